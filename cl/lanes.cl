@@ -1,0 +1,39 @@
+// `lanes64` holds one 64-bit word from each of LANES independent items. It is a plain word on a
+// GPU and a vector on a processor, whose compiler does not vectorise across work-items by itself.
+#ifndef LANES_H
+#define LANES_H
+
+#include "cl/dialect.cl"
+
+#if LANES == 1
+typedef u64 lanes64;
+
+FUNCTION lanes64 lanes_gather(GLOBAL const u64 *first, u64 stride, u32 valid) {
+    return *first;
+}
+
+FUNCTION void lanes_scatter(GLOBAL u64 *first, u64 stride, u32 valid, lanes64 value) {
+    *first = value;
+}
+#else
+typedef JOIN(ulong, LANES) lanes64;
+
+// Lanes from `valid` (1..LANES) on repeat the last valid one, so no read leaves the buffer.
+FUNCTION lanes64 lanes_gather(GLOBAL const u64 *first, u64 stride, u32 valid) {
+    u64 words[LANES];
+    ROLLED for (u32 lane = 0; lane < LANES; lane++) {
+        words[lane] = first[min(lane, valid - 1) * stride];
+    }
+    return JOIN(vload, LANES)(0, words);
+}
+
+FUNCTION void lanes_scatter(GLOBAL u64 *first, u64 stride, u32 valid, lanes64 value) {
+    u64 words[LANES];
+    JOIN(vstore, LANES)(value, 0, words);
+    ROLLED for (u32 lane = 0; lane < valid; lane++) {
+        first[lane * stride] = words[lane];
+    }
+}
+#endif
+
+#endif

@@ -1,0 +1,42 @@
+// Maps the dialect of cl/dialect.cl, and the OpenCL built-ins that our kernels use, onto CUDA.
+#ifndef DIALECT_H
+#define DIALECT_H
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef int i32;
+typedef long long i64;
+
+#ifdef GROUP_SIZE
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
+#else
+#define KERNEL extern "C" __global__
+#endif
+#define FUNCTION static __device__ __forceinline__
+
+#define GLOBAL
+#define LOCAL
+#define LOCAL_ARRAY __shared__
+#define CONSTANT const
+#define CONSTANT_ARRAY __constant__
+
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+// Launches have one dimension.
+#define get_local_id(dimension) threadIdx.x
+#define get_local_size(dimension) blockDim.x
+#define get_group_id(dimension) blockIdx.x
+#define get_global_id(dimension) ((u64)blockIdx.x * blockDim.x + threadIdx.x)
+
+// Orders both local and global memory within the group.
+#define barrier(fences) __syncthreads()
+
+#define as_double(bits) __longlong_as_double(bits)
+#define as_ulong(number) ((u64)__double_as_longlong(number))
+
+FUNCTION u64 mul_hi(u64 a, u64 b) {
+    return __umul64hi(a, b);
+}
+
+#endif
