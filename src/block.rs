@@ -1,0 +1,41 @@
+use std::ops::{Deref, DerefMut};
+
+/// Bytes on the host, aligned so that they can be read as words of up to 64 bits.
+#[derive(Clone, Default)]
+pub struct Block {
+    words: Vec<u64>,
+    bytes: usize,
+}
+
+impl Block {
+    pub fn zeroed(bytes: usize) -> Self {
+        let words = vec![0; bytes.div_ceil(8)];
+        Self { words, bytes }
+    }
+
+    /// Borrows a list of blocks in the form that problems take their inputs in.
+    pub fn views(blocks: &[Block]) -> Vec<&[u8]> {
+        blocks.iter().map(Deref::deref).collect()
+    }
+}
+
+impl From<Vec<u64>> for Block {
+    fn from(words: Vec<u64>) -> Self {
+        let bytes = words.len() * 8;
+        Self { words, bytes }
+    }
+}
+
+impl Deref for Block {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.bytes]
+    }
+}
+
+impl DerefMut for Block {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.bytes]
+    }
+}

@@ -1,0 +1,100 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Backend {
+    /// The reference libraries, on all cores.
+    Cpu,
+    Cuda,
+    OpenCl,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DeviceId {
+    pub backend: Backend,
+    pub index: usize,
+}
+
+impl fmt::Display for DeviceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.backend {
+            Backend::Cpu => write!(f, "cpu"),
+            backend => write!(f, "{backend}:{}", self.index),
+        }
+    }
+}
+
+/// What workloads choose their kernels by, and what a run records of a device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    #[serde(flatten)]
+    pub id: DeviceId,
+    pub name: String,
+    pub driver: String,
+    /// True for `cpu`, and for OpenCL on the host's cores.
+    pub is_processor: bool,
+    pub compute_units: u32,
+    pub max_group_size: u32,
+    pub memory_bytes: u64,
+    pub max_buffer_bytes: u64,
+    /// How many 64-bit words a vector register holds; 1 on a GPU.
+    pub vector_lanes: u32,
+    /// Set on NVIDIA cards, which take PTX through either API: 90 stands for 9.0.
+    pub compute_capability: Option<u32>,
+    pub timer_resolution_ns: u64,
+}
+
+impl DeviceInfo {
+    /// The work-group size for a caller who names none.
+    pub fn default_group_size(&self) -> u32 {
+        let size = if self.is_processor { 4 } else { 128 };
+        size.min(self.max_group_size)
+    }
+
+    /// The sizes that a config without `work_group_size` tries.
+    pub fn group_size_sweep(&self) -> Vec<u32> {
+        let sizes: &[u32] = match self.is_processor {
+            true => &[4, 16, 64],
+            false => &[32, 64, 128, 256, 512],
+        };
+        let mut sweep: Vec<u32> = sizes.iter().map(|&s| s.min(self.max_group_size)).collect();
+        sweep.dedup();
+        sweep
+    }
+
+    /// Whether FP64 runs at half the rate of FP32, as on NVIDIA's data-centre cards.
+    pub fn has_fast_fp64(&self) -> bool {
+        matches!(self.compute_capability, Some(60 | 70 | 80 | 90 | 100))
+    }
+
+    /// A card, for planning and compiling kernels where there is none to run them on.
+    pub fn model_h100(backend: Backend) -> Self {
+        Self {
+            id: DeviceId { backend, index: 0 },
+            name: "NVIDIA H100".into(),
+            driver: String::new(),
+            is_processor: false,
+            compute_units: 132,
+            max_group_size: 1024,
+            memory_bytes: 80 << 30,
+            max_buffer_bytes: 80 << 30,
+            vector_lanes: 1,
+            compute_capability: Some(90),
+            timer_resolution_ns: 500,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! OpenCL and CUDA behind one trait. Nothing here knows of workloads.
+
+mod cache;
+mod cuda;
+mod info;
+mod inventory;
+pub mod nvrtc;
+mod opencl;
+mod plan;
+mod selector;
+mod session;
+mod source;
+
+use std::time::Duration;
+
+pub use info::{Backend, DeviceId, DeviceInfo};
+pub use inventory::Inventory;
+pub use plan::{Arg, Launch, Plan};
+pub use selector::Selector;
+pub(crate) use session::Session;
+pub use source::Program;
+
+use crate::Result;
+
+/// A GPU API on one device. Programs, kernels and buffers are named by their place in the order
+/// they were made in.
+trait Device: Send {
+    fn build(&mut self, source: &str) -> Result<usize>;
+    fn kernel(&mut self, program: usize, name: &str) -> Result<usize>;
+
+    /// Frees every buffer, and then makes one of each size.
+    fn allocate(&mut self, sizes: &[usize]) -> Result<()>;
+    fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()>;
+    fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()>;
+    fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()>;
+
+    /// Runs the calls in order, `repeats` times over. Returns the device's time from the start of
+    /// the first to the end of the last, or `None` if its clock ran backwards.
+    fn run(&mut self, calls: &[Call], repeats: u32) -> Result<Option<Duration>>;
+
+    /// Runs one call, and says when the driver has done any compiling that it put off until now.
+    fn first_run(&mut self, call: &Call, started: &mut dyn FnMut()) -> Result<()> {
+        started();
+        self.run(std::slice::from_ref(call), 1).map(drop)
+    }
+}
+
+/// A launch with its kernel and buffers resolved.
+struct Call {
+    kernel: usize,
+    groups: u32,
+    group_size: u32,
+    args: Vec<CallArg>,
+}
+
+enum CallArg {
+    Buffer(usize),
+    Word(u64),
+}

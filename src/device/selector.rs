@@ -1,0 +1,57 @@
+use std::{fmt, str::FromStr};
+
+use super::{Backend, DeviceId};
+use crate::Error;
+
+/// What `--device` takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selector {
+    All,
+    Backend(Backend),
+    One(DeviceId),
+}
+
+impl Selector {
+    pub fn matches(&self, id: DeviceId) -> bool {
+        match *self {
+            Self::All => true,
+            Self::Backend(backend) => backend == id.backend,
+            Self::One(wanted) => wanted == id,
+        }
+    }
+
+    pub(super) fn covers(&self, backend: Backend) -> bool {
+        match *self {
+            Self::One(id) => id.backend == backend,
+            _ => self.matches(DeviceId { backend, index: 0 }),
+        }
+    }
+}
+
+impl FromStr for Selector {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let selector = match text.split_once(':') {
+            None if text == "all" => Some(Self::All),
+            None => text.parse().ok().map(Self::Backend),
+            Some((backend, index)) => (backend.parse().ok().zip(index.parse().ok()))
+                .map(|(backend, index)| Self::One(DeviceId { backend, index })),
+        };
+        selector.ok_or_else(|| {
+            Error::Input(format!(
+                "`{text}` is not a device; use opencl, cuda, opencl:N, cuda:N, cpu or all"
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::All => write!(f, "all"),
+            Self::Backend(backend) => write!(f, "{backend}"),
+            Self::One(id) => write!(f, "{}:{}", id.backend, id.index),
+        }
+    }
+}

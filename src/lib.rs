@@ -1,0 +1,39 @@
+//! Verified benchmarks and fast OpenCL and CUDA kernels for GPU cryptography.
+//!
+//! Open an [`Engine`] on a device, and hand it to a workload's typed API:
+//!
+//! ```
+//! use fieldbench::{Engine, merkle::MerkleTree, rescue::Hash};
+//!
+//! let mut engine = Engine::open("cpu")?; // or Engine::best()
+//! let leaves: Vec<[u64; 4]> = (0..8).map(|i| [i, 0, 0, 0]).collect();
+//! let tree = MerkleTree::build(&mut engine, Hash::Rp64, &leaves)?;
+//! assert_eq!(tree.path(5)?.len(), 3);
+//! # Ok::<(), fieldbench::Error>(())
+//! ```
+
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code)]
+pub mod device;
+pub mod workloads;
+
+mod block;
+mod engine;
+mod error;
+
+pub use block::Block;
+pub use engine::Engine;
+pub use error::{Error, Result};
+pub use workloads::{merkle, rescue};
+
+/// Property tests are seeded, so that a failure repeats.
+#[cfg(test)]
+fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,73 @@
+//! Merkle trees over the Rescue-Prime hashes. Leaves are digests, and are not hashed first.
+
+mod nodes;
+mod workload;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use nodes::Nodes;
+pub(crate) use workload::Merkle;
+
+use super::{
+    Tuning, goldilocks,
+    rescue::{Digest, Hash},
+};
+use crate::{Engine, Error, Result};
+
+/// A whole tree on the host, over leaves that it borrows.
+#[derive(Clone, Debug)]
+pub struct MerkleTree<'a> {
+    leaves: &'a [Digest],
+    nodes: Vec<Digest>,
+}
+
+impl<'a> MerkleTree<'a> {
+    /// The number of leaves must be a power of two, from 2, and their elements canonical.
+    pub fn build(engine: &mut Engine, hash: Hash, leaves: &'a [Digest]) -> Result<Self> {
+        Self::build_with(engine, hash, leaves, &Tuning::default())
+    }
+
+    /// As [`build`](Self::build), with a variant and a work-group size of the caller's choice.
+    pub fn build_with(
+        engine: &mut Engine,
+        hash: Hash,
+        leaves: &'a [Digest],
+        tuning: &Tuning,
+    ) -> Result<Self> {
+        if leaves.len() < 2 || !leaves.len().is_power_of_two() {
+            return Err(Error::Input(format!(
+                "the number of leaves must be a power of two, from 2, but is {}",
+                leaves.len()
+            )));
+        }
+        goldilocks::require_canonical(leaves.as_flattened(), "leaf", 4)?;
+        let problem = Nodes { hash, leaves: leaves.len() as u64 };
+        let mut nodes = vec![[0; 4]; leaves.len() - 1];
+        engine.execute(&problem, tuning, &[cast_slice(leaves)], cast_slice_mut(&mut nodes))?;
+        Ok(Self { leaves, nodes })
+    }
+
+    pub fn root(&self) -> Digest {
+        self.nodes[0]
+    }
+
+    pub fn leaves(&self) -> &'a [Digest] {
+        self.leaves
+    }
+
+    /// The inner nodes, a level at a time from the root: the children of `i` are `2i + 1` and
+    /// `2i + 2`.
+    pub fn nodes(&self) -> &[Digest] {
+        &self.nodes
+    }
+
+    /// The authentication path of a leaf: its sibling, and then its ancestors' from the bottom up.
+    pub fn path(&self, leaf: usize) -> Result<Vec<Digest>> {
+        let count = self.leaves.len();
+        if leaf >= count {
+            return Err(Error::Input(format!("there is no leaf {leaf} among {count}")));
+        }
+        let ancestors = (1..count.ilog2()).map(|height| (count + leaf) >> height);
+        let siblings = ancestors.map(|heap_index| self.nodes[(heap_index ^ 1) - 1]);
+        Ok(std::iter::once(self.leaves[leaf ^ 1]).chain(siblings).collect())
+    }
+}

@@ -1,0 +1,92 @@
+//! Splits a line into integers.
+
+use std::fmt;
+
+/// An integer of any size, whose digits have been checked.
+#[derive(Clone, Copy)]
+pub struct Number<'a> {
+    text: &'a str,
+    digits: &'a str,
+    radix: u32,
+}
+
+impl<'a> Number<'a> {
+    fn new(text: &'a str) -> Result<Self, String> {
+        let hex_digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
+        let (digits, radix, valid) = match hex_digits {
+            Some(digits) => (digits, 16, digits.bytes().all(|b| b.is_ascii_hexdigit())),
+            None => (text, 10, text.bytes().all(|b| b.is_ascii_digit())),
+        };
+        if valid && !digits.is_empty() {
+            return Ok(Self { text, digits, radix });
+        }
+        let cause = match text.parse::<f64>() {
+            Ok(value) if value < 0.0 => "is negative",
+            Ok(value)
+                if value.is_finite() && text.contains(['e', 'E']) && text.contains(['.', '+']) =>
+            {
+                "is in scientific notation and may have lost digits; export the column as text"
+            }
+            _ => "is not an integer in decimal or 0x hex",
+        };
+        Err(format!("`{}` {cause}", shorten(text)))
+    }
+
+    /// The digits without a prefix, and their radix.
+    pub fn digits(self) -> (&'a str, u32) {
+        (self.digits, self.radix)
+    }
+
+    pub fn to_u64(self) -> Option<u64> {
+        u64::from_str_radix(self.digits, self.radix).ok()
+    }
+}
+
+impl fmt::Display for Number<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", shorten(self.text))
+    }
+}
+
+fn shorten(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((cut, _)) => format!("{}...", &text[..cut]),
+        None => text.into(),
+    }
+}
+
+/// A line has one kind of separator. A second kind within a field could as well be grouping the
+/// digits of one number. Empty fields at the end are a spreadsheet's padding.
+pub fn numbers(line: &str) -> Result<Vec<Number<'_>>, String> {
+    let Some(separator) = [';', '\t', ','].into_iter().find(|&separator| line.contains(separator))
+    else {
+        return line
+            .split_ascii_whitespace()
+            .filter(|&field| field != "\"\"")
+            .map(number)
+            .collect();
+    };
+    let is_padding = |field: &&str| matches!(field.trim(), "" | "\"\"");
+    let mut fields: Vec<&str> = line.trim_start().split(separator).collect();
+    while fields.last().is_some_and(is_padding) {
+        fields.pop();
+    }
+    let checked = fields.into_iter().map(|field| match field.trim() {
+        "" | "\"\"" => Err("there is an empty field".into()),
+        field if field.contains([' ', ',', '\t']) => Err(format!(
+            "`{}` could be several numbers, or one with thousands separators; \
+             use one kind of separator",
+            shorten(field)
+        )),
+        field => number(field),
+    });
+    checked.collect()
+}
+
+fn number(field: &str) -> Result<Number<'_>, String> {
+    match field.strip_prefix('"').map(|rest| rest.strip_suffix('"')) {
+        None => Number::new(field),
+        Some(Some(quoted)) => Number::new(quoted),
+        Some(None) => Err("quotes may hold one integer, with no thousands separators".into()),
+    }
+}

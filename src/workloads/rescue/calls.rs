@@ -1,0 +1,122 @@
+//! A batch of independent calls of one hash.
+
+use std::time::Duration;
+
+use bytemuck::{cast_slice, cast_slice_mut, from_bytes};
+use rayon::prelude::*;
+
+use super::{
+    Form, Hash, TablePlace,
+    instance::{RATE, WIDTH},
+};
+use crate::{
+    Block, Engine, Error, Result,
+    device::{DeviceInfo, Plan},
+    workloads::{Layout, Problem, Tuning, goldilocks},
+};
+
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Op {
+    Permute,
+    Merge,
+    Hash,
+}
+
+impl Op {
+    /// The elements in a record, where the operation fixes that.
+    pub fn length(self) -> Option<usize> {
+        match self {
+            Self::Permute => Some(WIDTH),
+            Self::Merge => Some(RATE),
+            Self::Hash => None,
+        }
+    }
+
+    pub fn output_length(self) -> usize {
+        if self == Self::Permute { WIDTH } else { 4 }
+    }
+}
+
+#[derive(strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Variant {
+    Tuned,
+    Portable,
+}
+
+pub struct Calls {
+    pub hash: Hash,
+    pub op: Op,
+    pub count: u64,
+    pub length: usize,
+}
+
+/// Runs `op` on each record of `length` elements, and writes the results one after another.
+pub fn call_each(
+    engine: &mut Engine,
+    tuning: &Tuning,
+    (hash, op): (Hash, Op),
+    (elements, length): (&[u64], usize),
+    results: &mut [u64],
+) -> Result<()> {
+    goldilocks::require_canonical(elements, "record", length)?;
+    if elements.is_empty() {
+        return Ok(());
+    }
+    let calls = Calls { hash, op, count: (elements.len() / length) as u64, length };
+    engine.execute(&calls, tuning, &[cast_slice(elements)], cast_slice_mut(results))
+}
+
+impl Problem for Calls {
+    fn layout(&self) -> Layout {
+        Layout {
+            input_bytes: vec![8 * self.count * self.length as u64],
+            records: self.count,
+            record_bytes: 8 * self.op.output_length(),
+            items: self.count,
+        }
+    }
+
+    fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan, Error> {
+        let group_size = tuning.group_size(device);
+        let form = match tuning.variant()? {
+            Variant::Tuned => Form::tuned(self.hash, device, group_size, self.count),
+            Variant::Portable => Form::portable(self.hash, device, group_size, TablePlace::Global),
+        };
+        let mut plan = self.hash.empty_plan();
+        let op = self.op.to_string().to_uppercase();
+        let program = plan.add_program(form.program("rescue").switch(&op, true));
+        let sizes = [self.count, self.length as u64];
+        plan.launches.push(form.launch(program, "rescue_calls", self.count, sizes));
+        Ok(plan)
+    }
+
+    fn random_inputs(&self, seed: u64) -> Vec<Block> {
+        vec![goldilocks::random_elements(self.count as usize * self.length, seed).into()]
+    }
+
+    fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
+        let records = output.par_chunks_mut(self.layout().record_bytes).enumerate();
+        records.for_each(|(index, record)| self.expected_record(index as u64, inputs, &[], record));
+    }
+
+    fn reference_library(&self) -> &'static str {
+        self.hash.reference_library()
+    }
+
+    fn reference_cost(&self) -> Duration {
+        let permutations = if self.op == Op::Hash { self.length.div_ceil(RATE) } else { 1 };
+        self.hash.host_cost(self.count * permutations as u64)
+    }
+
+    fn expected_record(&self, index: u64, inputs: &[&[u8]], _: &[u8], record: &mut [u8]) {
+        let input = &inputs[0][8 * self.length * index as usize..][..8 * self.length];
+        match self.op {
+            Op::Permute => {
+                record.copy_from_slice(cast_slice(&self.hash.host_permute(from_bytes(input))))
+            }
+            _ => record.copy_from_slice(cast_slice(&self.hash.host_digest(cast_slice(input)))),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Chooses the form of the permutation's kernel for a device.
+
+use super::{Hash, instance::WIDTH};
+use crate::{
+    Block,
+    device::{Arg, DeviceInfo, Launch, Plan, Program},
+};
+
+/// Eight states, in three whole warps.
+const SHARED_GROUP_SIZE: u32 = 96;
+
+/// Up to this many states for each compute unit, a launch is bound by latency, and sharing a
+/// state among twelve work-items shortens it.
+const SHARED_STATES_PER_UNIT: u64 = 64;
+
+/// Where the kernel reads the matrix and the round constants.
+#[derive(Clone, Copy)]
+pub enum TablePlace {
+    Global,
+    Local,
+    Constant,
+}
+
+/// One form of the permutation, and the size of its work-groups.
+#[derive(Clone, Copy)]
+pub struct Form<'a> {
+    hash: Hash,
+    device: &'a DeviceInfo,
+    group_size: u32,
+    table: TablePlace,
+    lanes: u32,
+    uses_ptx: bool,
+    shares_state: bool,
+}
+
+impl<'a> Form<'a> {
+    /// Plain C, with one state to a work-item.
+    pub fn portable(
+        hash: Hash,
+        device: &'a DeviceInfo,
+        group_size: u32,
+        table: TablePlace,
+    ) -> Self {
+        Self { hash, device, group_size, table, lanes: 1, uses_ptx: false, shares_state: false }
+    }
+
+    /// The fastest form for a launch of `states` states.
+    pub fn tuned(hash: Hash, device: &'a DeviceInfo, group_size: u32, states: u64) -> Self {
+        let form = Self {
+            lanes: device.vector_lanes,
+            uses_ptx: device.compute_capability.is_some(),
+            ..Self::portable(hash, device, group_size, TablePlace::Constant)
+        };
+        if device.is_processor || states > Self::most_shared_states(device) {
+            return form;
+        }
+        // Each work-item reads its own row, which constant memory would serve one at a time.
+        Self {
+            table: TablePlace::Global,
+            shares_state: true,
+            group_size: SHARED_GROUP_SIZE.min(device.max_group_size),
+            ..form
+        }
+    }
+
+    pub fn most_shared_states(device: &DeviceInfo) -> u64 {
+        SHARED_STATES_PER_UNIT * u64::from(device.compute_units)
+    }
+
+    pub fn program(&self, family: &'static str) -> Program {
+        let instance = self.hash.instance();
+        let table = self.hash.table();
+        let program = Program::new(family)
+            .for_group_size(self.group_size, self.device)
+            .define("LANES", self.lanes)
+            .define("CHAINS", if self.shares_state { 1 } else { 4 })
+            .switch("USE_PTX", self.uses_ptx)
+            .switch("FAST_FP64", self.uses_ptx && self.device.has_fast_fp64())
+            .switch("SHARED_STATE", self.shares_state)
+            .define("MAX_SHARED_GROUP_SIZE", SHARED_GROUP_SIZE)
+            .switch("CIRCULANT", instance.is_circulant)
+            .switch("MIX_FIRST", instance.is_miden)
+            .switch("ABSORB_BY_ADDING", !instance.is_miden)
+            .switch("CUBIC_ROUNDS", instance.has_cubic_rounds)
+            .define("STEPS", instance.steps.len())
+            .define("LENGTH_INDEX", instance.length_index)
+            .define("RATE_START", instance.rate_start)
+            .define("TABLE_WORDS", table.len());
+        match self.table {
+            TablePlace::Global => program,
+            TablePlace::Local => program.switch("TABLE_IN_LOCAL_MEMORY", true),
+            TablePlace::Constant => {
+                let words: Vec<_> = table.iter().map(|word| format!("{word:#x}UL")).collect();
+                program.define("TABLE_IN_CONSTANT_MEMORY", words.join(","))
+            }
+        }
+    }
+
+    /// A launch over `states` states. Kernels take the input, the output, the table and two sizes.
+    pub fn launch(
+        &self,
+        program: usize,
+        kernel: &'static str,
+        states: u64,
+        sizes: [u64; 2],
+    ) -> Launch {
+        let states_per_group = match self.shares_state {
+            true => self.group_size / WIDTH as u32,
+            false => self.group_size * self.lanes,
+        };
+        let buffers = [Arg::Input(0), Arg::Output, Arg::Table(0)];
+        Launch {
+            program,
+            kernel,
+            groups: states.div_ceil(states_per_group.into()),
+            group_size: self.group_size,
+            args: buffers.into_iter().chain(sizes.map(Arg::Word)).collect(),
+        }
+    }
+}
+
+impl Hash {
+    /// The matrix and then the constants of each step, in Montgomery form.
+    fn table(self) -> Vec<u64> {
+        let instance = self.instance();
+        let rows = instance.matrix.iter().chain(&instance.steps);
+        rows.flatten().map(|element| element.inner()).collect()
+    }
+
+    /// A plan with this hash's table, and no launches yet.
+    pub(crate) fn empty_plan(self) -> Plan {
+        Plan { tables: vec![Block::from(self.table())], ..Plan::default() }
+    }
+}

@@ -1,0 +1,140 @@
+use std::collections::BTreeMap;
+
+use strum::{VariantArray, VariantNames};
+
+use super::{
+    Form, Hash, MODULUS,
+    calls::{Calls, Op, Variant, call_each},
+};
+use crate::{
+    Result,
+    device::DeviceInfo,
+    workloads::{
+        About, Check, Job, Key, Kind, Problem, Settings, Tuning, Workload, goldilocks,
+        records::print_words,
+    },
+};
+
+pub struct Rescue;
+
+pub fn hash_key() -> Key {
+    Key::word("hash", "the instance of Rescue", <Hash as VariantNames>::VARIANTS)
+}
+
+impl Workload for Rescue {
+    fn name(&self) -> &'static str {
+        "rescue"
+    }
+
+    fn about(&self) -> About {
+        About {
+            summary: "Independent calls of a Rescue-Prime hash",
+            item: "call",
+            sized_kernels: "rescue_calls, unless `tuned` finds too few calls to fill a GPU",
+            records: "permute: 12 elements to 12; merge: 8 to 4; hash: any number to 4",
+        }
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        vec![
+            hash_key(),
+            Key::word("op", "what each call does", Op::VARIANTS),
+            Key::size("count", "calls", Kind::Size { min: 1, max: 1 << 32 }, 1 << 16),
+            Key::size(
+                "length",
+                "elements in a `hash` call",
+                Kind::Size { min: 1, max: 1 << 24 },
+                16,
+            )
+            .only_if(|settings| settings.parse("op").is_ok_and(|op: Op| op == Op::Hash)),
+            Key::variant(Variant::VARIANTS),
+        ]
+    }
+
+    fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
+        let op: Op = settings.parse("op")?;
+        Ok(Box::new(Calls {
+            hash: settings.parse("hash")?,
+            op,
+            count: settings.parse("count")?,
+            length: op.length().map_or_else(|| settings.parse("length"), Ok)?,
+        }))
+    }
+
+    /// Records of one length share a launch.
+    fn compute(&self, mut job: Job<'_>) -> Result<()> {
+        let (hash, op): (Hash, Op) = (job.settings.parse("hash")?, job.settings.parse("op")?);
+        let mut batches = BTreeMap::<usize, (Vec<u64>, Vec<usize>)>::new();
+        let mut count = 0;
+        job.records.read(op.length(), |numbers| {
+            let (elements, places) = batches.entry(numbers.len()).or_default();
+            for &number in numbers {
+                elements.push(goldilocks::parse_element(number)?);
+            }
+            places.push(count);
+            count += 1;
+            Ok(())
+        })?;
+        let width = op.output_length();
+        let mut all_results = vec![0; count * width];
+        for (length, (elements, places)) in batches {
+            let mut results = vec![0; places.len() * width];
+            call_each(job.engine, job.tuning, (hash, op), (&elements, length), &mut results)?;
+            for (place, result) in places.into_iter().zip(results.chunks(width)) {
+                all_results[place * width..][..width].copy_from_slice(result);
+            }
+        }
+        print_words(job.out, &all_results, width)
+    }
+
+    fn checks(&self, device: &DeviceInfo) -> Vec<Check> {
+        // An odd count leaves a vector and a group partly filled. On a GPU, the second count is
+        // past the last one at which states are shared.
+        let mut counts = vec![37];
+        if !device.is_processor {
+            counts.push(Form::most_shared_states(device) + 37);
+        }
+        let mut checks = Vec::new();
+        for &hash in <Hash as VariantArray>::VARIANTS {
+            let known = hash.known_answers();
+            let counting = |length: u64| Vec::from_iter(0..length);
+            let mut examples = vec![
+                ("counting", Op::Permute, counting(12), &known.permutation[..]),
+                ("edge outputs", Op::Permute, known.edge_input.to_vec(), &known.edge_output),
+                ("counting", Op::Merge, counting(8), &known.merge),
+                ("all p - 1", Op::Merge, vec![MODULUS - 1; 8], &known.merge_of_p_minus_1),
+            ];
+            let hashes = known.hashes.iter();
+            examples
+                .extend(hashes.map(|(length, digest)| {
+                    ("counting", Op::Hash, counting(*length), &digest[..])
+                }));
+            for (label, op, first_record, known_start) in examples {
+                for &count in &counts {
+                    let length = first_record.len();
+                    checks.push(Check {
+                        name: format!("{hash} {op}, {count} x {length}, {label}"),
+                        inputs: vec![edgy_elements(&first_record, count as usize).into()],
+                        problem: Box::new(Calls { hash, op, count, length }),
+                        known_start: known_start.to_vec().into(),
+                        tunings: Vec::from_iter(
+                            Variant::VARIANTS.iter().map(|name| Tuning::new(name, None)),
+                        ),
+                    });
+                }
+            }
+        }
+        checks
+    }
+}
+
+/// `count` records: the given one, and then edge values in turn with random ones.
+fn edgy_elements(first_record: &[u64], count: usize) -> Vec<u64> {
+    let length = first_record.len();
+    let mut elements = goldilocks::random_elements(count * length, 1);
+    for element in elements.chunks_mut(length).step_by(2).flatten() {
+        *element = goldilocks::EDGES[*element as usize % goldilocks::EDGES.len()];
+    }
+    elements[..length].copy_from_slice(first_record);
+    elements
+}
