@@ -47,7 +47,10 @@ impl Engine {
             problem.reference(inputs, output);
             return Ok(());
         };
-        session.load(&problem.plan(tuning, &self.info)?, inputs, output.len())?;
+        let plan = problem.plan(tuning, &self.info)?;
+        plan.check_fit(&problem.layout().data_bytes(), &self.info)?;
+        session.load_data(inputs, output.len())?;
+        session.load_plan(&plan)?;
         session.run(1)?;
         session.read_output(output)
     }

@@ -14,13 +14,18 @@
 
 #![deny(unsafe_code)]
 
+pub mod cli;
 #[allow(unsafe_code)]
 pub mod device;
+pub mod results;
 pub mod workloads;
 
 mod block;
+mod config;
 mod engine;
 mod error;
+mod measure;
+mod report;
 
 pub use block::Block;
 pub use engine::Engine;

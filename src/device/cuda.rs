@@ -170,9 +170,9 @@ impl Device for Cuda {
         Ok(self.kernels.len() - 1)
     }
 
-    fn allocate(&mut self, sizes: &[usize]) -> Result<()> {
+    fn allocate(&mut self, keep: usize, sizes: &[usize]) -> Result<()> {
         self.enter()?;
-        while let Some(buffer) = self.buffers.pop() {
+        for buffer in self.buffers.split_off(keep) {
             unsafe { result::free_sync(buffer) }?;
         }
         for &size in sizes {
@@ -214,7 +214,7 @@ impl Device for Cuda {
 impl Drop for Cuda {
     /// After a fault these calls fail too, and there is nothing more to do about it.
     fn drop(&mut self) {
-        let _ = self.allocate(&[]);
+        let _ = self.allocate(0, &[]);
         unsafe {
             for &module in &self.modules {
                 let _ = module::unload(module);

@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
@@ -30,7 +32,7 @@ impl Inventory {
         let wanted = |backend| selectors.iter().any(|selector| selector.covers(backend));
         let mut inventory = Self::default();
         if wanted(Backend::Cpu) {
-            inventory.devices.push(host());
+            inventory.devices.push(host().clone());
         }
         if wanted(Backend::Cuda) {
             inventory.add(cuda::devices());
@@ -84,7 +86,12 @@ impl Inventory {
     }
 }
 
-fn host() -> DeviceInfo {
+pub fn host() -> &'static DeviceInfo {
+    static HOST: LazyLock<DeviceInfo> = LazyLock::new(describe_host);
+    &HOST
+}
+
+fn describe_host() -> DeviceInfo {
     let system = System::new_with_specifics(
         RefreshKind::nothing()
             .with_cpu(CpuRefreshKind::nothing())

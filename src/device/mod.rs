@@ -15,6 +15,7 @@ use std::time::Duration;
 
 pub use info::{Backend, DeviceId, DeviceInfo};
 pub use inventory::Inventory;
+pub(crate) use inventory::host;
 pub use plan::{Arg, Launch, Plan};
 pub use selector::Selector;
 pub(crate) use session::Session;
@@ -28,8 +29,8 @@ trait Device: Send {
     fn build(&mut self, source: &str) -> Result<usize>;
     fn kernel(&mut self, program: usize, name: &str) -> Result<usize>;
 
-    /// Frees every buffer, and then makes one of each size.
-    fn allocate(&mut self, sizes: &[usize]) -> Result<()>;
+    /// Frees all but the first `keep` buffers, and then makes one of each size.
+    fn allocate(&mut self, keep: usize, sizes: &[usize]) -> Result<()>;
     fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()>;
     fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()>;
     fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()>;

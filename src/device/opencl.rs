@@ -180,8 +180,8 @@ impl Device for OpenCl {
         Ok(self.kernels.len() - 1)
     }
 
-    fn allocate(&mut self, sizes: &[usize]) -> Result<()> {
-        self.buffers.clear();
+    fn allocate(&mut self, keep: usize, sizes: &[usize]) -> Result<()> {
+        self.buffers.truncate(keep);
         for &size in sizes {
             // SAFETY: no host pointer is given.
             let buffer =

@@ -1,5 +1,8 @@
-use super::Program;
-use crate::Block;
+use super::{DeviceInfo, Program};
+use crate::{Block, Error, Result};
+
+/// CUDA's limit, which every OpenCL device also meets.
+const MAX_GROUPS: u64 = i32::MAX as u64;
 
 /// What a device must do to turn a problem's inputs into its output. It is plain data.
 #[derive(Default)]
@@ -44,5 +47,27 @@ impl Plan {
     /// The sizes of the buffers that the plan needs beyond the inputs and the output.
     pub fn own_buffer_bytes(&self) -> impl Iterator<Item = usize> {
         self.tables.iter().map(|table| table.len()).chain(self.scratch.iter().copied())
+    }
+
+    /// Refuses a plan that is beyond the limits that the device states.
+    pub fn check_fit(&self, data_bytes: &[u64], device: &DeviceInfo) -> Result<()> {
+        let own = self.own_buffer_bytes().map(|bytes| bytes as u64);
+        let sizes: Vec<u64> = data_bytes.iter().copied().chain(own).collect();
+        let over = |what: &str, needed: u64, limit: u64| match needed > limit {
+            true => Err(Error::Unsupported(format!(
+                "needs {needed} {what}, and the device allows {limit}"
+            ))),
+            false => Ok(()),
+        };
+        let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20);
+        over("MiB", mebibytes(sizes.iter().sum()), device.memory_bytes >> 20)?;
+        for size in sizes {
+            over("MiB in one buffer", mebibytes(size), device.max_buffer_bytes >> 20)?;
+        }
+        for launch in &self.launches {
+            over("work-items in a group", launch.group_size.into(), device.max_group_size.into())?;
+            over("work-groups", launch.groups, MAX_GROUPS)?;
+        }
+        Ok(())
     }
 }

@@ -4,10 +4,7 @@ use super::{
     Arg, Backend, Call, CallArg, Device, DeviceInfo, Launch, Plan, Program, cuda::Cuda,
     opencl::OpenCl,
 };
-use crate::{Error, Result};
-
-/// CUDA's limit, which every OpenCL device also meets.
-const MAX_GROUPS: u64 = i32::MAX as u64;
+use crate::Result;
 
 /// Runs plans on one device, and builds or allocates only what the last plan did not have.
 /// The buffers are the output, the inputs, the tables and the scratch space, in that order.
@@ -16,35 +13,12 @@ pub struct Session {
     info: DeviceInfo,
     programs: HashMap<Program, usize>,
     kernels: HashMap<(usize, &'static str), usize>,
-    buffer_sizes: Vec<usize>,
+    data_sizes: Vec<usize>,
+    own_sizes: Vec<usize>,
     calls: Vec<Call>,
 }
 
 const OUTPUT: usize = 0;
-
-impl Plan {
-    /// Refuses a plan that is beyond the limits that the device states.
-    pub fn check_fit(&self, data_bytes: &[u64], device: &DeviceInfo) -> Result<()> {
-        let own = self.own_buffer_bytes().map(|bytes| bytes as u64);
-        let sizes: Vec<u64> = data_bytes.iter().copied().chain(own).collect();
-        let over = |what: &str, needed: u64, limit: u64| match needed > limit {
-            true => Err(Error::Unsupported(format!(
-                "needs {needed} {what}, and the device allows {limit}"
-            ))),
-            false => Ok(()),
-        };
-        let mebibytes = |bytes: u64| bytes.div_ceil(1 << 20);
-        over("MiB", mebibytes(sizes.iter().sum()), device.memory_bytes >> 20)?;
-        for size in sizes {
-            over("MiB in one buffer", mebibytes(size), device.max_buffer_bytes >> 20)?;
-        }
-        for launch in &self.launches {
-            over("work-items in a group", launch.group_size.into(), device.max_group_size.into())?;
-            over("work-groups", launch.groups, MAX_GROUPS)?;
-        }
-        Ok(())
-    }
-}
 
 impl Session {
     pub fn open(info: &DeviceInfo) -> Result<Self> {
@@ -57,34 +31,42 @@ impl Session {
             info: info.clone(),
             programs: HashMap::new(),
             kernels: HashMap::new(),
-            buffer_sizes: Vec::new(),
+            data_sizes: Vec::new(),
+            own_sizes: Vec::new(),
             calls: Vec::new(),
         })
     }
 
-    /// Builds the plan's kernels and makes its data resident.
-    pub fn load(&mut self, plan: &Plan, inputs: &[&[u8]], output_bytes: usize) -> Result<()> {
-        self.calls.clear();
+    /// Makes the inputs resident, beside room for the output.
+    pub fn load_data(&mut self, inputs: &[&[u8]], output_bytes: usize) -> Result<()> {
         let mut sizes = vec![output_bytes];
         sizes.extend(inputs.iter().map(|input| input.len()));
-        plan.check_fit(&Vec::from_iter(sizes.iter().map(|&size| size as u64)), &self.info)?;
-        sizes.extend(plan.own_buffer_bytes());
+        if sizes != self.data_sizes {
+            self.free_buffers()?;
+            self.device.allocate(0, &sizes)?;
+            self.data_sizes = sizes;
+        }
+        (OUTPUT + 1..).zip(inputs).try_for_each(|(buffer, bytes)| self.device.write(buffer, bytes))
+    }
 
+    /// Builds the plan's kernels and readies them to run on the resident data.
+    pub fn load_plan(&mut self, plan: &Plan) -> Result<()> {
+        self.calls.clear();
         let programs = plan.programs.iter().map(|program| self.build(program));
         let programs: Vec<usize> = programs.collect::<Result<_>>()?;
-        let calls = (plan.launches.iter()).map(|launch| {
-            self.resolve(launch, programs[launch.program], inputs.len(), plan.tables.len())
-        });
+        let calls = (plan.launches.iter())
+            .map(|launch| self.resolve(launch, programs[launch.program], plan.tables.len()));
         let calls = calls.collect::<Result<_>>()?;
 
-        if sizes != self.buffer_sizes {
-            self.buffer_sizes.clear();
-            self.device.allocate(&sizes)?;
-            self.buffer_sizes = sizes;
+        let sizes: Vec<usize> = plan.own_buffer_bytes().collect();
+        let has_room = |(index, size)| self.own_sizes.get(index).is_some_and(|room| room >= size);
+        if !sizes.iter().enumerate().all(has_room) {
+            self.own_sizes.clear();
+            self.device.allocate(self.data_sizes.len(), &sizes)?;
+            self.own_sizes = sizes;
         }
-        let uploads = inputs.iter().copied().chain(plan.tables.iter().map(|table| &**table));
-        for (index, bytes) in uploads.enumerate() {
-            self.device.write(OUTPUT + 1 + index, bytes)?;
+        for (buffer, table) in (self.data_sizes.len()..).zip(&plan.tables) {
+            self.device.write(buffer, table)?;
         }
         self.calls = calls;
         Ok(())
@@ -99,13 +81,7 @@ impl Session {
         Ok(built)
     }
 
-    fn resolve(
-        &mut self,
-        launch: &Launch,
-        program: usize,
-        inputs: usize,
-        tables: usize,
-    ) -> Result<Call> {
+    fn resolve(&mut self, launch: &Launch, program: usize, tables: usize) -> Result<Call> {
         let kernel = match self.kernels.get(&(program, launch.kernel)) {
             Some(&kernel) => kernel,
             None => self.device.kernel(program, launch.kernel)?,
@@ -114,8 +90,8 @@ impl Session {
         let args = launch.args.iter().map(|&arg| match arg {
             Arg::Output => CallArg::Buffer(OUTPUT),
             Arg::Input(index) => CallArg::Buffer(OUTPUT + 1 + index),
-            Arg::Table(index) => CallArg::Buffer(OUTPUT + 1 + inputs + index),
-            Arg::Scratch(index) => CallArg::Buffer(OUTPUT + 1 + inputs + tables + index),
+            Arg::Table(index) => CallArg::Buffer(self.data_sizes.len() + index),
+            Arg::Scratch(index) => CallArg::Buffer(self.data_sizes.len() + tables + index),
             Arg::Word(value) => CallArg::Word(value),
         });
         Ok(Call {
@@ -142,7 +118,7 @@ impl Session {
     }
 
     pub fn fill_output(&mut self, byte: u8) -> Result<()> {
-        self.device.fill(OUTPUT, byte, self.buffer_sizes[OUTPUT])
+        self.device.fill(OUTPUT, byte, self.data_sizes[OUTPUT])
     }
 
     pub fn read_output(&mut self, output: &mut [u8]) -> Result<()> {
@@ -151,7 +127,8 @@ impl Session {
 
     pub fn free_buffers(&mut self) -> Result<()> {
         self.calls.clear();
-        self.buffer_sizes.clear();
-        self.device.allocate(&[])
+        self.data_sizes.clear();
+        self.own_sizes.clear();
+        self.device.allocate(0, &[])
     }
 }

@@ -22,6 +22,11 @@ pub fn find(name: &str) -> Option<&'static dyn Workload> {
     WORKLOADS.iter().copied().find(|workload| workload.name() == name)
 }
 
+/// The workload's own keys, and then `work_group_size`.
+pub fn all_keys(workload: &dyn Workload) -> Vec<Key> {
+    [workload.keys(), vec![Key::group_size()]].concat()
+}
+
 /// A family of problems, as configs and the command line see it.
 pub trait Workload: Sync {
     fn name(&self) -> &'static str;

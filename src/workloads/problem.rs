@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use rayon::prelude::*;
+
 use super::Tuning;
 use crate::{
     Block, Result,
@@ -35,7 +37,10 @@ pub trait Problem: Send + Sync {
     fn random_inputs(&self, seed: u64) -> Vec<Block>;
 
     /// Works out the whole output on all cores.
-    fn reference(&self, inputs: &[&[u8]], output: &mut [u8]);
+    fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
+        let records = output.par_chunks_mut(self.layout().record_bytes).enumerate();
+        records.for_each(|(index, record)| self.expected_record(index as u64, inputs, &[], record));
+    }
 
     fn reference_library(&self) -> &'static str;
 

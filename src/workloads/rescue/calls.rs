@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use bytemuck::{cast_slice, cast_slice_mut, from_bytes};
-use rayon::prelude::*;
 
 use super::{
     Form, Hash, TablePlace,
@@ -94,11 +93,6 @@ impl Problem for Calls {
 
     fn random_inputs(&self, seed: u64) -> Vec<Block> {
         vec![goldilocks::random_elements(self.count as usize * self.length, seed).into()]
-    }
-
-    fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
-        let records = output.par_chunks_mut(self.layout().record_bytes).enumerate();
-        records.for_each(|(index, record)| self.expected_record(index as u64, inputs, &[], record));
     }
 
     fn reference_library(&self) -> &'static str {

@@ -1,0 +1,39 @@
+use super::show;
+use crate::{
+    Error, Result, config,
+    report::plain_table,
+    workloads::{self, Value, WORKLOADS, Workload},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show only this workload
+    workload: Option<String>,
+}
+
+pub fn main(args: &Args) -> Result<()> {
+    if let Some(name) = &args.workload {
+        return show(describe(config::find_workload(name).map_err(Error::Input)?));
+    }
+    WORKLOADS.iter().try_for_each(|&workload| show(describe(workload) + "\n"))?;
+    let configs: Vec<_> = config::embedded_names().collect();
+    show(format_args!("Embedded configs: {}", configs.join(", ")))
+}
+
+fn describe(workload: &dyn Workload) -> String {
+    let about = workload.about();
+    let rows = workloads::all_keys(workload).into_iter().map(|key| {
+        let default = key.default.as_ref().map_or("by device".into(), Value::short);
+        let values = textwrap::fill(&key.kind.to_string(), 48);
+        vec![key.name.into(), default, values, textwrap::fill(key.help, 40)]
+    });
+    format!(
+        "{}: {}\n\n{}\n\nOne item: {}\nwork_group_size applies to: {}\nRecords of `compute`: {}",
+        workload.name(),
+        about.summary,
+        plain_table(&["key", "default", "values", "meaning"], rows.collect(), 0..0),
+        about.item,
+        about.sized_kernels,
+        about.records,
+    )
+}

@@ -1,0 +1,81 @@
+//! The command line.
+
+mod compute;
+mod devices;
+mod list;
+mod progress;
+mod run;
+mod verify;
+
+use std::{
+    fmt::Display,
+    io::{self, ErrorKind, Write},
+    process::ExitCode,
+};
+
+use clap::Parser;
+
+use crate::{Error, Result, device::Inventory, error::About, measure};
+
+/// Verified benchmarks of GPU cryptography kernels, through OpenCL and CUDA.
+#[derive(Parser)]
+#[command(name = "fieldbench", version)]
+enum Command {
+    /// Show the devices, and what keeps others from showing
+    Devices(devices::Args),
+    /// Show the workloads, or one workload's keys, values and defaults
+    List(list::Args),
+    /// Check and time every case of a matrix
+    Run(run::Args),
+    /// Run a kernel on your own numbers
+    Compute(compute::Args),
+    /// Check known answers and edge cases on each device
+    Verify(verify::Args),
+    #[command(hide = true)]
+    Worker,
+}
+
+/// Runs the command that this process was started with.
+pub fn main() -> ExitCode {
+    let all_well = |()| true;
+    let outcome = match Command::parse() {
+        Command::Devices(args) => devices::main(&args).map(all_well),
+        Command::List(args) => list::main(&args).map(all_well),
+        Command::Run(args) => run::main(&args),
+        Command::Compute(args) => compute::main(&args).map(all_well),
+        Command::Verify(args) => verify::main(&args),
+        Command::Worker => measure::serve().map(all_well),
+    };
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(format_args!("error: {error}"));
+            ExitCode::from(if matches!(error, Error::Input(_) | Error::Io { .. }) { 2 } else { 1 })
+        }
+    }
+}
+
+fn is_closed_pipe(error: &Error) -> bool {
+    matches!(error, Error::Io { source, .. } if source.kind() == ErrorKind::BrokenPipe)
+}
+
+/// Prints a result. A reader that has left changes neither the work nor the exit status.
+fn show(text: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{text}").about("standard output") {
+        Err(error) if is_closed_pipe(&error) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Prints a message. Unlike `eprintln!` it survives a closed pipe.
+fn tell(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+fn warn_of_hidden_devices(inventory: &Inventory) {
+    for missing in inventory.missing.iter().filter(|missing| missing.unexpected) {
+        tell(format_args!("warning: {}", missing.advice));
+    }
+}

@@ -1,0 +1,42 @@
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::tell;
+
+/// The bar moves within a case too.
+const STEPS_PER_CASE: f64 = 100.0;
+
+/// A bar on a terminal; elsewhere, a line for each stage.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new(cases: usize) -> Self {
+        let bar = ProgressBar::new((cases as f64 * STEPS_PER_CASE) as u64);
+        if let Ok(style) =
+            ProgressStyle::with_template("{bar:30} {percent:>3}%, {eta} left  {wide_msg}")
+        {
+            bar.set_style(style);
+        }
+        Self(bar)
+    }
+
+    pub fn begin(&self, stage: String) {
+        match self.0.is_hidden() {
+            true => tell(stage),
+            false => self.0.set_message(stage),
+        }
+    }
+
+    pub fn reach(&self, cases: f64) {
+        self.0.set_position(self.0.position().max((cases * STEPS_PER_CASE) as u64));
+    }
+
+    pub fn tell(&self, message: String) {
+        self.0.suspend(|| tell(message));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

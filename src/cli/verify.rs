@@ -1,0 +1,61 @@
+use super::{progress::Progress, show, tell, warn_of_hidden_devices};
+use crate::{
+    Engine, Error, Result,
+    config::find_workload,
+    device::{Inventory, Selector},
+    measure::verify,
+    workloads::{WORKLOADS, Workload},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check only these workloads
+    workloads: Vec<String>,
+    /// opencl, cuda, opencl:N, cuda:N, cpu or all
+    #[arg(long, value_name = "SEL", default_value = "all", value_delimiter = ',')]
+    device: Vec<Selector>,
+    /// Run only the checks whose name holds this text
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    only: String,
+}
+
+/// Returns whether some check ran and none failed.
+pub fn main(args: &Args) -> Result<bool> {
+    let named = args.workloads.iter().map(|name| find_workload(name).map_err(Error::Input));
+    let named: Vec<&dyn Workload> = named.collect::<Result<_>>()?;
+    let workloads = if named.is_empty() { WORKLOADS } else { &named };
+    let inventory = Inventory::list(&args.device);
+    let devices = inventory.select(&args.device)?;
+    warn_of_hidden_devices(&inventory);
+
+    let (mut all_passed, mut all_failed) = (0, 0);
+    for device in devices {
+        let mut engine = Engine::on(device.clone())?;
+        for workload in workloads {
+            let mut checks = workload.checks(&device);
+            checks.retain(|check| check.name.contains(&args.only));
+            let label = format!("{} on {} ({})", workload.name(), device.id, device.name);
+            let progress = Progress::new(checks.len());
+            let (mut passed, mut skipped, mut failed) = (0, 0, 0);
+            for (done, check) in checks.iter().enumerate() {
+                progress.reach(done as f64);
+                for (tuning, outcome) in verify(&mut engine, check) {
+                    let Err(failure) = outcome else {
+                        passed += 1;
+                        continue;
+                    };
+                    *(if failure.status.is_failure() { &mut failed } else { &mut skipped }) += 1;
+                    let (status, name) = (failure.status, &check.name);
+                    progress.tell(format!("{status}: {label}: {name}, {tuning}: {}", failure.note));
+                }
+            }
+            drop(progress);
+            show(format_args!("{label}: {passed} passed, {skipped} skipped, {failed} failed"))?;
+            (all_passed, all_failed) = (all_passed + passed, all_failed + failed);
+        }
+    }
+    if all_passed + all_failed == 0 {
+        tell("No check ran.");
+    }
+    Ok(all_passed > 0 && all_failed == 0)
+}

@@ -1,0 +1,87 @@
+//! `--set KEY=V[,V...]`.
+
+use std::{collections::BTreeSet, fmt, str::FromStr};
+
+use super::{Bench, Config, Options, values};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Override {
+    pub key: String,
+    pub values: Vec<String>,
+}
+
+impl FromStr for Override {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (key, values) = text.split_once('=').ok_or("write KEY=VALUE")?;
+        let values = values.split(',').map(|value| value.trim().into()).collect();
+        Ok(Self { key: key.trim().into(), values })
+    }
+}
+
+impl fmt::Display for Override {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "--set {}={}", self.key, self.values.join(","))
+    }
+}
+
+impl Config {
+    /// `workload` goes first, since it decides which keys there are.
+    pub fn apply(&mut self, overrides: &[Override]) -> Result<()> {
+        let (workloads, others): (Vec<_>, Vec<_>) =
+            overrides.iter().partition(|set| set.key == "workload");
+        let mut seen = BTreeSet::new();
+        for set in workloads.into_iter().chain(others) {
+            let is_option = set.key == "seed" || Options::MEASURE_KEYS.contains(&&*set.key);
+            let outcome = match (set.key.as_str(), &set.values[..]) {
+                (key, _) if !seen.insert(key) => {
+                    Err(format!("`{key}` is set twice; list its values with commas"))
+                }
+                ("workload", names) => self.choose_workloads(names),
+                (key, [text]) if is_option => self.options.set(key, text),
+                (key, _) if is_option => Err(format!("`{key}` takes one value")),
+                (key, texts) => self.set_axis(key, texts),
+            };
+            outcome.map_err(|message| Error::Input(format!("{set}: {message}")))?;
+        }
+        self.options.check().map_err(Error::Input)
+    }
+
+    /// Keeps the benches of these workloads. One that has none gets a bench of its defaults.
+    fn choose_workloads(&mut self, names: &[String]) -> Result<(), String> {
+        self.benches.retain(|bench| names.iter().any(|name| name == bench.workload.name()));
+        for name in names {
+            if !self.benches.iter().any(|bench| bench.workload.name() == name) {
+                self.benches.push(Bench::with_defaults(values::find_workload(name)?));
+            }
+        }
+        Ok(())
+    }
+
+    /// Each bench with the key takes those values that its workload accepts, and is left out if
+    /// there are none. Every value must suit some bench.
+    fn set_axis(&mut self, name: &str, texts: &[String]) -> Result<(), String> {
+        let all_keys = self.benches.iter().flat_map(|bench| &bench.axes).map(|(key, _)| key);
+        let keys: Vec<_> = all_keys.filter(|key| key.name == name).collect();
+        let Some(first) = keys.first() else {
+            let mut known = BTreeSet::from_iter(self.benches.iter().flat_map(Bench::key_names));
+            known.extend(["workload", "seed"].into_iter().chain(Options::MEASURE_KEYS));
+            return Err(format!("there is no key `{name}` here; {}", values::suggest(name, known)));
+        };
+        for text in texts {
+            if keys.iter().all(|key| values::value(key, text).is_err()) {
+                values::value(first, text)?;
+            }
+        }
+        self.benches.retain_mut(|bench| {
+            let axis = bench.axes.iter_mut().find(|(key, _)| key.name == name);
+            axis.is_none_or(|(key, values)| {
+                *values = texts.iter().filter_map(|text| values::value(key, text).ok()).collect();
+                !values.is_empty()
+            })
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads a config's TOML, with errors that point at the line.
+
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use super::{Bench, Config, Options, values};
+use crate::{Error, Result};
+
+type Item<'a> = Spanned<DeValue<'a>>;
+
+struct Mistake {
+    span: Range<usize>,
+    message: String,
+}
+
+fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
+    move |message| Mistake { span: place.span(), message }
+}
+
+pub fn parse(name: &str, text: &str) -> Result<Config> {
+    let text = text.trim_start_matches('\u{feff}');
+    let config = read_config(text).map_err(|Mistake { span, message }| {
+        let snippet =
+            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
+        let report = Level::ERROR.no_name().primary_title(message).element(snippet);
+        Error::Input(Renderer::plain().render(&[report]))
+    })?;
+    match config.benches.is_empty() {
+        true => Err(Error::Input(format!(
+            "{name} has nothing to run; add a table such as\n\n[[bench]]\nworkload = \"merkle\""
+        ))),
+        false => Ok(config),
+    }
+}
+
+fn read_config(text: &str) -> Result<Config, Mistake> {
+    let document = DeTable::parse(text).map_err(|error| Mistake {
+        span: error.span().unwrap_or_default(),
+        message: error.message().into(),
+    })?;
+    let mut config = Config::default();
+    for (key, item) in document.get_ref() {
+        match (key.get_ref().as_ref(), item.get_ref()) {
+            ("seed", _) => config.options.set("seed", &scalar(item)?).map_err(at(item))?,
+            ("measure", DeValue::Table(table)) => read_measure(table, &mut config.options)?,
+            ("measure", _) => return Err(at(key)("write this as the table [measure]".into())),
+            ("bench", DeValue::Array(tables)) => {
+                config.benches = tables.iter().map(read_bench).collect::<Result<_, _>>()?;
+            }
+            ("bench", _) => return Err(at(key)("write [[bench]], in double brackets".into())),
+            (name, _) => return Err(at(key)(unknown_key(name, ["seed", "measure", "bench"]))),
+        }
+    }
+    Ok(config)
+}
+
+fn unknown_key<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let hint = match name {
+        "seed" => "it goes at the top of the file".into(),
+        "workload" => "it goes under [[bench]]".into(),
+        _ if Options::MEASURE_KEYS.contains(&name) => "it goes under [measure]".into(),
+        _ => values::suggest(name, known),
+    };
+    format!("there is no key `{name}` here; {hint}")
+}
+
+fn read_measure(table: &DeTable<'_>, options: &mut Options) -> Result<(), Mistake> {
+    for (key, item) in table {
+        let name = key.get_ref().as_ref();
+        if !Options::MEASURE_KEYS.contains(&name) {
+            return Err(at(key)(unknown_key(name, Options::MEASURE_KEYS)));
+        }
+        options.set(name, &scalar(item)?).and_then(|()| options.check()).map_err(at(item))?;
+    }
+    Ok(())
+}
+
+fn read_bench(bench_item: &Item<'_>) -> Result<Bench, Mistake> {
+    let table = bench_item.get_ref().as_table();
+    let table = table.ok_or_else(|| at(bench_item)("a bench is a [[bench]] table".into()))?;
+    let Some(workload) = table.get("workload") else {
+        let typo = table.keys().find(|key| strsim::levenshtein(key.get_ref(), "workload") <= 2);
+        return Err(match typo {
+            Some(key) => at(key)(unknown_key(key.get_ref(), ["workload"])),
+            None => at(bench_item)("this bench names no `workload`".into()),
+        });
+    };
+    let workload = values::find_workload(&scalar(workload)?).map_err(at(workload))?;
+    let mut bench = Bench::with_defaults(workload);
+    for (key, item) in table.iter().filter(|(key, _)| key.get_ref() != "workload") {
+        let name = key.get_ref().as_ref();
+        let Some((known, values)) = bench.axes.iter_mut().find(|(key, _)| key.name == name) else {
+            return Err(at(key)(unknown_key(name, bench.key_names())));
+        };
+        let items = item.get_ref().as_array().map_or(std::slice::from_ref(item), |list| list);
+        if items.is_empty() {
+            return Err(at(item)(format!("`{name}` needs at least one value")));
+        }
+        let read = |item| values::value(known, &scalar(item)?).map_err(at(item));
+        *values = items.iter().map(read).collect::<Result<_, _>>()?;
+    }
+    Ok(bench)
+}
+
+/// A value as `--set` would spell it.
+fn scalar(item: &Item<'_>) -> Result<String, Mistake> {
+    match item.get_ref() {
+        DeValue::String(text) => Ok(text.to_string()),
+        DeValue::Boolean(flag) => Ok(flag.to_string()),
+        DeValue::Float(number) => Ok(number.to_string()),
+        DeValue::Integer(number) => Ok(u64::from_str_radix(number.as_str(), number.radix())
+            .map_or_else(|_| number.to_string(), |number| number.to_string())),
+        other => Err(at(item)(format!("expected one value, not this {}", other.type_str()))),
+    }
+}

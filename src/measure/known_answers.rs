@@ -1,0 +1,43 @@
+//! Runs a workload's known answers and edge cases.
+
+use super::{
+    check::{POISON, first_difference},
+    protocol::Failure,
+};
+use crate::{
+    Block, Engine, Result,
+    results::Status,
+    workloads::{Check, Tuning},
+};
+
+/// The outcome under each of the check's tunings. On `cpu` there is one, for the reference.
+pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Failure>)> {
+    let (layout, inputs) = (check.problem.layout(), Block::views(&check.inputs));
+    let mut expected = Block::zeroed(layout.output_bytes() as usize);
+    check.problem.reference(&inputs, &mut expected);
+    let reference = Tuning::new("reference", None);
+    if !expected.starts_with(&check.known_start) {
+        return vec![(
+            reference,
+            Err(Failure::new(Status::Wrong, "differs from the known answer")),
+        )];
+    }
+    let device = engine.device().clone();
+    let Some(session) = engine.session() else { return vec![(reference, Ok(()))] };
+
+    let mut output = Block::zeroed(expected.len());
+    let mut try_tuning = |tuning| {
+        let plan = check.problem.plan(tuning, &device)?;
+        plan.check_fit(&layout.data_bytes(), &device)?;
+        // Buffers of just the right sizes let a sanitizer see every stray access.
+        session.free_buffers()?;
+        session.load_data(&inputs, output.len())?;
+        session.load_plan(&plan)?;
+        session.fill_output(POISON)?;
+        session.run(1)?;
+        session.read_output(&mut output)?;
+        let difference = first_difference(&output, &expected, layout.record_bytes);
+        difference.map_or(Ok(()), |note| Err(Failure::new(Status::Wrong, note)))
+    };
+    check.tunings.iter().map(|tuning| (tuning.clone(), try_tuning(tuning))).collect()
+}

@@ -1,0 +1,111 @@
+//! What the runner and the worker say to each other: one JSON value a line.
+
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error,
+    device::{DeviceInfo, Inventory},
+    results::{Case, Status, Verified},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Lists the devices that these selectors name.
+    Devices(Vec<String>),
+    Run(Box<Run>),
+    /// Checks the output of the last run. Holds the fingerprints that earlier cases agree on.
+    Inspect(Option<Vec<u64>>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub case: Case,
+    pub device: DeviceInfo,
+    pub seed: u64,
+    /// Uploads the inputs again and poisons the output first, as a check requires.
+    pub afresh: bool,
+    /// `None` runs the case once, untimed.
+    pub turn: Option<Turn>,
+}
+
+/// A case's share of one round of sampling. It takes at least one sample.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub max_samples: usize,
+    pub max_time: Duration,
+    /// Runs in a sample; `None` leaves the choice to the worker.
+    pub batch: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Samples {
+    pub device_ns: Vec<u64>,
+    pub wall_ns: Vec<u64>,
+    pub batch: u32,
+    /// Samples that were dropped because the device's clock ran backwards.
+    pub backwards: usize,
+    pub spent: Duration,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub verified: Verified,
+    /// Hashes of the output's chunks, after a sampled check.
+    pub fingerprints: Option<Vec<u64>>,
+    /// This output is right where it differs from the agreed one, so that one is wrong.
+    pub overrules: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub status: Status,
+    pub note: String,
+}
+
+impl Failure {
+    pub fn new(status: Status, note: impl Into<String>) -> Self {
+        Self { status, note: note.into() }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = match error {
+            Error::Input(_) | Error::Unsupported(_) => Status::Skipped,
+            Error::Build(_) => Status::BuildError,
+            Error::Driver(_) | Error::Io { .. } => Status::Crashed,
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// A sign of life before the answer. True while kernels run, and false during slow work on
+    /// the host, such as building or working out the reference.
+    Running(bool),
+    Devices(Inventory),
+    Ran(Samples),
+    Checked(Verdict),
+    Failed(Failure),
+}
+
+pub fn send(mut stream: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    stream.write_all(&line)
+}
+
+/// Where the runner's requests go: a worker process, or in tests a script.
+pub trait Executor {
+    /// Kernels that run for `timeout` without progress end the request.
+    fn ask(&mut self, request: &Request, timeout: Duration) -> Result<Reply, Failure>;
+
+    /// Makes sure that nothing of earlier requests affects the next one.
+    fn restart(&mut self);
+}

@@ -1,0 +1,104 @@
+//! Figures, sparklines and tables as text.
+
+use std::io::IsTerminal;
+
+use comfy_table::{CellAlignment, LineStyle, Table, presets};
+
+/// Piped output keeps to ASCII.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Terminal,
+    Plain,
+}
+
+impl Style {
+    pub fn of_stdout() -> Self {
+        if std::io::stdout().is_terminal() { Self::Terminal } else { Self::Plain }
+    }
+
+    /// A histogram from `low`, the least sample, to `high`. The last bin takes what lies beyond.
+    pub fn sparkline(self, samples: &[u64], low: u64, high: u64) -> String {
+        const BINS: usize = 12;
+        let levels: Vec<char> = match self {
+            Self::Terminal => " ▁▂▃▄▅▆▇█".chars().collect(),
+            Self::Plain => " .:-=+*#".chars().collect(),
+        };
+        let mut counts = [0usize; BINS];
+        for &sample in samples {
+            let place = (sample - low) as f64 / (high - low).max(1) as f64;
+            counts[((place * BINS as f64) as usize).min(BINS - 1)] += 1;
+        }
+        let most = counts.into_iter().max().unwrap_or(0).max(1);
+        counts.iter().map(|count| levels[(count * (levels.len() - 1)).div_ceil(most)]).collect()
+    }
+}
+
+/// The columns in `figures` are set to the right.
+pub fn plain_table(
+    header: &[&str],
+    rows: Vec<Vec<String>>,
+    figures: std::ops::Range<usize>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING.header_separator(LineStyle::none().fill('-').junction('-')));
+    table.set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if figures.contains(&index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// Four significant digits, in the unit that suits `scale`.
+fn in_units(value: f64, scale: f64, units: &[&'static str]) -> (String, &'static str) {
+    let power = ((scale.max(1.0).log10() / 3.0) as usize).min(units.len() - 1);
+    let divisor = 1000f64.powi(power as i32);
+    let decimals = 3usize.saturating_sub((scale / divisor).max(1.0).log10() as usize);
+    (format!("{:.decimals$}", value / divisor), units[power])
+}
+
+const TIME_UNITS: [&str; 4] = ["ns", "us", "ms", "s"];
+
+pub fn time(nanoseconds: u64) -> String {
+    let (number, unit) = in_units(nanoseconds as f64, nanoseconds as f64, &TIME_UNITS);
+    format!("{number} {unit}")
+}
+
+/// The bounds of a time, in that time's unit.
+pub fn time_bounds((low, high): (u64, u64), of: u64) -> String {
+    let [low, high] = [low, high].map(|bound| in_units(bound as f64, of as f64, &TIME_UNITS).0);
+    format!("{low}-{high}")
+}
+
+pub fn rate(per_second: f64) -> String {
+    let (number, prefix) = in_units(per_second, per_second, &["", " k", " M", " G", " T"]);
+    format!("{number}{prefix}")
+}
+
+pub fn ratio(value: f64) -> String {
+    format!("{value:.*}x", if value < 100.0 { 2 } else { 0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_have_four_digits_and_a_unit() {
+        assert_eq!(
+            [time(999), time(12_345), time(93_000_000)],
+            ["999.0 ns", "12.35 us", "93.00 ms"]
+        );
+        assert_eq!(time(4_000_000_000_000), "4000 s");
+        assert_eq!(time_bounds((990_000, 1_020_000), 1_000_000), "0.990-1.020");
+        assert_eq!([rate(0.5), rate(1.8e8)], ["0.500", "180.0 M"]);
+    }
+
+    #[test]
+    fn a_sparkline_shows_rare_samples() {
+        let samples = [vec![10; 500], vec![9000]].concat();
+        assert_eq!(Style::Plain.sparkline(&samples, 10, 20), "#          .");
+    }
+}
