@@ -8,19 +8,8 @@
 
 #include "cl/field/goldilocks.cl"
 
-#if FAST_FP64
-// The FP64 unit is otherwise idle. A subnormal double has the bits of the integer that it is a
-// multiple of 2^-1074 by, so neither direction needs a conversion.
-typedef double exact;
-#define TO_EXACT(word) as_double(word)
-#define FROM_EXACT(number) as_ulong(number)
-#define SCALED(number, factor) ((number) * (double)(factor))
-#else
 typedef lanes64 exact; // negative values wrap, and come back
-#define TO_EXACT(word) (word)
-#define FROM_EXACT(number) (number)
 #define SCALED(number, factor) ((number) * (u64)(i64)(factor))
-#endif
 
 // out[i] = sum of taps[k] * in[i + k], where an index past the end wraps and brings `wrap_sign`.
 FUNCTION void correlate(exact *out, const exact *in, const i32 *taps, u32 size, i32 wrap_sign) {
@@ -61,14 +50,14 @@ FUNCTION void convolve(exact *values) {
 FUNCTION void circulant_mix(gl *state, TABLE u64 *constants) {
     exact low[12], high[12];
     UNROLLED for (u32 i = 0; i < 12; i++) {
-        low[i] = TO_EXACT(state[i] & GL_EPSILON);
-        high[i] = TO_EXACT(state[i] >> 32);
+        low[i] = state[i] & GL_EPSILON;
+        high[i] = state[i] >> 32;
     }
     convolve(low);
     convolve(high);
     UNROLLED for (u32 i = 0; i < 12; i++) {
-        state[i] = gl_from_halves(FROM_EXACT(low[i] + TO_EXACT(constants[i] & GL_EPSILON)),
-                                  FROM_EXACT(high[i] + TO_EXACT(constants[i] >> 32)));
+        state[i] =
+            gl_from_halves(low[i] + (constants[i] & GL_EPSILON), high[i] + (constants[i] >> 32));
     }
 }
 

@@ -23,26 +23,18 @@ FUNCTION Seat take_seat(u64 count) {
 #define MAP_STATE(state, width, map)                                                               \
     ROLLED for (u32 turn = 0; turn < 12 / (width); turn++) {                                       \
         gl part[width];                                                                            \
-        UNROLLED for (u32 i = 0; i < (width); i++) {                                               \
-            part[i] = (state)[i];                                                                  \
-        }                                                                                          \
+        UNROLLED for (u32 i = 0; i < (width); i++) { part[i] = (state)[i]; }                       \
         map(part);                                                                                 \
         UNROLLED for (u32 i = 0; i < 12; i++) {                                                    \
             (state)[i] = i + (width) < 12 ? (state)[(i + (width)) % 12] : part[i % (width)];       \
         }                                                                                          \
     }
 
-FUNCTION void apply_sbox(gl *state) {
-    MAP_STATE(state, CHAINS, sbox)
-}
+FUNCTION void apply_sbox(gl *state){MAP_STATE(state, CHAINS, sbox)}
 
-FUNCTION void apply_inverse_sbox(gl *state) {
-    MAP_STATE(state, CHAINS, inverse_sbox)
-}
+FUNCTION void apply_inverse_sbox(gl *state){MAP_STATE(state, CHAINS, inverse_sbox)}
 
-FUNCTION void apply_cubic_sbox(Seat seat, gl *state) {
-    MAP_STATE(state, 3, cubic_sbox)
-}
+FUNCTION void apply_cubic_sbox(Seat seat, gl *state){MAP_STATE(state, 3, cubic_sbox)}
 
 // state = matrix * state + constants
 FUNCTION void mix(Seat seat, gl *state, TABLE u64 *matrix, TABLE u64 *constants) {

@@ -3,7 +3,7 @@ use crate::{
     Engine, Error, Result,
     config::find_workload,
     device::{Inventory, Selector},
-    measure::verify,
+    measure::{build_ahead, verify},
     workloads::{WORKLOADS, Workload},
 };
 
@@ -36,6 +36,7 @@ pub fn main(args: &Args) -> Result<bool> {
             checks.retain(|check| check.name.contains(&args.only));
             let label = format!("{} on {} ({})", workload.name(), device.id, device.name);
             let progress = Progress::new(checks.len());
+            build_ahead(&mut engine, &checks);
             let (mut passed, mut skipped, mut failed) = (0, 0, 0);
             for (done, check) in checks.iter().enumerate() {
                 progress.reach(done as f64);

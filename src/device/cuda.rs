@@ -8,6 +8,7 @@ use cudarc::driver::{
     result::{self, ctx, device, event, module, primary_ctx, stream},
     sys::{self, CUdevice_attribute as Attribute, CUresult},
 };
+use rayon::prelude::*;
 
 use super::{
     Backend, Call, CallArg, Device, DeviceId, DeviceInfo, cache, inventory::Missing, nvrtc,
@@ -149,18 +150,22 @@ impl Cuda {
     }
 }
 
+fn cubin(source: &str, card: &DeviceInfo) -> Result<Vec<u8>> {
+    let entry = cache::Entry::new(&[source, nvrtc::OPTIONS, &card.name, &card.driver]);
+    let compile = || nvrtc::compile(source, card.compute_capability.unwrap_or_default());
+    entry.read().map_or_else(|| compile().inspect(|cubin| entry.write(cubin)), Ok)
+}
+
 impl Device for Cuda {
-    fn build(&mut self, source: &str) -> Result<usize> {
-        let entry =
-            cache::Entry::new(&[source, nvrtc::OPTIONS, &self.info.name, &self.info.driver]);
-        let cubin = match entry.read() {
-            Some(cubin) => cubin,
-            None => nvrtc::compile(source, self.info.compute_capability.unwrap_or_default())
-                .inspect(|cubin| entry.write(cubin))?,
-        };
-        self.enter()?;
-        self.modules.push(unsafe { module::load_data(cubin.as_ptr().cast()) }?);
-        Ok(self.modules.len() - 1)
+    fn build(&mut self, sources: &[String]) -> Vec<Result<usize>> {
+        let info = &self.info;
+        let cubins: Vec<_> = sources.par_iter().map(|source| cubin(source, info)).collect();
+        let loaded = cubins.into_iter().map(|cubin| {
+            self.enter()?;
+            self.modules.push(unsafe { module::load_data(cubin?.as_ptr().cast()) }?);
+            Ok(self.modules.len() - 1)
+        });
+        loaded.collect()
     }
 
     fn kernel(&mut self, program: usize, name: &str) -> Result<usize> {

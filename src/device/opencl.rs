@@ -6,7 +6,8 @@ use opencl3::{
     device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as ClDevice},
     error_codes::{
         CL_INVALID_BUFFER_SIZE, CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE,
-        CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, ClError, DLOPEN_RUNTIME_LOAD_FAILED,
+        CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_SUCCESS, ClError,
+        DLOPEN_RUNTIME_LOAD_FAILED,
     },
     event::{CL_RUNNING, Event},
     kernel::Kernel,
@@ -15,6 +16,7 @@ use opencl3::{
     program::Program,
     types::CL_BLOCKING,
 };
+use rayon::prelude::*;
 
 use super::{Backend, Call, CallArg, Device, DeviceId, DeviceInfo, cache, inventory::Missing};
 use crate::{Error, Result};
@@ -117,15 +119,8 @@ impl OpenCl {
         })
     }
 
-    fn compile(&self, source: &str) -> Result<Program> {
-        let mut program = Program::create_from_source(&self.context, source)?;
-        match program.build(self.context.devices(), BUILD_OPTIONS) {
-            Ok(()) => Ok(program),
-            Err(_) => Err(Error::Build(program.get_build_log(self.context.default_device())?)),
-        }
-    }
-
-    fn enqueue(&self, call: &Call) -> Result<Event> {
+    /// An event lengthens the gap to the next kernel, so only a launch that is `timed` gets one.
+    fn enqueue(&self, call: &Call, timed: bool) -> Result<Option<Event>> {
         let kernel = &self.kernels[call.kernel];
         for (index, arg) in (0..).zip(&call.args) {
             // SAFETY: the driver copies the value, and checks its size against the signature.
@@ -138,9 +133,25 @@ impl OpenCl {
         }
         let local = call.group_size as usize;
         let global = call.groups as usize * local;
-        // SAFETY: both sizes have the one dimension stated, and the plan sized the buffers.
-        let event = unsafe {
-            (self.queue).enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &global, &local, &[])
+        let mut event = ptr::null_mut();
+        let event_place = if timed { &raw mut event } else { ptr::null_mut() };
+        let (queue, kernel, none) = (self.queue.get(), kernel.get(), ptr::null());
+        let status = cl3::load_library().as_ref().ok().and_then(|driver| {
+            driver.clEnqueueNDRangeKernel(
+                queue,
+                kernel,
+                1,
+                none,
+                &global,
+                &local,
+                0,
+                ptr::null(),
+                event_place,
+            )
+        });
+        let event = match status.unwrap_or(DLOPEN_RUNTIME_LOAD_FAILED) {
+            CL_SUCCESS => Ok(timed.then(|| Event::new(event))),
+            code => Err(ClError(code)),
         };
         // CL_KERNEL_WORK_GROUP_SIZE understates what launches, so only a refusal counts.
         event.map_err(|error| match error.0 {
@@ -157,22 +168,35 @@ impl OpenCl {
     }
 }
 
+fn program(context: &Context, device: &DeviceInfo, source: &str) -> Result<Program> {
+    let entry = cache::Entry::new(&[source, BUILD_OPTIONS, &device.name, &device.driver]);
+    if let Some(binary) = entry.read()
+        && let Ok(program) =
+            Program::create_and_build_from_binary(context, &[&binary], BUILD_OPTIONS)
+    {
+        return Ok(program);
+    }
+    let mut program = Program::create_from_source(context, source)?;
+    if program.build(context.devices(), BUILD_OPTIONS).is_err() {
+        return Err(Error::Build(program.get_build_log(context.default_device())?));
+    }
+    // To give out a binary, PoCL would compile every kernel once more. It has a cache of its own.
+    if !device.is_processor {
+        entry.write(&program.get_binaries()?[0]);
+    }
+    Ok(program)
+}
+
 impl Device for OpenCl {
-    fn build(&mut self, source: &str) -> Result<usize> {
-        let entry = cache::Entry::new(&[source, BUILD_OPTIONS, &self.info.name, &self.info.driver]);
-        let cached = entry.read().and_then(|binary| {
-            Program::create_and_build_from_binary(&self.context, &[&binary], BUILD_OPTIONS).ok()
+    fn build(&mut self, sources: &[String]) -> Vec<Result<usize>> {
+        let (context, info) = (&self.context, &self.info);
+        let programs: Vec<_> =
+            sources.par_iter().map(|text| program(context, info, text)).collect();
+        let kept = programs.into_iter().map(|program| {
+            self.programs.push(program?);
+            Ok(self.programs.len() - 1)
         });
-        let program = match cached {
-            Some(program) => program,
-            None => {
-                let program = self.compile(source)?;
-                entry.write(&program.get_binaries()?[0]);
-                program
-            }
-        };
-        self.programs.push(program);
-        Ok(self.programs.len() - 1)
+        kept.collect()
     }
 
     fn kernel(&mut self, program: usize, name: &str) -> Result<usize> {
@@ -215,8 +239,10 @@ impl Device for OpenCl {
     }
 
     fn run(&mut self, calls: &[Call], repeats: u32) -> Result<Option<Duration>> {
-        let events = (0..repeats).flat_map(|_| calls).map(|call| self.enqueue(call));
-        let events: Vec<Event> = events.collect::<Result<_>>()?;
+        let (mut events, count) = (Vec::new(), calls.len() * repeats as usize);
+        for (index, call) in calls.iter().cycle().take(count).enumerate() {
+            events.extend(self.enqueue(call, index == 0 || index == count - 1)?);
+        }
         let (Some(first), Some(last)) = (events.first(), events.last()) else {
             return Ok(Some(Duration::ZERO));
         };
@@ -227,7 +253,7 @@ impl Device for OpenCl {
 
     /// PoCL compiles a kernel again at its first launch with each work-group size.
     fn first_run(&mut self, call: &Call, started: &mut dyn FnMut()) -> Result<()> {
-        let event = self.enqueue(call)?;
+        let Some(event) = self.enqueue(call, true)? else { return Ok(()) };
         self.queue.flush()?;
         while self.info.is_processor && event.command_execution_status()?.0 > CL_RUNNING {
             thread::sleep(Duration::from_micros(50));

@@ -1,5 +1,7 @@
 use std::{collections::HashMap, time::Duration};
 
+use indexmap::IndexSet;
+
 use super::{
     Arg, Backend, Call, CallArg, Device, DeviceInfo, Launch, Plan, Program, cuda::Cuda,
     opencl::OpenCl,
@@ -52,8 +54,8 @@ impl Session {
     /// Builds the plan's kernels and readies them to run on the resident data.
     pub fn load_plan(&mut self, plan: &Plan) -> Result<()> {
         self.calls.clear();
-        let programs = plan.programs.iter().map(|program| self.build(program));
-        let programs: Vec<usize> = programs.collect::<Result<_>>()?;
+        self.build(&plan.programs)?;
+        let programs = Vec::from_iter(plan.programs.iter().map(|program| self.programs[program]));
         let calls = (plan.launches.iter())
             .map(|launch| self.resolve(launch, programs[launch.program], plan.tables.len()));
         let calls = calls.collect::<Result<_>>()?;
@@ -72,13 +74,18 @@ impl Session {
         Ok(())
     }
 
-    fn build(&mut self, program: &Program) -> Result<usize> {
-        if let Some(&built) = self.programs.get(program) {
-            return Ok(built);
+    /// Builds those of the programs that are new. One that fails does not keep the others back.
+    pub fn build<'a>(&mut self, programs: impl IntoIterator<Item = &'a Program>) -> Result<()> {
+        let is_new = |program: &&Program| !self.programs.contains_key(program);
+        let new: IndexSet<&Program> = programs.into_iter().filter(is_new).collect();
+        let sources =
+            Vec::from_iter(new.iter().map(|program| program.source(self.info.id.backend)));
+        let mut outcome = Ok(());
+        for (program, built) in new.into_iter().zip(self.device.build(&sources)) {
+            outcome =
+                outcome.and(built.map(|index| _ = self.programs.insert(program.clone(), index)));
         }
-        let built = self.device.build(&program.source(self.info.id.backend))?;
-        self.programs.insert(program.clone(), built);
-        Ok(built)
+        outcome
     }
 
     fn resolve(&mut self, launch: &Launch, program: usize, tables: usize) -> Result<Call> {

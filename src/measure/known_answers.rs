@@ -10,6 +10,16 @@ use crate::{
     workloads::{Check, Tuning},
 };
 
+/// Builds the checks' programs side by side. A failure shows later, in the checks that it affects.
+pub fn build_ahead(engine: &mut Engine, checks: &[Check]) {
+    let device = engine.device().clone();
+    let Some(session) = engine.session() else { return };
+    let plans = checks.iter().flat_map(|check| {
+        check.tunings.iter().filter_map(|tuning| check.problem.plan(tuning, &device).ok())
+    });
+    let _ = session.build(&Vec::from_iter(plans.flat_map(|plan| plan.programs)));
+}
+
 /// The outcome under each of the check's tunings. On `cpu` there is one, for the reference.
 pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Failure>)> {
     let (layout, inputs) = (check.problem.layout(), Block::views(&check.inputs));

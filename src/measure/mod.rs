@@ -11,7 +11,7 @@ mod statistics;
 mod supervisor;
 mod worker;
 
-pub use known_answers::verify;
+pub use known_answers::{build_ahead, verify};
 pub use runner::{Observer, Runner};
 pub use statistics::Summary;
 pub use supervisor::Supervisor;

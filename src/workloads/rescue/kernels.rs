@@ -75,7 +75,6 @@ impl<'a> Form<'a> {
             .define("LANES", self.lanes)
             .define("CHAINS", if self.shares_state { 1 } else { 4 })
             .switch("USE_PTX", self.uses_ptx)
-            .switch("FAST_FP64", self.uses_ptx && self.device.has_fast_fp64())
             .switch("SHARED_STATE", self.shares_state)
             .define("MAX_SHARED_GROUP_SIZE", SHARED_GROUP_SIZE)
             .switch("CIRCULANT", instance.is_circulant)

@@ -270,3 +270,6 @@ impl Course<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Shared by the other scripts, which source it. It moves to the repository's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+# Installs those of the Debian packages that are missing, and says so.
+install_packages() {
+    local package missing=() as_root=()
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ! command -v apt-get >/dev/null; then
+        echo "There is no apt-get here. Make sure that your system has: ${missing[*]}" >&2
+        return 0
+    fi
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+ensure_opencl() {
+    if ! compgen -G "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}/*.icd" >/dev/null; then
+        echo "There is no OpenCL driver, so kernels will run on the processor, through PoCL." >&2
+        install_packages pocl-opencl-icd
+    fi
+}
+
+# Puts NVIDIA's own build of NVRTC under target/, and on the library path.
+ensure_nvrtc() {
+    local folder=$PWD/target/nvrtc
+    if [[ ! -d $folder/nvidia ]]; then
+        install_packages python3-pip
+        echo "Installing NVRTC into $folder" >&2
+        python3 -m pip install --quiet --target "$folder" 'nvidia-cuda-nvrtc==13.0.*'
+    fi
+    export LD_LIBRARY_PATH=$folder/nvidia/cu13/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}

@@ -1,0 +1,74 @@
+//! Shared by the test binaries, each of which uses a part.
+#![allow(dead_code)]
+
+use std::{collections::HashMap, path::Path};
+
+use assert_cmd::Command;
+use fieldbench::{
+    Engine,
+    device::{DeviceInfo, Inventory},
+};
+
+/// Fails where there is no OpenCL device.
+pub fn opencl() -> Engine {
+    Engine::open("opencl").unwrap()
+}
+
+/// The OpenCL device, described as a small GPU without PTX so that it gets a GPU's kernels.
+pub fn as_gpu() -> DeviceInfo {
+    let device = Inventory::best(&"opencl".parse().unwrap()).unwrap();
+    DeviceInfo {
+        is_processor: false,
+        vector_lanes: 1,
+        compute_units: 1,
+        max_group_size: 256,
+        compute_capability: None,
+        ..device
+    }
+}
+
+pub struct Outcome {
+    pub code: i32,
+    pub out: String,
+    pub messages: String,
+}
+
+/// The binary, in `folder`, with arguments that are separated by spaces.
+pub fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fieldbench"));
+    command.current_dir(folder).args(arguments.split(' '));
+    command
+}
+
+pub fn outcome(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome {
+        code: output.status.code().unwrap(),
+        out: text(output.stdout),
+        messages: text(output.stderr),
+    }
+}
+
+pub fn fieldbench(folder: &Path, arguments: &str) -> Outcome {
+    outcome(&mut command(folder, arguments))
+}
+
+pub fn compute(arguments: &str, input: &str) -> Outcome {
+    outcome(command(Path::new("."), &format!("compute {arguments}")).write_stdin(input))
+}
+
+pub type Row = HashMap<String, String>;
+
+pub fn csv_rows(path: &Path) -> Vec<Row> {
+    csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
+}
+
+pub fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

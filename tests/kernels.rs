@@ -1,0 +1,60 @@
+//! Every kernel, as far as a machine without a GPU can take it.
+
+mod common;
+
+use std::{collections::HashSet, path::Path};
+
+use fieldbench::{
+    Block, Engine,
+    device::{Backend, DeviceInfo, nvrtc},
+    workloads::WORKLOADS,
+};
+use rayon::prelude::*;
+
+#[test]
+fn verify_passes_on_opencl_and_on_the_references() {
+    let run = common::fieldbench(Path::new("."), "verify --device opencl --device cpu");
+    assert_eq!(run.code, 0, "{}", run.messages);
+    assert!(run.out.lines().count() >= 2 * WORKLOADS.len());
+    assert!(
+        run.out.lines().all(|line| line.ends_with(" passed, 0 skipped, 0 failed")),
+        "{}",
+        run.out
+    );
+}
+
+#[test]
+fn the_kernels_for_other_gpus_equal_the_references() {
+    let device = common::as_gpu();
+    let mut engine = Engine::on(device.clone()).unwrap();
+    for check in WORKLOADS.iter().flat_map(|workload| workload.checks(&device)) {
+        let inputs = Block::views(&check.inputs);
+        let mut expected = Block::zeroed(check.problem.layout().output_bytes() as usize);
+        let mut output = expected.clone();
+        check.problem.reference(&inputs, &mut expected);
+        engine.execute(&*check.problem, &check.tunings[0], &inputs, &mut output).unwrap();
+        assert!(*output == *expected, "{}", check.name);
+    }
+}
+
+#[test]
+fn every_cuda_kernel_compiles() {
+    let card = DeviceInfo::model_h100(Backend::Cuda);
+    let mut programs = HashSet::new();
+    for check in WORKLOADS.iter().flat_map(|workload| workload.checks(&card)) {
+        let plans = check.tunings.iter().map(|tuning| check.problem.plan(tuning, &card).unwrap());
+        programs.extend(plans.flat_map(|plan| plan.programs));
+    }
+    let families =
+        HashSet::from_iter(programs.iter().map(|program| format!("{}.cu", program.family)));
+    let files = std::fs::read_dir("cuda").unwrap().map(|file| file.unwrap().file_name());
+    let files = files.map(|name| name.into_string().unwrap()).filter(|name| name.ends_with(".cu"));
+    assert_eq!(files.collect::<HashSet<_>>(), families);
+
+    programs.par_iter().for_each(|program| {
+        let cubin = nvrtc::compile(&program.source(Backend::Cuda), 90);
+        assert!(
+            cubin.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF")
+        );
+    });
+}
