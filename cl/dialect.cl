@@ -14,6 +14,7 @@ typedef long i64;
 #define KERNEL __kernel
 #endif
 #define FUNCTION static inline __attribute__((always_inline))
+#define ROUTINE static __attribute__((noinline))
 
 // Address spaces: the plain word qualifies a pointer, the _ARRAY one declares storage.
 #define GLOBAL __global

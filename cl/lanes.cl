@@ -7,6 +7,7 @@
 
 #if LANES == 1
 typedef u64 lanes64;
+#define FIRST_LANE(value) (value)
 
 FUNCTION lanes64 lanes_gather(GLOBAL const u64 *first, u64 stride, u32 valid) {
     return *first;
@@ -17,6 +18,7 @@ FUNCTION void lanes_scatter(GLOBAL u64 *first, u64 stride, u32 valid, lanes64 va
 }
 #else
 typedef JOIN(ulong, LANES) lanes64;
+#define FIRST_LANE(value) (value).s0
 
 // Lanes from `valid` (1..LANES) on repeat the last valid one, so no read leaves the buffer.
 FUNCTION lanes64 lanes_gather(GLOBAL const u64 *first, u64 stride, u32 valid) {

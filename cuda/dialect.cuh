@@ -13,6 +13,7 @@ typedef long long i64;
 #define KERNEL extern "C" __global__
 #endif
 #define FUNCTION static __device__ __forceinline__
+#define ROUTINE static __device__ __noinline__
 
 #define GLOBAL
 #define LOCAL
@@ -34,6 +35,10 @@ typedef long long i64;
 
 #define as_double(bits) __longlong_as_double(bits)
 #define as_ulong(number) ((u64)__double_as_longlong(number))
+
+FUNCTION u32 clz(u32 word) {
+    return __clz(word);
+}
 
 FUNCTION u64 mul_hi(u64 a, u64 b) {
     return __umul64hi(a, b);

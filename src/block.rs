@@ -13,6 +13,12 @@ impl Block {
         Self { words, bytes }
     }
 
+    pub fn copy_of<T: bytemuck::NoUninit>(values: &[T]) -> Self {
+        let mut block = Self::zeroed(size_of_val(values));
+        block.copy_from_slice(bytemuck::cast_slice(values));
+        block
+    }
+
     /// Borrows a list of blocks in the form that problems take their inputs in.
     pub fn views(blocks: &[Block]) -> Vec<&[u8]> {
         blocks.iter().map(Deref::deref).collect()

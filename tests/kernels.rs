@@ -52,7 +52,7 @@ fn every_cuda_kernel_compiles() {
     assert_eq!(files.collect::<HashSet<_>>(), families);
 
     programs.par_iter().for_each(|program| {
-        let cubin = nvrtc::compile(&program.source(Backend::Cuda), 90);
+        let cubin = nvrtc::compile(program, 90);
         assert!(
             cubin.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF")
         );

@@ -40,6 +40,10 @@ pub fn value(key: &Key, text: &str) -> Result<Value, String> {
         Kind::Word(ref words) => {
             Err(format!("`{name}` cannot be `{text}`; {}", suggest(text, words.iter().copied())))
         }
+        Kind::OneOf(ref numbers) => match size(name, text, 0, u64::MAX) {
+            Ok(number) if numbers.contains(&number) => Ok(Value::Number(number)),
+            _ => Err(format!("`{name}` takes one of {}, not `{text}`", key.kind)),
+        },
         Kind::Size { min, max } => size(name, text, min, max).map(Value::Number),
         Kind::PowerOfTwo { min, max } => match size(name, text, min, max) {
             Ok(number) if number.is_power_of_two() => Ok(Value::Number(number)),

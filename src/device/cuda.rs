@@ -11,7 +11,7 @@ use cudarc::driver::{
 use rayon::prelude::*;
 
 use super::{
-    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, cache, inventory::Missing, nvrtc,
+    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, Program, cache, inventory::Missing, nvrtc,
 };
 use crate::{Error, Result};
 
@@ -70,6 +70,7 @@ fn describe(index: usize) -> Result<DeviceInfo> {
         memory_bytes,
         max_buffer_bytes: memory_bytes,
         vector_lanes: 1,
+        has_fp64: true,
         compute_capability: Some(10 * major + minor),
         timer_resolution_ns: EVENT_RESOLUTION_NS,
     })
@@ -150,16 +151,18 @@ impl Cuda {
     }
 }
 
-fn cubin(source: &str, card: &DeviceInfo) -> Result<Vec<u8>> {
-    let entry = cache::Entry::new(&[source, nvrtc::OPTIONS, &card.name, &card.driver]);
-    let compile = || nvrtc::compile(source, card.compute_capability.unwrap_or_default());
+fn cubin(program: &Program, card: &DeviceInfo) -> Result<Vec<u8>> {
+    let capability = card.compute_capability.unwrap_or_default();
+    let (source, options) = (program.source(Backend::Cuda), nvrtc::options(program, capability));
+    let entry = cache::Entry::new(&[&source, &options.join(" "), &card.driver]);
+    let compile = || nvrtc::compile(program, capability);
     entry.read().map_or_else(|| compile().inspect(|cubin| entry.write(cubin)), Ok)
 }
 
 impl Device for Cuda {
-    fn build(&mut self, sources: &[String]) -> Vec<Result<usize>> {
+    fn build(&mut self, programs: &[&Program]) -> Vec<Result<usize>> {
         let info = &self.info;
-        let cubins: Vec<_> = sources.par_iter().map(|source| cubin(source, info)).collect();
+        let cubins: Vec<_> = programs.par_iter().map(|program| cubin(program, info)).collect();
         let loaded = cubins.into_iter().map(|cubin| {
             self.enter()?;
             self.modules.push(unsafe { module::load_data(cubin?.as_ptr().cast()) }?);

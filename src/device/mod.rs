@@ -26,8 +26,8 @@ use crate::Result;
 /// A GPU API on one device. Programs, kernels and buffers are named by their place in the order
 /// they were made in.
 trait Device: Send {
-    /// Builds the sources on all cores.
-    fn build(&mut self, sources: &[String]) -> Vec<Result<usize>>;
+    /// Builds the programs on all cores.
+    fn build(&mut self, programs: &[&Program]) -> Vec<Result<usize>>;
     fn kernel(&mut self, program: usize, name: &str) -> Result<usize>;
 
     /// Frees all but the first `keep` buffers, and then makes one of each size.

@@ -4,9 +4,15 @@ use std::{ffi::CString, sync::OnceLock};
 
 use cudarc::nvrtc::{result, sys};
 
+use super::{Backend, Program};
 use crate::{Error, Result};
 
-pub(super) const OPTIONS: &str = "--std=c++17";
+pub(super) fn options(program: &Program, compute_capability: u32) -> Vec<String> {
+    let mut options =
+        vec!["--std=c++17".into(), format!("--gpu-architecture=sm_{compute_capability}")];
+    options.extend(program.max_registers.map(|limit| format!("--maxrregcount={limit}")));
+    options
+}
 
 /// NVRTC's major and minor version, or an error that says how to get it.
 pub fn version() -> Result<(i32, i32)> {
@@ -29,15 +35,16 @@ pub fn version() -> Result<(i32, i32)> {
 }
 
 /// Compiles to a cubin, which unlike PTX loads on a driver that is older than NVRTC.
-pub fn compile(source: &str, compute_capability: u32) -> Result<Vec<u8>> {
+pub fn compile(program: &Program, compute_capability: u32) -> Result<Vec<u8>> {
     version()?;
-    let source = CString::new(source).map_err(|error| Error::Build(error.to_string()))?;
+    let options = options(program, compute_capability);
+    let source = CString::new(program.source(Backend::Cuda))
+        .map_err(|error| Error::Build(error.to_string()))?;
     let failed = |error: result::NvrtcError| Error::Driver(format!("NVRTC failed with {error}"));
     let program = result::create_program(&source, None).map_err(failed)?;
-    let architecture = format!("--gpu-architecture=sm_{compute_capability}");
     // SAFETY: `program` is live until the last call, and `cubin` has the size that NVRTC asked for.
     unsafe {
-        let outcome = match result::compile_program(program, &[OPTIONS, &architecture]) {
+        let outcome = match result::compile_program(program, &options) {
             Ok(()) => {
                 let mut size = 0;
                 sys::nvrtcGetCUBINSize(program, &mut size).result().map_err(failed)?;

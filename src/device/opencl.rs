@@ -21,7 +21,6 @@ use rayon::prelude::*;
 use super::{Backend, Call, CallArg, Device, DeviceId, DeviceInfo, cache, inventory::Missing};
 use crate::{Error, Result};
 
-const BUILD_OPTIONS: &str = "-cl-std=CL1.2";
 const HOW_TO_INSTALL: &str = "Install your GPU's OpenCL driver, or PoCL to run on the processor \
     (Debian and Ubuntu: `apt-get install pocl-opencl-icd`).";
 
@@ -79,6 +78,7 @@ fn describe(platform: &Platform, device: &ClDevice, index: usize) -> Result<Devi
             true => device.max_preferred_vector_width_long()?.max(1),
             false => 1,
         },
+        has_fp64: device.extensions()?.contains("cl_khr_fp64"),
         compute_capability,
         timer_resolution_ns: device.profiling_timer_resolution()? as u64,
     })
@@ -168,16 +168,20 @@ impl OpenCl {
     }
 }
 
-fn program(context: &Context, device: &DeviceInfo, source: &str) -> Result<Program> {
-    let entry = cache::Entry::new(&[source, BUILD_OPTIONS, &device.name, &device.driver]);
+fn program(context: &Context, device: &DeviceInfo, wanted: &super::Program) -> Result<Program> {
+    let source = &wanted.source(Backend::OpenCl);
+    let options = &match wanted.max_registers.filter(|_| device.compute_capability.is_some()) {
+        Some(limit) => format!("-cl-std=CL1.2 -cl-nv-maxrregcount={limit}"),
+        None => "-cl-std=CL1.2".into(),
+    };
+    let entry = cache::Entry::new(&[source, options, &device.name, &device.driver]);
     if let Some(binary) = entry.read()
-        && let Ok(program) =
-            Program::create_and_build_from_binary(context, &[&binary], BUILD_OPTIONS)
+        && let Ok(program) = Program::create_and_build_from_binary(context, &[&binary], options)
     {
         return Ok(program);
     }
     let mut program = Program::create_from_source(context, source)?;
-    if program.build(context.devices(), BUILD_OPTIONS).is_err() {
+    if program.build(context.devices(), options).is_err() {
         return Err(Error::Build(program.get_build_log(context.default_device())?));
     }
     // To give out a binary, PoCL would compile every kernel once more. It has a cache of its own.
@@ -188,10 +192,10 @@ fn program(context: &Context, device: &DeviceInfo, source: &str) -> Result<Progr
 }
 
 impl Device for OpenCl {
-    fn build(&mut self, sources: &[String]) -> Vec<Result<usize>> {
+    fn build(&mut self, programs: &[&super::Program]) -> Vec<Result<usize>> {
         let (context, info) = (&self.context, &self.info);
         let programs: Vec<_> =
-            sources.par_iter().map(|text| program(context, info, text)).collect();
+            programs.par_iter().map(|wanted| program(context, info, wanted)).collect();
         let kept = programs.into_iter().map(|program| {
             self.programs.push(program?);
             Ok(self.programs.len() - 1)

@@ -24,6 +24,19 @@ pub struct Launch {
     pub args: Vec<Arg>,
 }
 
+impl Launch {
+    /// A launch with enough groups for that many work-items.
+    pub fn over(
+        work_items: u64,
+        group_size: u32,
+        program: usize,
+        kernel: &'static str,
+        args: Vec<Arg>,
+    ) -> Self {
+        Self { program, kernel, groups: work_items.div_ceil(group_size.into()), group_size, args }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Arg {
     Input(usize),

@@ -12,7 +12,6 @@ use crate::Result;
 /// The buffers are the output, the inputs, the tables and the scratch space, in that order.
 pub struct Session {
     device: Box<dyn Device>,
-    info: DeviceInfo,
     programs: HashMap<Program, usize>,
     kernels: HashMap<(usize, &'static str), usize>,
     data_sizes: Vec<usize>,
@@ -30,7 +29,6 @@ impl Session {
         };
         Ok(Self {
             device,
-            info: info.clone(),
             programs: HashMap::new(),
             kernels: HashMap::new(),
             data_sizes: Vec::new(),
@@ -78,10 +76,9 @@ impl Session {
     pub fn build<'a>(&mut self, programs: impl IntoIterator<Item = &'a Program>) -> Result<()> {
         let is_new = |program: &&Program| !self.programs.contains_key(program);
         let new: IndexSet<&Program> = programs.into_iter().filter(is_new).collect();
-        let sources =
-            Vec::from_iter(new.iter().map(|program| program.source(self.info.id.backend)));
+        let new = Vec::from_iter(new);
         let mut outcome = Ok(());
-        for (program, built) in new.into_iter().zip(self.device.build(&sources)) {
+        for (&program, built) in new.iter().zip(self.device.build(&new)) {
             outcome =
                 outcome.and(built.map(|index| _ = self.programs.insert(program.clone(), index)));
         }

@@ -15,12 +15,14 @@ const BOUNDED_GROUP_SIZE: u32 = 512;
 pub struct Program {
     pub family: &'static str,
     pub defines: BTreeMap<String, String>,
+    /// A limit for each work-item on NVIDIA cards, so that more of them run at once.
+    pub max_registers: Option<u32>,
 }
 
 impl Program {
     pub fn new(family: &'static str) -> Self {
         let defines = BTreeMap::new();
-        Self { family, defines }
+        Self { family, defines, max_registers: None }
     }
 
     pub fn define(mut self, name: &str, value: impl ToString) -> Self {
@@ -31,6 +33,18 @@ impl Program {
     /// Defines `name` as 0 or 1.
     pub fn switch(self, name: &str, on: bool) -> Self {
         self.define(name, u8::from(on))
+    }
+
+    /// Defines `<prefix>_<NAME>` for each of the names: as 1 for the chosen one, and as 0 for the rest.
+    pub fn choice(self, prefix: &str, names: &[&str], chosen: impl ToString) -> Self {
+        let chosen = chosen.to_string();
+        names.iter().fold(self, |program, &name| {
+            program.switch(&format!("{prefix}_{}", name.to_uppercase()), name == chosen)
+        })
+    }
+
+    pub fn within_registers(self, limit: u32) -> Self {
+        Self { max_registers: Some(limit), ..self }
     }
 
     /// Tells the compiler the work-group size, where a launch could fail without that.

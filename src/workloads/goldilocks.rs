@@ -1,10 +1,9 @@
 //! Host-side helpers for the field of p = 2^64 - 2^32 + 1.
 
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use rand::RngExt;
 use rayon::prelude::*;
 
-use super::records::Number;
+use super::{random::fill_records, records::Number};
 use crate::{Error, Result};
 
 pub const MODULUS: u64 = 0xffff_ffff_0000_0001;
@@ -22,14 +21,9 @@ pub const EDGES: [u64; 9] = [
     MODULUS - 1,
 ];
 
-/// Each chunk has a stream of its own, so the result does not depend on the number of cores.
 pub fn random_elements(count: usize, seed: u64) -> Vec<u64> {
     let mut elements = vec![0; count];
-    elements.par_chunks_mut(1 << 16).enumerate().for_each(|(stream, chunk)| {
-        let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        rng.set_stream(stream as u64);
-        chunk.fill_with(|| rng.random_range(0..MODULUS));
-    });
+    fill_records(&mut elements, 1, (seed, 0), |rng, word| word[0] = rng.random_range(0..MODULUS));
     elements
 }
 

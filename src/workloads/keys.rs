@@ -34,6 +34,7 @@ impl Value {
 #[derive(Clone, Debug)]
 pub enum Kind {
     Word(Vec<&'static str>),
+    OneOf(Vec<u64>),
     Size { min: u64, max: u64 },
     PowerOfTwo { min: u64, max: u64 },
 }
@@ -43,6 +44,9 @@ impl fmt::Display for Kind {
         let short = |&number| Value::Number(number).short();
         match self {
             Self::Word(words) => write!(f, "{}", words.join(", ")),
+            Self::OneOf(numbers) => {
+                write!(f, "{}", Vec::from_iter(numbers.iter().map(short)).join(", "))
+            }
             Self::Size { min, max } => write!(f, "{} to {}", short(min), short(max)),
             Self::PowerOfTwo { min, max } => {
                 write!(f, "a power of two from {} to {}", short(min), short(max))
@@ -85,6 +89,11 @@ impl Key {
     pub fn size(name: &'static str, help: &'static str, kind: Kind, default: u64) -> Self {
         let key = Self::new(name, help, kind, Some(Value::Number(default)));
         Self { from_input: true, ..key }
+    }
+
+    pub fn chain() -> Self {
+        let kind = Kind::Size { min: 1, max: 1 << 20 };
+        Self::new("chain", "dependent operations on each element", kind, Some(Value::Number(1)))
     }
 
     pub fn variant(words: &[&'static str]) -> Self {
@@ -147,6 +156,14 @@ impl Default for Tuning {
 impl Tuning {
     pub fn new(variant: &str, work_group_size: Option<u32>) -> Self {
         Self { variant: variant.into(), work_group_size, keys: Settings::default() }
+    }
+
+    /// Sets one of the workload's own tuning keys.
+    pub fn with(mut self, key: &str, value: &str) -> Self {
+        self.keys
+            .0
+            .push((key.into(), value.parse().map_or(Value::Text(value.into()), Value::Number)));
+        self
     }
 
     pub fn group_size(&self, device: &DeviceInfo) -> u32 {

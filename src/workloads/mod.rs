@@ -1,9 +1,12 @@
 //! What can be run. A workload knows nothing of timing, files or the API underneath.
 
+pub mod fixnum;
 mod goldilocks;
+mod integers;
 mod keys;
 pub mod merkle;
 mod problem;
+mod random;
 mod records;
 pub mod rescue;
 
@@ -16,7 +19,8 @@ pub use records::Records;
 use crate::{Block, Engine, Result, device::DeviceInfo};
 
 /// Every built-in workload.
-pub static WORKLOADS: &[&dyn Workload] = &[&merkle::Merkle, &rescue::Rescue];
+pub static WORKLOADS: &[&dyn Workload] =
+    &[&merkle::Merkle, &rescue::Rescue, &fixnum::FixnumWorkload];
 
 pub fn find(name: &str) -> Option<&'static dyn Workload> {
     WORKLOADS.iter().copied().find(|workload| workload.name() == name)
@@ -54,7 +58,7 @@ pub struct About {
     /// The kernels that `work_group_size` applies to.
     pub sized_kernels: &'static str,
     /// What `compute` reads and prints.
-    pub records: &'static str,
+    pub records: String,
 }
 
 /// One use of `compute`.

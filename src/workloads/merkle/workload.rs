@@ -27,7 +27,7 @@ impl Workload for Merkle {
             item: "merge",
             sized_kernels: "merkle_level and merkle_subtrees, except on the levels that `tuned` \
                             finds too narrow to fill a GPU",
-            records: "a leaf of 4 elements a line; prints the root",
+            records: "a leaf of 4 elements a line; prints the root".into(),
         }
     }
 

@@ -24,7 +24,8 @@ impl Hash {
     /// Roughly what that many permutations take on one core.
     pub(crate) fn host_cost(self, permutations: u64) -> Duration {
         let microseconds = match self {
-            Self::Rp64 | Self::Rpx => 8.0,
+            Self::Rp64 => 8.0,
+            Self::Rpx => 10.0,
             Self::Rp64Dense | Self::Rpo => 16.0,
         };
         Duration::from_secs_f64(microseconds * 1e-6 * permutations as f64)

@@ -31,7 +31,7 @@ impl Workload for Rescue {
             summary: "Independent calls of a Rescue-Prime hash",
             item: "call",
             sized_kernels: "rescue_calls, unless `tuned` finds too few calls to fill a GPU",
-            records: "permute: 12 elements to 12; merge: 8 to 4; hash: any number to 4",
+            records: "permute: 12 elements to 12; merge: 8 to 4; hash: any number to 4".into(),
         }
     }
 

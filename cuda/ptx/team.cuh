@@ -1,0 +1,24 @@
+// Exchanges within a warp, for CUDA and NVIDIA's OpenCL alike; cl/team.cl has the contract.
+#ifndef PTX_TEAM_H
+#define PTX_TEAM_H
+
+FUNCTION u32 shuffle(u32 value, u32 from) {
+    u32 segments = (32 - THREADS) << 8 | 31;
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, %2, -1;" : "+r"(value) : "r"(from), "r"(segments));
+    return value;
+}
+
+// A 32-bit value takes one shuffle.
+#define team_read(team, value, from)                                                               \
+    (shuffle((u32)(value), from) |                                                                 \
+     (sizeof(value) > 4 ? (u64)shuffle((u32)((u64)(value) >> 32), from) << 32 : 0))
+
+FUNCTION u32 team_vote(Team team, bool flag) {
+    u32 votes;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
+                 : "=r"(votes)
+                 : "r"((u32)flag));
+    return votes >> (get_local_id(0) % 32 - team.member) & (u32)((1UL << THREADS) - 1);
+}
+
+#endif

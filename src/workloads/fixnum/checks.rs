@@ -1,0 +1,182 @@
+//! What `verify` runs: every operation at every width, on operands at the edges.
+
+use num_bigint::BigUint;
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use rand_chacha::ChaCha8Rng;
+use strum::VariantArray;
+
+use super::{
+    Op, WIDTHS,
+    batch::{Batch, Sharing},
+    op::Role,
+    operands::Operands,
+    reference::all_ones,
+};
+use crate::{
+    Block,
+    device::DeviceInfo,
+    workloads::{Check, Tuning},
+};
+
+/// 2^e - 1 is prime for these.
+const MERSENNE_EXPONENTS: [usize; 18] =
+    [2, 3, 5, 7, 13, 17, 19, 31, 61, 89, 107, 127, 521, 607, 1279, 2203, 2281, 3217];
+
+/// Widths at which rarer forms are tried too: in one work-item, and in a team on every device.
+const WIDTHS_FOR_ALL_FORMS: [usize; 2] = [128, 1024];
+
+pub fn all(device: &DeviceInfo) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for bits in WIDTHS {
+        let edges = edge_values(bits);
+        for &op in Op::VARIANTS {
+            let mut add = |shape: Shape, tunings| checks.push(shape.check(&edges, tunings));
+            let plain =
+                Shape { op, bits, chain: 1, sharing: Sharing::PerItem, has_long_primes: false };
+            let has_all_forms = WIDTHS_FOR_ALL_FORMS.contains(&bits);
+            add(plain, tunings(op, has_all_forms, device));
+            let tuned = || vec![Tuning::default()];
+            if op.feedback().is_some() && (!op.is_power() || has_all_forms) {
+                add(Shape { chain: 3, ..plain }, tuned());
+            }
+            if op == Op::QuoremPreinv || op.is_power() && has_all_forms {
+                add(Shape { sharing: Sharing::Shared, ..plain }, tuned());
+            }
+            if op == Op::Modexp || op == Op::PaillierEncrypt && bits == 2048 {
+                add(Shape { sharing: Sharing::Public, ..plain }, tuned());
+            }
+            if op == Op::PaillierDecrypt && has_all_forms {
+                add(Shape { has_long_primes: true, ..plain }, tuned());
+            }
+        }
+    }
+    checks
+}
+
+fn tunings(op: Op, has_all_forms: bool, device: &DeviceInfo) -> Vec<Tuning> {
+    let mut tunings = vec![Tuning::default()];
+    let with = |key, value| Tuning::default().with(key, value);
+    let is_nvidia = device.compute_capability.is_some();
+    if matches!(op, Op::Add | Op::Sub) || op == Op::Modexp && has_all_forms {
+        tunings.push(Tuning::new("portable", None));
+    }
+    if op == Op::Modexp && is_nvidia {
+        tunings.push(with("limb", if device.has_fast_fp64() { "integer" } else { "fp64" }));
+    }
+    if has_all_forms && matches!(op, Op::Modmul | Op::Modsqr) {
+        tunings.extend(["cios", "redc"].map(|variant| Tuning::new(variant, None)));
+    }
+    if has_all_forms && matches!(op, Op::Modexp | Op::MulWide) {
+        let limbs = &["integer", "fp64"][..1 + usize::from(device.has_fp64)];
+        tunings.extend(
+            limbs.iter().map(|limb| with("limb", limb).with("threads", "4").with("window", "3")),
+        );
+    }
+    tunings
+}
+
+/// Zero, small numbers, and runs of set bits that start and end at the edges of digits and limbs.
+fn edge_values(bits: usize) -> Vec<BigUint> {
+    let mut values = Vec::from_iter([0u8, 1, 2, 3, 6].map(BigUint::from));
+    let edges = [27, 28, 32, 37, 64, 74, bits / 2, bits - 32, bits - 1, bits];
+    for edge in edges.into_iter().filter(|edge| (1..=bits).contains(edge)) {
+        let below = all_ones(edge);
+        values.extend([
+            all_ones(bits) ^ &below,
+            &below - 1u8,
+            (&below + 2u8) & all_ones(bits),
+            below,
+        ]);
+    }
+    values.push(BigUint::from(1u8) << (bits - 1));
+    values
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    op: Op,
+    bits: usize,
+    chain: u64,
+    /// Of the operands that may be shared.
+    sharing: Sharing,
+    has_long_primes: bool,
+}
+
+impl Shape {
+    fn check(self, edges: &[BigUint], tunings: Vec<Tuning>) -> Check {
+        let Self { op, bits, chain, sharing, .. } = self;
+        let sharing_of =
+            |(_, role): &(_, Role)| role.sharing_key().map_or(Sharing::PerItem, |_| sharing);
+        let mut operands = Operands::new(op, bits, op.operands().iter().map(sharing_of).collect());
+        let mut rng = ChaCha8Rng::seed_from_u64(bits as u64);
+        // Odd counts leave a vector, a team's warp and a group partly filled.
+        let count = match op.is_power() {
+            true if bits > 1024 => 13,
+            true => 67,
+            false => 301,
+        };
+        let mut first = None;
+        for index in 0..count {
+            let mut record = self.record(index, edges, &mut rng);
+            let first = first.get_or_insert_with(|| record.clone());
+            for operand in (0..record.len()).filter(|&operand| operands.batch.is_shared(operand)) {
+                record[operand] = first[operand].clone();
+            }
+            operands.push(&Vec::from_iter(&record)).expect("edge operands are valid");
+        }
+        let primes = if self.has_long_primes { ", long primes" } else { "" };
+        Check {
+            name: format!("{op}, {bits} bits, chain {chain}, {sharing:?}{primes}"),
+            inputs: operands.buffers.iter().map(|digits| Block::copy_of(digits)).collect(),
+            problem: Box::new(Batch { chain, ..operands.batch }),
+            known_start: Block::default(),
+            tunings,
+        }
+    }
+
+    /// The first record is all random, and the second all ones.
+    fn record(self, index: usize, edges: &[BigUint], rng: &mut ChaCha8Rng) -> Vec<BigUint> {
+        let (op, bits) = (self.op, self.bits);
+        let mut record = Vec::new();
+        for &(_, role) in op.operands() {
+            let random = BigUint::new((0..role.digits(bits)).map(|_| rng.random()).collect());
+            let value = match (role, rng.random_range(0..5)) {
+                _ if index == 1 => all_ones(32 * role.digits(bits)),
+                (Role::ShiftCount, _) => {
+                    (rng.random_range(0..bits + 40) & [!0, !31][index % 2]).into()
+                }
+                (_, choice) if index == 0 || choice == 0 => random,
+                (_, 1) => random >> rng.random_range(0..bits),
+                _ => edges.choose(rng).cloned().unwrap_or_default(),
+            };
+            record.push(value.max(role.least().into()));
+        }
+        let last = record.len() - 1;
+        // One work-item takes a power modulo 2^k by itself, which is slow for a large k.
+        if op.is_power() && bits > 512 && record[last].trailing_zeros() > Some(100) {
+            record[last].set_bit(100, true);
+        }
+        match (op, index % 7) {
+            (Op::PaillierDecrypt, _) => record.splice(1.., self.primes(rng)).for_each(drop),
+            (Op::DivExact, 2..) if record[1] != BigUint::ZERO => {
+                record[0] = &record[0] / &record[1] * &record[1];
+            }
+            (_, 2) if record[last] != BigUint::ZERO => record[0] = &record[last] - 1u8,
+            (_, 3) => record[0] = record[last].clone(),
+            _ => {}
+        }
+        record
+    }
+
+    fn primes(self, rng: &mut ChaCha8Rng) -> [BigUint; 2] {
+        let longest = if self.has_long_primes { self.bits - 2 } else { self.bits / 2 };
+        let mut draw = |most: usize| {
+            let fitting = MERSENNE_EXPONENTS.partition_point(|&exponent| exponent <= most);
+            MERSENNE_EXPONENTS[rng.random_range(fitting.saturating_sub(3)..fitting)]
+        };
+        let first = draw(longest);
+        let mut exponents = [first, draw(longest.min(self.bits - first))];
+        exponents.rotate_left(rng.random_range(0..2));
+        exponents.map(all_ones)
+    }
+}

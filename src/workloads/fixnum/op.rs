@@ -1,0 +1,162 @@
+//! The operations, and the shapes of their records.
+
+/// An operation on unsigned integers of a fixed width.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Op {
+    Modexp,
+    Add,
+    Sub,
+    Neg,
+    Cmp,
+    Shl,
+    Shr,
+    Rotl,
+    Rotr,
+    BitLength,
+    TrailingZeros,
+    MulLo,
+    MulHi,
+    MulWide,
+    SqrLo,
+    SqrHi,
+    SqrWide,
+    Quorem,
+    QuoremPreinv,
+    DivExact,
+    Crt,
+    Modadd,
+    Modsub,
+    Modneg,
+    Modmul,
+    Modsqr,
+    Modinv,
+    PaillierEncrypt,
+    PaillierDecrypt,
+}
+
+/// What an operand is for, which decides its width and what it may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Value,
+    ShiftCount,
+    Exponent,
+    Divisor,
+    Modulus,
+    Prime,
+    Ciphertext,
+}
+
+impl Role {
+    pub fn digits(self, bits: usize) -> usize {
+        match self {
+            Self::ShiftCount => 1,
+            Self::Ciphertext => bits / 16,
+            _ => bits / 32,
+        }
+    }
+
+    pub fn least(self) -> u32 {
+        match self {
+            Self::Modulus => 1,
+            Self::Prime => 2,
+            _ => 0,
+        }
+    }
+
+    /// The key that says whether all items share this operand.
+    pub fn sharing_key(self) -> Option<&'static str> {
+        match self {
+            Self::Exponent => Some("exponent"),
+            Self::Divisor | Self::Modulus | Self::Prime => Some("modulus"),
+            _ => None,
+        }
+    }
+}
+
+/// How a chain makes its next operands from a result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Feedback {
+    /// The result replaces the first operand.
+    Replace,
+    /// The result's record is XORed into the first operand, where it would shrink to nothing.
+    Mix,
+    /// The complement of the high half, and the low half made odd, are the next factors.
+    Halves,
+}
+
+impl Op {
+    pub(super) fn operands(self) -> &'static [(&'static str, Role)] {
+        use {Op::*, Role::*};
+        const A: (&str, Role) = ("a", Value);
+        const B: (&str, Role) = ("b", Value);
+        const MODULUS: (&str, Role) = ("modulus", Modulus);
+        match self {
+            Neg | BitLength | TrailingZeros | SqrLo | SqrHi | SqrWide => &[A],
+            Add | Sub | Cmp | MulLo | MulHi | MulWide => &[A, B],
+            Shl | Shr | Rotl | Rotr => &[A, ("count", ShiftCount)],
+            Quorem | QuoremPreinv | DivExact => &[A, ("b", Divisor)],
+            Crt => &[A, B, ("p", Modulus), ("q", Modulus)],
+            Modneg | Modsqr | Modinv => &[A, MODULUS],
+            Modadd | Modsub | Modmul => &[A, B, MODULUS],
+            Modexp => &[A, ("exponent", Exponent), MODULUS],
+            PaillierEncrypt => &[("m", Value), ("r", Value), ("n", Modulus)],
+            PaillierDecrypt => &[("c", Ciphertext), ("p", Prime), ("q", Prime)],
+        }
+    }
+
+    /// The digits of each number in a result.
+    pub(super) fn result_fields(self, bits: usize) -> Vec<usize> {
+        use Op::*;
+        let digits = bits / 32;
+        match self {
+            Add | Sub => vec![digits, 1],
+            Cmp | BitLength | TrailingZeros => vec![1],
+            MulWide | SqrWide | Crt | PaillierEncrypt => vec![2 * digits],
+            Quorem | QuoremPreinv => vec![digits, digits],
+            _ => vec![digits],
+        }
+    }
+
+    /// The record of such an operation ends in a digit that is 1 if the result exists.
+    pub(super) fn may_have_no_result(self) -> bool {
+        use Op::*;
+        matches!(self, Quorem | QuoremPreinv | DivExact | Crt | Modinv | PaillierDecrypt)
+    }
+
+    pub(super) fn result_digits(self, bits: usize) -> usize {
+        self.result_fields(bits).iter().sum::<usize>() + usize::from(self.may_have_no_result())
+    }
+
+    /// `None` where a result cannot be an operand.
+    pub(super) fn feedback(self) -> Option<Feedback> {
+        use Op::*;
+        match self {
+            DivExact | Crt | PaillierEncrypt | PaillierDecrypt => None,
+            MulWide => Some(Feedback::Halves),
+            Add | Sub | Neg | Rotl | Rotr | Modadd | Modsub | Modneg | Modmul | Modsqr | Modexp => {
+                Some(Feedback::Replace)
+            }
+            _ => Some(Feedback::Mix),
+        }
+    }
+
+    pub(super) fn is_power(self) -> bool {
+        matches!(self, Self::Modexp | Self::PaillierEncrypt | Self::PaillierDecrypt)
+    }
+
+    /// Whether it has a form in which a team of work-items shares each number.
+    pub(super) fn has_jobs(self) -> bool {
+        self.is_power() || matches!(self, Self::Modmul | Self::Modsqr | Self::MulWide)
+    }
+}
