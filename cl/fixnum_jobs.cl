@@ -4,29 +4,14 @@
 #define ALL_LIMBS (THREADS * LIMBS)
 
 #if JOB_WIDE_PRODUCT
-FUNCTION bool ripple(limb *limbs, limb carry) {
-    EACH_LIMB(i) {
-        carry += limbs[i];
-        limbs[i] = carry & (limb)LIMB_MASK;
-        carry >>= LIMB_BITS;
-    }
-    return carry;
-}
-
 // The second factor is shifted up by SPARE_BITS, so that the halves of the product part between
 // limbs, and the low one is again so shifted. `ones` is 2^bits - 1.
 FUNCTION void feed_back(Team team, limb *high, limb *low, const limb *ones) {
-    limb common_bits = (limb)LIMB_MASK;
-    bool overflows = ripple(high, 0);
     EACH_LIMB(i) {
-        common_bits &= high[i];
+        bool is_lowest = limb_index(team, i) == SPARE_BITS / LIMB_BITS;
+        high[i] = ones[i] - high[i];
+        low[i] = is_lowest ? limb_of(word_of(low[i]) | 1UL << SPARE_BITS % LIMB_BITS) : low[i];
     }
-    ripple(high, team_carries(team, overflows, common_bits == LIMB_MASK, 0) >> team.member & 1);
-    EACH_LIMB(i) {
-        high[i] ^= ones[i];
-    }
-    u32 lowest = SPARE_BITS / LIMB_BITS;
-    low[lowest % LIMBS] |= (limb)(team.member == lowest / LIMBS) << SPARE_BITS % LIMB_BITS;
 }
 #endif
 
@@ -35,8 +20,13 @@ KERNEL void fixnum_jobs(GLOBAL lanes64 *jobs, GLOBAL limb *tables, u64 slots, u6
     Job job = {jobs + get_global_id(0) / THREADS, (u32)slots / LANES};
     Modulus modulus;
     limb value[LIMBS], other[LIMBS];
-    modulus.inverse = (limb)job.words[JOB_INVERSE * job.stride];
+#if LIMB_TENSOR
+    load_limbs(team, modulus.inverse, job, JOB_INVERSE(ALL_LIMBS));
+#else
+    modulus.inverse[0] = limb_of(job.words[JOB_INVERSE(ALL_LIMBS) * job.stride]);
+#endif
     load_limbs(team, modulus.limbs, job, JOB_MODULUS(ALL_LIMBS));
+    OPEN_MODULUS(team, &modulus);
     load_limbs(team, value, job, JOB_VALUE(ALL_LIMBS));
     load_limbs(team, other, job, JOB_OTHER(ALL_LIMBS));
     ROLLED for (u32 step = 0; step < (u32)chain; step++) {
@@ -48,7 +38,7 @@ KERNEL void fixnum_jobs(GLOBAL lanes64 *jobs, GLOBAL limb *tables, u64 slots, u6
 #elif JOB_SQUARE
         montgomery_square(team, value, &modulus);
 #else
-        product_rows(team, value, other, value, other, false, &modulus);
+        wide_product(team, value, other, &modulus);
         if (step + 1 == chain) {
             break;
         }
@@ -58,7 +48,7 @@ KERNEL void fixnum_jobs(GLOBAL lanes64 *jobs, GLOBAL limb *tables, u64 slots, u6
 #if JOB_WIDE_PRODUCT
     store_limbs(team, job, JOB_OTHER(ALL_LIMBS), other);
 #else
-    montgomery_reduce(team, value, value, 0, &modulus);
+    montgomery_leave(team, value, &modulus);
 #endif
     store_limbs(team, job, JOB_VALUE(ALL_LIMBS), value);
 }

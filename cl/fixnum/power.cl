@@ -8,6 +8,9 @@
 
 #define TABLE_ENTRIES (1U << WINDOW)
 
+// Squarings hide the wait for a table entry, if there are registers to spare for it.
+#define FETCHES_EARLY (LIMBS <= 10)
+
 typedef struct {
     GLOBAL lanes64 *words;
     u32 stride;
@@ -15,13 +18,13 @@ typedef struct {
 
 FUNCTION void load_limbs(Team team, limb *out, Job job, u32 part) {
     EACH_LIMB(i) {
-        out[i] = (limb)job.words[(part + team.member * LIMBS + i) * job.stride];
+        out[i] = limb_of(job.words[(part + limb_index(team, i)) * job.stride]);
     }
 }
 
 FUNCTION void store_limbs(Team team, Job job, u32 part, const limb *limbs) {
     EACH_LIMB(i) {
-        job.words[(part + team.member * LIMBS + i) * job.stride] = limbs[i];
+        job.words[(part + limb_index(team, i)) * job.stride] = word_of(limbs[i]);
     }
 }
 
@@ -109,9 +112,14 @@ FUNCTION void montgomery_power(Team team, limb *x, Job job, GLOBAL limb *table,
     load_entry(x, table, step.entry);
     ROLLED for (position -= step.squarings; position > 0; position -= step.squarings) {
         step = next_step(job, position, window);
-        load_entry(factor, table, step.entry);
+        if (FETCHES_EARLY) {
+            load_entry(factor, table, step.entry);
+        }
         ROLLED for (u32 done = 0; done < step.squarings; done++) {
             montgomery_square(team, x, modulus);
+        }
+        if (!FETCHES_EARLY) {
+            load_entry(factor, table, step.entry);
         }
         if (step.multiplies) {
             montgomery_multiply(team, x, factor, modulus);

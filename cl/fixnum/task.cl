@@ -61,6 +61,23 @@ ROUTINE void write_residue(Slot slot, u32 part, const u32 *a, u32 size, const u3
     write_limbs(slot, part, shifted, MODULUS_DIGITS, 0);
 }
 
+// Writes -1 / odd. Each digit of it clears one more digit of 1 + inverse * odd.
+FUNCTION void write_inverse(Slot slot, const u32 *odd) {
+    u64 inverse = 0 - inverse_of_word((u64)number_bits(odd, MODULUS_DIGITS, 32) << 32 | odd[0]);
+    GLOBAL u64 *words = slot.words + JOB_INVERSE(slot.limbs) * slot.stride;
+    words[0] = inverse & ((1UL << slot.limb_bits) - 1);
+#if WHOLE_INVERSE
+    u32 padded[MODULUS_DIGITS + SPARE_DIGITS], sum[MODULUS_DIGITS + SPARE_DIGITS];
+    number_resize(padded, slot.limbs, odd, MODULUS_DIGITS);
+    number_set(sum, slot.limbs, 1);
+    for (u32 i = 0; i < slot.limbs; i++) {
+        u32 digit = sum[i] * (u32)inverse;
+        number_add_multiple(sum + i, padded, digit, slot.limbs - i);
+        words[i * slot.stride] = digit;
+    }
+#endif
+}
+
 // Returns k.
 FUNCTION u32 split_modulus(u32 *odd, const Task *task) {
     u32 twos = number_trailing_zeros(task->modulus, MODULUS_DIGITS);
@@ -71,8 +88,7 @@ FUNCTION u32 split_modulus(u32 *odd, const Task *task) {
 FUNCTION void write_job(Slot slot, const Task *task) {
     u32 odd[MODULUS_DIGITS], one = 1;
     split_modulus(odd, task);
-    u64 inverse = 0 - inverse_of_word((u64)number_bits(odd, MODULUS_DIGITS, 32) << 32 | odd[0]);
-    slot.words[JOB_INVERSE * slot.stride] = inverse & ((1UL << slot.limb_bits) - 1);
+    write_inverse(slot, odd);
     write_limbs(slot, JOB_MODULUS(slot.limbs), odd, MODULUS_DIGITS, 0);
     write_residue(slot, JOB_VALUE(slot.limbs), task->base, BASE_DIGITS, odd);
     write_residue(slot, JOB_OTHER(slot.limbs), JOB_MULTIPLY ? task->other : &one,

@@ -70,7 +70,6 @@ fn describe(index: usize) -> Result<DeviceInfo> {
         memory_bytes,
         max_buffer_bytes: memory_bytes,
         vector_lanes: 1,
-        has_fp64: true,
         compute_capability: Some(10 * major + minor),
         timer_resolution_ns: EVENT_RESOLUTION_NS,
     })

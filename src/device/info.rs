@@ -53,7 +53,6 @@ pub struct DeviceInfo {
     pub max_buffer_bytes: u64,
     /// How many 64-bit words a vector register holds; 1 on a GPU.
     pub vector_lanes: u32,
-    pub has_fp64: bool,
     /// Set on NVIDIA cards, which take PTX through either API: 90 stands for 9.0.
     pub compute_capability: Option<u32>,
     pub timer_resolution_ns: u64,
@@ -94,7 +93,6 @@ impl DeviceInfo {
             memory_bytes: 80 << 30,
             max_buffer_bytes: 80 << 30,
             vector_lanes: 1,
-            has_fp64: true,
             compute_capability: Some(90),
             timer_resolution_ns: 500,
         }

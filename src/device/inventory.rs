@@ -112,7 +112,6 @@ fn describe_host() -> DeviceInfo {
         memory_bytes,
         max_buffer_bytes: memory_bytes,
         vector_lanes: 1,
-        has_fp64: true,
         compute_capability: None,
         timer_resolution_ns: 50,
     }

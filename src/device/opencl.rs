@@ -78,7 +78,6 @@ fn describe(platform: &Platform, device: &ClDevice, index: usize) -> Result<Devi
             true => device.max_preferred_vector_width_long()?.max(1),
             false => 1,
         },
-        has_fp64: device.extensions()?.contains("cl_khr_fp64"),
         compute_capability,
         timer_resolution_ns: device.profiling_timer_resolution()? as u64,
     })

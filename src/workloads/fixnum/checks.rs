@@ -8,6 +8,7 @@ use strum::VariantArray;
 use super::{
     Op, WIDTHS,
     batch::{Batch, Sharing},
+    form::Limb,
     op::Role,
     operands::Operands,
     reference::all_ones,
@@ -34,7 +35,7 @@ pub fn all(device: &DeviceInfo) -> Vec<Check> {
             let plain =
                 Shape { op, bits, chain: 1, sharing: Sharing::PerItem, has_long_primes: false };
             let has_all_forms = WIDTHS_FOR_ALL_FORMS.contains(&bits);
-            add(plain, tunings(op, has_all_forms, device));
+            add(plain, tunings(op, bits, device));
             let tuned = || vec![Tuning::default()];
             if op.feedback().is_some() && (!op.is_power() || has_all_forms) {
                 add(Shape { chain: 3, ..plain }, tuned());
@@ -53,24 +54,23 @@ pub fn all(device: &DeviceInfo) -> Vec<Check> {
     checks
 }
 
-fn tunings(op: Op, has_all_forms: bool, device: &DeviceInfo) -> Vec<Tuning> {
+fn tunings(op: Op, bits: usize, device: &DeviceInfo) -> Vec<Tuning> {
     let mut tunings = vec![Tuning::default()];
-    let with = |key, value| Tuning::default().with(key, value);
-    let is_nvidia = device.compute_capability.is_some();
+    let has_all_forms = WIDTHS_FOR_ALL_FORMS.contains(&bits);
     if matches!(op, Op::Add | Op::Sub) || op == Op::Modexp && has_all_forms {
         tunings.push(Tuning::new("portable", None));
     }
-    if op == Op::Modexp && is_nvidia {
-        tunings.push(with("limb", if device.has_fast_fp64() { "integer" } else { "fp64" }));
-    }
     if has_all_forms && matches!(op, Op::Modmul | Op::Modsqr) {
         tunings.extend(["cios", "redc"].map(|variant| Tuning::new(variant, None)));
+        tunings.push(Tuning::new("redc", None).with("threads", "4"));
     }
-    if has_all_forms && matches!(op, Op::Modexp | Op::MulWide) {
-        let limbs = &["integer", "fp64"][..1 + usize::from(device.has_fp64)];
-        tunings.extend(
-            limbs.iter().map(|limb| with("limb", limb).with("threads", "4").with("window", "3")),
-        );
+    if op == Op::Modexp {
+        let limbs = [Limb::Integer, Limb::Fp64, Limb::Tensor].into_iter();
+        let usable = limbs.filter(|limb| limb.obstacle(bits as u32, device).is_none());
+        tunings.extend(usable.map(|limb| Tuning::default().with("limb", &limb.to_string())));
+    }
+    if op == Op::Modexp && has_all_forms {
+        tunings.push(Tuning::default().with("threads", "4").with("window", "3"));
     }
     tunings
 }

@@ -1,32 +1,70 @@
 //! Chooses how a team holds a number: the kind of limb, how many, and over how many work-items.
 
+use strum::VariantNames;
+
+use super::plan::Variant;
 use crate::{
     Error, Result,
     device::{DeviceInfo, Program},
     workloads::Settings,
 };
 
-#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::VariantNames)]
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Limb {
     Integer,
     Fp64,
+    Tensor,
 }
 
+/// Twenty limbs of 52 bits fill a work-item's registers.
+const MOST_FP64_BITS: u32 = 1024;
+
+/// More integer limbs in a work-item would take registers from too many others.
+const MOST_TEAM_LIMBS: u32 = 19;
+
+const WARP: u32 = 32;
+
+/// Limits on registers, each the highest at which some number of warps fit a compute unit.
+const REGISTER_STEPS: [u32; 6] = [64, 80, 96, 128, 168, 255];
+
+/// Registers that a work-item needs besides those for its limbs.
+const SPARE_REGISTERS: u32 = 30;
+
 impl Limb {
-    /// Each width in bits, with the most limbs whose columns it leaves room for.
-    fn widths(self) -> [(u32, u32); 2] {
+    /// Why the device cannot use these limbs at this width.
+    pub fn obstacle(self, bits: u32, device: &DeviceInfo) -> Option<&'static str> {
+        let capability = device.compute_capability;
         match self {
-            Self::Integer => [(28, 127), (27, 511)],
-            Self::Fp64 => [(37, 15), (36, 29)],
+            Self::Fp64 if capability.is_none() => Some("FP64 limbs need an NVIDIA card"),
+            Self::Fp64 if bits > MOST_FP64_BITS => {
+                Some("FP64 limbs take moduli of up to 1024 bits")
+            }
+            Self::Tensor if capability < Some(80) => {
+                Some("tensor limbs need an NVIDIA card of compute capability 8.0 or later")
+            }
+            _ => None,
         }
     }
 
-    /// More limbs in a work-item would take registers from too many others.
-    fn comfortable_count(self) -> u32 {
+    fn fastest(bits: u32, device: &DeviceInfo) -> Self {
+        let limb = match bits > MOST_FP64_BITS {
+            true => Self::Tensor,
+            false if device.has_fast_fp64() => Self::Fp64,
+            false => Self::Integer,
+        };
+        limb.obstacle(bits, device).map_or(limb, |_| Self::Integer)
+    }
+
+    /// The bits of a limb, and the limbs in each work-item. Integer and FP64 limbs need two
+    /// spare bits.
+    fn split(self, bits: u32, threads: u32) -> (u32, u32) {
+        let of_width = |width: u32| (width, (bits + 2).div_ceil(width * threads).max(2));
         match self {
-            Self::Integer => 19,
-            Self::Fp64 => 15,
+            Self::Integer if of_width(28).1 <= 127 => of_width(28),
+            Self::Integer => of_width(27),
+            Self::Fp64 => of_width(52),
+            Self::Tensor => (32, bits.div_ceil(32 * WARP).next_multiple_of(2)),
         }
     }
 }
@@ -36,75 +74,56 @@ pub struct Form {
     pub limb: Limb,
     pub limb_bits: u32,
     /// In each work-item.
-    pub limbs: u32,
+    limbs: u32,
     pub threads: u32,
     pub lanes: u32,
-    pub window: u32,
+    window: u32,
     uses_ptx: bool,
-    is_unrolled: bool,
 }
 
-const MAX_THREADS: u32 = 32;
-
-/// Registers that a work-item needs besides those for its limbs.
-const SPARE_REGISTERS: u32 = 40;
-
 impl Form {
-    /// The form for moduli of `bits` bits. What `keys` leaves open is chosen by device, or is
-    /// plain C with a number to a work-item if `is_portable`.
+    /// The form for moduli of `bits` bits. What `keys` leaves open is chosen by device.
     pub fn choose(
         bits: u32,
-        is_portable: bool,
+        variant: Variant,
         keys: &Settings,
         device: &DeviceInfo,
     ) -> Result<Self> {
-        let uses_ptx = !is_portable && device.compute_capability.is_some();
-        let is_fp64_better = uses_ptx && device.has_fast_fp64();
-        let limb =
-            keys.parse("limb").unwrap_or(if is_fp64_better { Limb::Fp64 } else { Limb::Integer });
-        if limb == Limb::Fp64 && !device.has_fp64 {
-            return Err(Error::Unsupported("the device has no FP64".into()));
-        }
-        // Montgomery products need two spare bits.
-        let split = |threads: u32| {
-            let counted = limb
-                .widths()
-                .map(|(width, most)| (width, (bits + 2).div_ceil(width * threads).max(2), most));
-            counted.into_iter().find(|&(_, limbs, most)| limbs <= most)
-        };
-        let threads = keys.parse("threads").unwrap_or_else(|_| {
-            let is_comfortable = |&threads: &u32| {
-                split(threads).is_some_and(|(_, limbs, _)| limbs <= limb.comfortable_count())
-            };
-            let mut sizes = (0..=MAX_THREADS.ilog2()).map(|power| 1 << power);
-            if uses_ptx || limb == Limb::Fp64 {
-                sizes.find(is_comfortable).unwrap_or(MAX_THREADS)
-            } else {
-                1
-            }
+        let uses_ptx = variant != Variant::Portable && device.compute_capability.is_some();
+        let chosen_threads = keys.parse::<u32>("threads").ok();
+        let is_open = variant == Variant::Tuned && chosen_threads.is_none();
+        let limb = keys.parse("limb").unwrap_or(if is_open {
+            Limb::fastest(bits, device)
+        } else {
+            Limb::Integer
         });
-        let (limb_bits, limbs, _) = split(threads).ok_or_else(|| {
-            Error::Unsupported(format!(
-                "{bits} bits of these limbs need more than {threads} threads"
-            ))
-        })?;
-        let has_vectors = !is_portable && limb == Limb::Integer && threads == 1;
-        let most_unrolled = match device.is_processor {
-            true if has_vectors => 10,
-            true => 0,
-            false if threads > 1 && !uses_ptx => 0,
-            false => 29,
+        let threads = match limb {
+            Limb::Fp64 => 1,
+            Limb::Tensor => WARP,
+            Limb::Integer => chosen_threads.unwrap_or_else(|| {
+                let mut sizes = (0..WARP.ilog2()).map(|power| 1 << power);
+                sizes
+                    .find(|&size| !uses_ptx || limb.split(bits, size).1 <= MOST_TEAM_LIMBS)
+                    .unwrap_or(WARP)
+            }),
         };
-        Ok(Self {
-            limb,
-            limb_bits,
-            limbs,
-            threads,
-            lanes: if has_vectors { device.vector_lanes } else { 1 },
-            window: keys.parse("window").unwrap_or(if bits <= 512 { 4 } else { 5 }),
-            uses_ptx,
-            is_unrolled: limbs <= most_unrolled,
-        })
+        if let Some(obstacle) = limb.obstacle(bits, device) {
+            return Err(Error::Unsupported(obstacle.into()));
+        }
+        if limb != Limb::Integer
+            && (variant != Variant::Tuned || chosen_threads.is_some_and(|n| n != threads))
+        {
+            return Err(Error::Unsupported(format!(
+                "{limb} limbs need `tuned`, with threads = {threads}"
+            )));
+        }
+        let (limb_bits, limbs) = limb.split(bits, threads);
+        let has_vectors = variant != Variant::Portable && threads == 1;
+        let lanes = if has_vectors { device.vector_lanes } else { 1 };
+        let window = keys
+            .parse("window")
+            .unwrap_or(4 + u32::from(bits > 384) + u32::from(bits > 1024 && limb == Limb::Tensor));
+        Ok(Self { limb, limb_bits, limbs, threads, lanes, window, uses_ptx })
     }
 
     pub fn all_limbs(&self) -> u32 {
@@ -113,22 +132,49 @@ impl Form {
 
     /// A work-item's table of powers.
     pub fn table_bytes(&self) -> usize {
-        let limb_bytes = if self.limb == Limb::Integer && self.lanes == 1 { 4 } else { 8 };
+        let limb_bytes = if self.limb == Limb::Fp64 || self.lanes > 1 { 8 } else { 4 };
         ((limb_bytes * self.lanes * self.limbs) as usize) << self.window
     }
 
+    fn registers(&self) -> u32 {
+        let for_limbs = match (self.limb, self.limbs) {
+            (Limb::Integer, limbs) => 5 * limbs,
+            (Limb::Fp64, limbs) => 10 * limbs,
+            (Limb::Tensor, 2) => 98,
+            (Limb::Tensor, limbs) => 16 * limbs,
+        };
+        REGISTER_STEPS.into_iter().find(|&step| step >= for_limbs + SPARE_REGISTERS).unwrap_or(255)
+    }
+
+    /// How many groups the device runs at once; for a processor, enough to keep it busy.
+    pub fn resident_groups(&self, group_size: u32, device: &DeviceInfo) -> u32 {
+        let work_items = if device.is_processor { 16 } else { 65_536 / self.registers() };
+        device.compute_units * (work_items / group_size).max(1)
+    }
+
     pub fn program(&self, group_size: u32, device: &DeviceInfo) -> Result<Program> {
-        let program = team_program("fixnum_jobs", self.threads, self.uses_ptx, group_size, device)?;
-        // The operands, the modulus and the columns.
-        let registers = self.limbs * if self.limb == Limb::Fp64 { 9 } else { 5 };
+        let mut program =
+            team_program("fixnum_jobs", self.threads, self.uses_ptx, group_size, device)?;
+        if self.limb == Limb::Tensor {
+            // As WARP_SPACE in the kernel, within the 48 KiB that every card offers.
+            if group_size * 4 * (4 * self.limbs + 5) > 48 << 10 {
+                return Err(Error::Unsupported("a group of this size lacks local memory".into()));
+            }
+            program = program.define("GROUP_SIZE", group_size);
+        }
+        let most_unrolled = match device.is_processor {
+            true if self.lanes > 1 => 10,
+            false if self.threads == 1 || self.uses_ptx => 20,
+            _ => 0,
+        };
         Ok(program
-            .within_registers((registers + SPARE_REGISTERS).next_multiple_of(8).min(255))
-            .switch("FP64_LIMBS", self.limb == Limb::Fp64)
+            .within_registers(self.registers().min(65_536 / group_size))
+            .choice("LIMB", Limb::VARIANTS, self.limb)
             .define("LIMB_BITS", self.limb_bits)
             .define("LIMBS", self.limbs)
             .define("LANES", self.lanes)
             .define("WINDOW", self.window)
-            .switch("UNROLL_LIMBS", self.is_unrolled))
+            .switch("UNROLL_LIMBS", self.limbs <= most_unrolled))
     }
 }
 

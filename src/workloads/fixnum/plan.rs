@@ -5,7 +5,7 @@ use strum::VariantNames;
 use super::{
     Op,
     batch::{Batch, Sharing},
-    form::{Form, team_program},
+    form::{Form, Limb, team_program},
     op::Feedback,
 };
 use crate::{
@@ -29,10 +29,9 @@ pub enum Variant {
 /// Up to this many digits, a work-item keeps its numbers in registers.
 const MOST_UNROLLED_DIGITS: usize = 16;
 
-/// A wave's work-items for each of a GPU's compute units. Every usual occupancy divides it, so
-/// that a wave ends with the card full.
-const WAVE_PER_UNIT: u64 = 1536;
-const PROCESSOR_WAVE_PER_UNIT: u64 = 64;
+/// A wave fills the device up to this many times, within `WAVE_BYTES` of scratch memory.
+const MOST_FILLS: usize = 8;
+const WAVE_BYTES: usize = 512 << 20;
 
 /// Loads that each work-item of a streamed sum keeps in flight, for each operand.
 const STREAMED_DIGITS: usize = 4;
@@ -49,7 +48,9 @@ pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>
     match batch.op {
         op if op.is_power() => planner.jobs(),
         Op::Modmul | Op::Modsqr if asks_for_jobs || is_chained => planner.jobs(),
-        Op::MulWide if asks_for_jobs || is_chained && is_tuned_for_nvidia && batch.bits >= 256 => {
+        Op::MulWide
+            if (asks_for_jobs || is_chained) && planner.form(batch.bits)?.limb != Limb::Integer =>
+        {
             planner.jobs()
         }
         Op::Add | Op::Sub
@@ -153,6 +154,10 @@ impl Planner<'_> {
         Ok(plan)
     }
 
+    fn form(&self, bits: usize) -> Result<Form> {
+        Form::choose(bits as u32, self.variant, &self.tuning.keys, self.device)
+    }
+
     /// The form, and the programs that prepare and finish the jobs and that do them.
     fn job_programs(&self) -> Result<(Form, [Program; 2], usize)> {
         let (batch, digits) = (self.batch, self.digits());
@@ -168,15 +173,11 @@ impl Planner<'_> {
             _ => ("power", other_digits),
         };
         let bits = 32 * modulus_digits as u32;
-        let mut form =
-            Form::choose(bits, self.variant == Variant::Portable, &self.tuning.keys, self.device)?;
+        let form = self.form(bits as usize)?;
         let has_public_exponent = match batch.op {
             Op::PaillierEncrypt => batch.is_shared(2),
             _ => batch.sharing[1] == Sharing::Public && batch.op == Op::Modexp,
         };
-        if batch.op == Op::MulWide {
-            form.lanes = 1;
-        }
         let of_this_kind = |program: Program| {
             program
                 .choice("JOB", &["multiply", "square", "wide_product", "power"], kind)
@@ -186,12 +187,13 @@ impl Planner<'_> {
             .define("MAX_DIGITS", modulus_digits)
             .define("MODULUS_DIGITS", modulus_digits)
             .define("BASE_DIGITS", base_digits)
-            .define("OTHER_DIGITS", other_digits);
+            .define("OTHER_DIGITS", other_digits)
+            .switch("WHOLE_INVERSE", form.limb == Limb::Tensor);
         let jobs = (form.program(self.group_size, self.device)?)
             .define("SPARE_BITS", form.all_limbs() * form.limb_bits - bits)
             .switch("SLIDING_WINDOWS", has_public_exponent)
             .switch("SEPARATE_REDUCTION", self.variant == Variant::Redc);
-        let job_words = 3 + exponent_digits + 3 * form.all_limbs() as usize;
+        let job_words = 2 + exponent_digits + 4 * form.all_limbs() as usize;
         Ok((form, [tasks, jobs].map(of_this_kind), job_words))
     }
 
@@ -204,17 +206,17 @@ impl Planner<'_> {
 
         let jobs_per_item = if batch.op == Op::PaillierDecrypt { 2 } else { 1 };
         let jobs_per_group = u64::from(self.group_size / form.threads * form.lanes);
-        let per_unit = if device.is_processor { PROCESSOR_WAVE_PER_UNIT } else { WAVE_PER_UNIT };
-        let groups_per_unit = per_unit.div_ceil(self.group_size.into()).max(2);
+        let table_bytes = if batch.op.is_power() { form.table_bytes() } else { 8 };
+        let bytes_per_group =
+            [8 * job_words * jobs_per_group as usize, table_bytes * self.group_size as usize];
+        let groups_per_fill = form.resident_groups(self.group_size, device) as usize;
+        let fills = (WAVE_BYTES / (groups_per_fill * bytes_per_group.iter().sum::<usize>()))
+            .clamp(1, MOST_FILLS);
         let items_per_wave =
-            u64::from(device.compute_units) * groups_per_unit * jobs_per_group / jobs_per_item;
+            ((fills * groups_per_fill) as u64 * jobs_per_group).div_ceil(jobs_per_item);
         let groups_for = |items: u64| (items * jobs_per_item).div_ceil(jobs_per_group);
         let most_groups = groups_for(items_per_wave.min(batch.count)) as usize;
-        let table_bytes = if batch.op.is_power() { form.table_bytes() } else { 0 };
-        plan.scratch = vec![
-            8 * job_words * most_groups * jobs_per_group as usize,
-            (table_bytes * most_groups * self.group_size as usize).max(8),
-        ];
+        plan.scratch = bytes_per_group.map(|bytes| bytes * most_groups).into();
 
         let task_group_size = if device.is_processor { 4 } else { 32 };
         for start in (0..batch.count).step_by(items_per_wave as usize) {
