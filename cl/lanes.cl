@@ -5,23 +5,31 @@
 
 #include "cl/dialect.cl"
 
+// The type of the words in memory.
+#ifndef STORED_WORD
+#define STORED_WORD u64
+#endif
+
 #if LANES == 1
 typedef u64 lanes64;
 #define FIRST_LANE(value) (value)
 
-FUNCTION lanes64 lanes_gather(GLOBAL const u64 *first, u64 stride, u32 valid) {
+FUNCTION lanes64 lanes_gather(GLOBAL const STORED_WORD *first, u64 stride, u32 valid) {
     return *first;
 }
 
-FUNCTION void lanes_scatter(GLOBAL u64 *first, u64 stride, u32 valid, lanes64 value) {
-    *first = value;
+FUNCTION void lanes_scatter(GLOBAL STORED_WORD *first, u64 stride, u32 valid, lanes64 value) {
+    *first = (STORED_WORD)value;
 }
 #else
 typedef JOIN(ulong, LANES) lanes64;
 #define FIRST_LANE(value) (value).s0
 
 // Lanes from `valid` (1..LANES) on repeat the last valid one, so no read leaves the buffer.
-FUNCTION lanes64 lanes_gather(GLOBAL const u64 *first, u64 stride, u32 valid) {
+FUNCTION lanes64 lanes_gather(GLOBAL const STORED_WORD *first, u64 stride, u32 valid) {
+    if (stride == 1 && valid == LANES) {
+        return JOIN(convert_ulong, LANES)(JOIN(vload, LANES)(0, first));
+    }
     u64 words[LANES];
     ROLLED for (u32 lane = 0; lane < LANES; lane++) {
         words[lane] = first[min(lane, valid - 1) * stride];
@@ -29,11 +37,17 @@ FUNCTION lanes64 lanes_gather(GLOBAL const u64 *first, u64 stride, u32 valid) {
     return JOIN(vload, LANES)(0, words);
 }
 
-FUNCTION void lanes_scatter(GLOBAL u64 *first, u64 stride, u32 valid, lanes64 value) {
+FUNCTION void lanes_scatter(GLOBAL STORED_WORD *first, u64 stride, u32 valid, lanes64 value) {
     u64 words[LANES];
     JOIN(vstore, LANES)(value, 0, words);
+    if (stride == 1 && valid == LANES) {
+        UNROLLED for (u32 lane = 0; lane < LANES; lane++) {
+            first[lane] = (STORED_WORD)words[lane];
+        }
+        return;
+    }
     ROLLED for (u32 lane = 0; lane < valid; lane++) {
-        first[lane * stride] = words[lane];
+        first[lane * stride] = (STORED_WORD)words[lane];
     }
 }
 #endif

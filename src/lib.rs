@@ -30,7 +30,7 @@ mod report;
 pub use block::Block;
 pub use engine::Engine;
 pub use error::{Error, Result};
-pub use workloads::{fixnum, merkle, rescue};
+pub use workloads::{field, fixnum, merkle, ntt, rescue};
 
 /// Property tests are seeded, so that a failure repeats.
 #[cfg(test)]

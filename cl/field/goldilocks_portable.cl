@@ -2,10 +2,6 @@
 #ifndef GOLDILOCKS_PORTABLE_H
 #define GOLDILOCKS_PORTABLE_H
 
-typedef struct {
-    lanes64 low, high;
-} lanes128;
-
 #if LANES == 1
 FUNCTION lanes128 wide_mul(lanes64 a, lanes64 b) {
     lanes128 product = {a * b, mul_hi(a, b)};
@@ -40,7 +36,6 @@ FUNCTION gl gl_sub(gl a, gl b) {
     return a < b ? difference + GL_MODULUS : difference;
 }
 
-// value / 2^64 mod p, for value.high below p.
 FUNCTION gl gl_reduce(lanes128 value) {
     lanes64 quotient = value.low + (value.low << 32); // low / p mod 2^64
     lanes64 multiple = quotient - (quotient >> 32);   // the high word of quotient * p, or one more
@@ -55,7 +50,6 @@ FUNCTION gl gl_sqr(gl a) {
     return gl_reduce(wide_sqr(a));
 }
 
-// low + (high - 1) * 2^64 mod p, for high below 2^31 and a value that is not negative.
 // The extra 2^64 - p makes the addition carry just when the sum reaches p.
 FUNCTION gl gl_fold(lanes64 low, lanes64 high) {
     lanes64 sum = low + ((high << 32) - high);

@@ -37,6 +37,17 @@ FUNCTION gl gl_sub(gl a, gl b) {
     return difference;
 }
 
+// For a top word below w - 1.
+FUNCTION gl gl_reduce(lanes128 value) {
+    gl reduced;
+    asm("{" GL_PTX_REGISTERS "mov.b64 {r0, r1}, %1;"
+        "mov.u32 r2, %2;"
+        "mov.u32 r3, %3;" GL_PTX_REDUCE GL_PTX_SETTLE "}"
+        : "=l"(reduced)
+        : "l"(value.low), "r"((u32)value.high), "r"((u32)(value.high >> 32) + 1));
+    return reduced;
+}
+
 // The top word of a product of operands below p is at most w - 2, so the extra 1 fits.
 FUNCTION gl gl_mul(gl a, gl b) {
     gl product;
@@ -77,6 +88,15 @@ FUNCTION gl gl_sqr(gl a) {
 #define GL_PTX_FOLD                                                                                \
     "mad.lo.cc.u32 r2, r4, 0xffffffff, r2;"                                                        \
     "madc.hi.cc.u32 r3, r4, 0xffffffff, r3;" GL_PTX_SETTLE
+
+FUNCTION gl gl_fold(u64 low, u64 high) {
+    gl sum;
+    asm("{" GL_PTX_REGISTERS "mov.b64 {r2, r3}, %1;"
+        "mov.u32 r4, %2;" GL_PTX_FOLD "}"
+        : "=l"(sum)
+        : "l"(low), "r"((u32)high));
+    return sum;
+}
 
 FUNCTION gl gl_from_halves(u64 low, u64 high) {
     gl sum;

@@ -69,6 +69,7 @@ fn describe(index: usize) -> Result<DeviceInfo> {
         max_group_size: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         memory_bytes,
         max_buffer_bytes: memory_bytes,
+        local_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?.into(),
         vector_lanes: 1,
         compute_capability: Some(10 * major + minor),
         timer_resolution_ns: EVENT_RESOLUTION_NS,

@@ -51,6 +51,8 @@ pub struct DeviceInfo {
     pub max_group_size: u32,
     pub memory_bytes: u64,
     pub max_buffer_bytes: u64,
+    /// The local memory that a kernel can declare.
+    pub local_bytes: u64,
     /// How many 64-bit words a vector register holds; 1 on a GPU.
     pub vector_lanes: u32,
     /// Set on NVIDIA cards, which take PTX through either API: 90 stands for 9.0.
@@ -92,6 +94,7 @@ impl DeviceInfo {
             max_group_size: 1024,
             memory_bytes: 80 << 30,
             max_buffer_bytes: 80 << 30,
+            local_bytes: 48 << 10,
             vector_lanes: 1,
             compute_capability: Some(90),
             timer_resolution_ns: 500,

@@ -111,6 +111,7 @@ fn describe_host() -> DeviceInfo {
         max_group_size: 1,
         memory_bytes,
         max_buffer_bytes: memory_bytes,
+        local_bytes: 0,
         vector_lanes: 1,
         compute_capability: None,
         timer_resolution_ns: 50,

@@ -74,6 +74,7 @@ fn describe(platform: &Platform, device: &ClDevice, index: usize) -> Result<Devi
         max_group_size: device.max_work_group_size()? as u32,
         memory_bytes: device.global_mem_size()?,
         max_buffer_bytes: device.max_mem_alloc_size()?,
+        local_bytes: device.local_mem_size()?,
         vector_lanes: match is_processor {
             true => device.max_preferred_vector_width_long()?.max(1),
             false => 1,

@@ -1,10 +1,12 @@
 //! What can be run. A workload knows nothing of timing, files or the API underneath.
 
+pub mod field;
 pub mod fixnum;
 mod goldilocks;
 mod integers;
 mod keys;
 pub mod merkle;
+pub mod ntt;
 mod problem;
 mod random;
 mod records;
@@ -20,7 +22,7 @@ use crate::{Block, Engine, Result, device::DeviceInfo};
 
 /// Every built-in workload.
 pub static WORKLOADS: &[&dyn Workload] =
-    &[&merkle::Merkle, &rescue::Rescue, &fixnum::FixnumWorkload];
+    &[&merkle::Merkle, &rescue::Rescue, &fixnum::FixnumWorkload, &field::FieldWorkload, &ntt::Ntt];
 
 pub fn find(name: &str) -> Option<&'static dyn Workload> {
     WORKLOADS.iter().copied().find(|workload| workload.name() == name)

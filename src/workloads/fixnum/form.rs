@@ -156,8 +156,8 @@ impl Form {
         let mut program =
             team_program("fixnum_jobs", self.threads, self.uses_ptx, group_size, device)?;
         if self.limb == Limb::Tensor {
-            // As WARP_SPACE in the kernel, within the 48 KiB that every card offers.
-            if group_size * 4 * (4 * self.limbs + 5) > 48 << 10 {
+            // As WARP_SPACE in the kernel.
+            if u64::from(group_size * 4 * (4 * self.limbs + 5)) > device.local_bytes {
                 return Err(Error::Unsupported("a group of this size lacks local memory".into()));
             }
             program = program.define("GROUP_SIZE", group_size);

@@ -26,7 +26,7 @@ impl Workload for Merkle {
             summary: "Every inner node of a Rescue-Prime Merkle tree",
             item: "merge",
             sized_kernels: "merkle_level and merkle_subtrees, except on the levels that `tuned` \
-                            finds too narrow to fill a GPU",
+                            finds too narrow to fill the device",
             records: "a leaf of 4 elements a line; prints the root".into(),
         }
     }

@@ -13,6 +13,9 @@ const SHARED_GROUP_SIZE: u32 = 96;
 /// state among twelve work-items shortens it.
 const SHARED_STATES_PER_UNIT: u64 = 64;
 
+/// With fewer groups some cores would wait for others, so each work-item becomes a group.
+const FEWEST_GROUPS_PER_CORE: u64 = 16;
+
 /// Where the kernel reads the matrix and the round constants.
 #[derive(Clone, Copy)]
 pub enum TablePlace {
@@ -51,7 +54,14 @@ impl<'a> Form<'a> {
             uses_ptx: device.compute_capability.is_some(),
             ..Self::portable(hash, device, group_size, TablePlace::Constant)
         };
-        if device.is_processor || states > Self::most_shared_states(device) {
+        if device.is_processor {
+            let groups = states / u64::from(group_size * form.lanes * device.compute_units);
+            return Self {
+                group_size: if groups < FEWEST_GROUPS_PER_CORE { 1 } else { group_size },
+                ..form
+            };
+        }
+        if states > Self::most_shared_states(device) {
             return form;
         }
         // Each work-item reads its own row, which constant memory would serve one at a time.

@@ -30,7 +30,7 @@ impl Workload for Rescue {
         About {
             summary: "Independent calls of a Rescue-Prime hash",
             item: "call",
-            sized_kernels: "rescue_calls, unless `tuned` finds too few calls to fill a GPU",
+            sized_kernels: "rescue_calls, unless `tuned` finds too few calls to fill the device",
             records: "permute: 12 elements to 12; merge: 8 to 4; hash: any number to 4".into(),
         }
     }

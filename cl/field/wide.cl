@@ -1,0 +1,143 @@
+// Fields of several digits, whose modulus leaves the top bit clear; element.cl has the contract.
+// R is 2 to the bits of all digits.
+#ifndef FIELD_WIDE_H
+#define FIELD_WIDE_H
+
+#if LONG_DIGITS
+typedef u64 digit;
+typedef unsigned __int128 double_digit;
+#define DIGIT_BITS 64
+#else
+typedef u32 digit;
+typedef u64 double_digit;
+#define DIGIT_BITS 32
+#endif
+
+#define FE_DIGITS ((FIELD_BITS + DIGIT_BITS - 1) / DIGIT_BITS)
+#define EACH_FE_DIGIT(i) UNROLLED for (u32 i = 0; i < FE_DIGITS; i++)
+
+typedef struct __attribute__((aligned(16))) {
+    digit digits[FE_DIGITS];
+} fe;
+typedef fe stored_fe;
+
+#define fe_load(first, stride, valid) (*(first))
+#define fe_store(first, stride, valid, value) (*(first) = (value))
+
+FUNCTION fe fe_modulus(void) {
+    fe modulus = {{MODULUS_DIGITS}};
+    return modulus;
+}
+
+FUNCTION fe fe_r_squared(void) {
+    fe r_squared = {{R_SQUARED_DIGITS}};
+    return r_squared;
+}
+
+FUNCTION fe fe_small(u32 value) {
+    fe small = {{value}};
+    return small;
+}
+
+// Both forms give:
+//   digits_add(a, b)              the sum modulo R
+//   digits_sub(&difference, a, b) all ones if it borrows, or else 0
+//   digits_montgomery(a, b)       a * b / R modulo p, below 2p
+#if USE_PTX
+#include "cuda/ptx/wide_field.cuh"
+#else
+FUNCTION fe digits_add(fe a, fe b) {
+    double_digit sum = 0;
+    EACH_FE_DIGIT(i) {
+        sum = (sum >> DIGIT_BITS) + a.digits[i] + b.digits[i];
+        a.digits[i] = (digit)sum;
+    }
+    return a;
+}
+
+FUNCTION digit digits_sub(fe *difference, fe a, fe b) {
+    digit borrow = 0;
+    EACH_FE_DIGIT(i) {
+        double_digit rest = (double_digit)a.digits[i] - b.digits[i] - (borrow & 1);
+        difference->digits[i] = (digit)rest;
+        borrow = (digit)(rest >> DIGIT_BITS);
+    }
+    return borrow;
+}
+
+// The clear top bit keeps the sum below R after each row.
+FUNCTION fe digits_montgomery(fe a, fe b) {
+    fe sum = fe_small(0), modulus = fe_modulus();
+    EACH_FE_DIGIT(row) {
+        double_digit product = 0, reduced = 0;
+        digit quotient = 0;
+        EACH_FE_DIGIT(i) {
+            product = (double_digit)a.digits[i] * b.digits[row] + sum.digits[i] +
+                      (product >> DIGIT_BITS);
+            quotient = i == 0 ? (digit)product * (digit)NEGATIVE_INVERSE : quotient;
+            reduced = (double_digit)modulus.digits[i] * quotient + (digit)product +
+                      (reduced >> DIGIT_BITS);
+            if (i > 0) {
+                sum.digits[i - 1] = (digit)reduced;
+            }
+        }
+        sum.digits[FE_DIGITS - 1] = (digit)(product >> DIGIT_BITS) + (digit)(reduced >> DIGIT_BITS);
+    }
+    return sum;
+}
+#endif
+
+FUNCTION fe fe_choose(bool takes_first, fe first, fe second) {
+    EACH_FE_DIGIT(i) {
+        first.digits[i] = takes_first ? first.digits[i] : second.digits[i];
+    }
+    return first;
+}
+
+// For a value below 2p.
+FUNCTION fe fe_settle(fe value) {
+    fe lowered;
+    bool is_below = digits_sub(&lowered, value, fe_modulus());
+    return fe_choose(is_below, value, lowered);
+}
+
+FUNCTION fe fe_add(fe a, fe b) {
+    return fe_settle(digits_add(a, b));
+}
+
+FUNCTION fe fe_sub(fe a, fe b) {
+    fe difference, correction = fe_modulus();
+    digit borrow = digits_sub(&difference, a, b);
+    EACH_FE_DIGIT(i) {
+        correction.digits[i] &= borrow;
+    }
+    return digits_add(difference, correction);
+}
+
+// Inlining every product pays only in tuned GPU code, and is slow to compile.
+#if USE_PTX
+FUNCTION
+#else
+ROUTINE
+#endif
+fe fe_mul(fe a, fe b) {
+    return fe_settle(digits_montgomery(a, b));
+}
+
+FUNCTION fe fe_sqr(fe a) {
+    return fe_mul(a, a);
+}
+
+FUNCTION u32 fe_bits(fe a, u32 position) {
+    return a.digits[position / DIGIT_BITS] >> position % DIGIT_BITS & 15;
+}
+
+FUNCTION fe fe_where_zero(fe test, fe a, fe b) {
+    digit any = 0;
+    EACH_FE_DIGIT(i) {
+        any |= test.digits[i];
+    }
+    return fe_choose(any == 0, a, b);
+}
+
+#endif

@@ -1,0 +1,106 @@
+// The tuned transform: a few passes, each of which does short transforms of the columns of a
+// matrix. Elements stay canonical, since the tables are in Montgomery form.
+//
+// The first pass reads columns of the input, and writes each as a row of the output, with the
+// digits of its number reversed. Each later pass then works in place, and leaves natural order.
+#include "cl/ntt/tile.cl"
+
+// The columns of all transforms are numbered together. A work-item has LANES neighbouring ones.
+typedef struct {
+    u64 index;
+    u32 valid;
+} Column;
+
+// Those past the end repeat the last ones, since their work-items must reach the barriers.
+FUNCTION Column column_of(Seat seat, u64 columns) {
+    u64 index = ((u64)get_group_id(0) * COLUMNS + seat.column) * LANES;
+    Column column = {min(index, (columns - 1) / LANES * LANES), 0};
+    column.valid = index < columns ? (u32)min(columns - index, (u64)LANES) : 0;
+    return column;
+}
+
+// Where a column starts in matrices of POINTS rows that are 2^log_width wide.
+FUNCTION u64 column_start(Column column, u32 log_width) {
+    u64 matrix = column.index >> log_width << log_width;
+    return (matrix << LOG_POINTS) + (column.index - matrix);
+}
+
+#if PASS_ONLY || PASS_FIRST
+// `later_passes` has the LOG_POINTS of each in four bits, with the last pass lowest. The only pass
+// of an inverse finds 1 / size after its roots.
+KERNEL void ntt_pass(GLOBAL const stored_fe *input, GLOBAL stored_fe *output,
+                     GLOBAL const stored_fe *roots, u64 columns, u64 wide_log_width,
+                     u64 later_passes) {
+    LOCAL_ARRAY fe tile[TILE_ELEMENTS];
+    u32 log_width = PASS_ONLY ? 0 : (u32)wide_log_width;
+    Seat seat = take_seat(PASS_ONLY), next_seat = take_seat(true);
+    Column column = column_of(seat, columns);
+    fe held[RADIX];
+    input += column_start(column, log_width) + ((u64)seat.row << log_width);
+    EACH_HELD(i) {
+        held[i] = fe_load(input + ((u64)(i * ROWS) << log_width), PASS_ONLY ? POINTS : 1,
+                          PASS_ONLY ? max(column.valid, 1U) : LANES);
+        if (SCALES) {
+            held[i] = fe_mul(held[i], fe_broadcast(roots + POINTS));
+        }
+    }
+    transform_tile(held, seat, next_seat, tile, roots);
+
+    column = column_of(next_seat, columns);
+    u32 digits = (u32)column.index, reversed = 0;
+    for (u64 passes = PASS_ONLY ? 0 : later_passes; passes != 0; passes >>= 4) {
+        u32 bits = passes & 15;
+        reversed = reversed << bits | (digits & ((1U << bits) - 1));
+        digits >>= bits;
+    }
+    output += (((column.index >> log_width << log_width) + reversed) << LOG_POINTS) + next_seat.row;
+    if (column.valid > 0) {
+        EACH_HELD(i) {
+            fe_store(output + i * ROWS, (u64)POINTS << (log_width - (later_passes & 15)),
+                     column.valid, held[i]);
+        }
+    }
+}
+#else
+// Element j of column c is first multiplied by w^(j * c), where w's order is the matrix's size.
+// PASS_TABLED has a table shaped as the matrix. Otherwise the table has rows 0 to ROWS only, each
+// for the low `log_fine` bits of c and then for the others, and powers of row ROWS give the rest.
+KERNEL void ntt_pass(GLOBAL const stored_fe *factors, GLOBAL stored_fe *data,
+                     GLOBAL const stored_fe *roots, u64 columns, u64 wide_log_width, u64 log_fine) {
+    LOCAL_ARRAY fe tile[TILE_ELEMENTS];
+    u32 log_width = (u32)wide_log_width;
+    Seat seat = take_seat(false);
+    Column column = column_of(seat, columns);
+    u32 place = (u32)column.index & ((1U << log_width) - 1);
+    fe held[RADIX];
+    data += column_start(column, log_width) + ((u64)seat.row << log_width);
+    EACH_HELD(i) {
+        held[i] = fe_load(data + ((u64)(i * ROWS) << log_width), 1, LANES);
+    }
+#if PASS_TABLED
+    EACH_HELD(i) {
+        u32 index = ((seat.row + i * ROWS) << log_width) + place;
+        held[i] = fe_mul(held[i], fe_load(factors + index, 1, LANES));
+    }
+#else
+    u32 fine_count = 1U << log_fine, row_length = fine_count + (1U << (log_width - log_fine));
+    u32 fine = place & (fine_count - 1), coarse = fine_count + (place >> log_fine);
+    GLOBAL const stored_fe *own = factors + seat.row * row_length;
+    GLOBAL const stored_fe *last = factors + ROWS * row_length;
+    fe factor = fe_mul(fe_load(own + fine, 1, LANES), fe_broadcast(own + coarse));
+    fe ratio = fe_mul(fe_load(last + fine, 1, LANES), fe_broadcast(last + coarse));
+    EACH_HELD(i) {
+        if (i > 0) {
+            factor = fe_mul(factor, ratio);
+        }
+        held[i] = fe_mul(held[i], factor);
+    }
+#endif
+    transform_tile(held, seat, seat, tile, roots);
+    if (column.valid > 0) {
+        EACH_HELD(i) {
+            fe_store(data + ((u64)(i * ROWS) << log_width), 1, LANES, held[i]);
+        }
+    }
+}
+#endif

@@ -1,0 +1,63 @@
+// Transforms of up to RADIX elements within one work-item.
+#ifndef NTT_REGISTERS_H
+#define NTT_REGISTERS_H
+
+#include "cl/field/element.cl"
+
+// One element of a table, in every lane.
+#if LANES == 1
+#define fe_broadcast(place) (*(place))
+#else
+#define fe_broadcast(place) ((fe)(*(place)))
+#endif
+
+// (a, b) = (a + w * b, a - w * b), where w is the root of order RADIX to the constant `power`.
+// `roots` starts with those powers. In Goldilocks the root of order 64 is 2^ROOT_SHIFT.
+FUNCTION void butterfly(fe *a, fe *b, u32 power, GLOBAL const stored_fe *roots) {
+#if FIELD_BITS == 64
+    u32 shift = ROOT_SHIFT * (64 / RADIX) * power % 192;
+    fe term = gl_shift_unsigned(*b, shift);
+    bool is_negated = gl_shift_is_negative(shift);
+#else
+    fe term = *b;
+    if (power > 0) {
+        term = fe_mul(term, fe_broadcast(roots + power));
+    }
+    bool is_negated = false;
+#endif
+    fe sum = fe_add(*a, term), difference = fe_sub(*a, term);
+    *a = is_negated ? difference : sum;
+    *b = is_negated ? sum : difference;
+}
+
+FUNCTION u32 reverse_bits(u32 index, u32 bits) {
+    u32 reversed = 0;
+    UNROLLED for (u32 bit = 0; bit < LOG_RADIX; bit++) {
+        reversed = bit < bits ? reversed << 1 | (index >> bit & 1) : reversed;
+    }
+    return reversed;
+}
+
+// Splits RADIX elements into interleaved transforms of 2^log_size each, and does those, in
+// natural order.
+FUNCTION void transform_registers(fe *elements, u32 log_size, GLOBAL const stored_fe *roots) {
+    u32 count = RADIX >> log_size;
+    fe sorted[RADIX];
+    UNROLLED for (u32 i = 0; i < RADIX; i++) {
+        sorted[i] = elements[reverse_bits(i / count, log_size) * count + i % count];
+    }
+    UNROLLED for (u32 stage = 0; stage < LOG_RADIX; stage++) {
+        UNROLLED for (u32 i = 0; i < RADIX; i++) {
+            u32 distance = count << stage;
+            if (stage < log_size && !(i & distance)) {
+                u32 power = (i % distance / count) * (RADIX / 2 >> stage);
+                butterfly(&sorted[i], &sorted[i + distance], power, roots);
+            }
+        }
+    }
+    UNROLLED for (u32 i = 0; i < RADIX; i++) {
+        elements[i] = sorted[i];
+    }
+}
+
+#endif

@@ -1,0 +1,30 @@
+// The plain transform: a copy in bit-reversed order, and then a launch for each stage.
+//
+// The table holds, in Montgomery form, the scale of the result, the first 2^log_fine powers of the
+// root, and then every 2^log_fine-th.
+#include "cl/field/element.cl"
+
+KERNEL void ntt_reorder(GLOBAL const stored_fe *input, GLOBAL stored_fe *output,
+                        GLOBAL const stored_fe *table, u64 elements, u64 log_size) {
+    u64 index = get_global_id(0), source = index >> log_size;
+    for (u32 bit = 0; bit < log_size; bit++) {
+        source = source << 1 | (index >> bit & 1);
+    }
+    if (index < elements) {
+        output[index] = fe_mul(input[source], table[0]);
+    }
+}
+
+KERNEL void ntt_stage(GLOBAL stored_fe *data, GLOBAL const stored_fe *table, u64 elements,
+                      u64 log_size, u64 log_fine, u64 stage) {
+    u64 distance = 1UL << stage, place = get_global_id(0) & (distance - 1);
+    u64 index = 2 * get_global_id(0) - place, power = place << (log_size - 1 - stage);
+    if (index < elements) {
+        u64 fine_count = 1UL << log_fine;
+        fe factor = fe_mul(table[1 + (power & (fine_count - 1))],
+                           table[1 + fine_count + (power >> log_fine)]);
+        fe kept = data[index], term = fe_mul(data[index + distance], factor);
+        data[index] = fe_add(kept, term);
+        data[index + distance] = fe_sub(kept, term);
+    }
+}

@@ -1,0 +1,89 @@
+// The primitives of cl/field/wide.cl as PTX carry chains, for an even number of digits. The carry
+// flag passes from one statement to the next, so they are all volatile, which keeps their order.
+#ifndef PTX_WIDE_FIELD_H
+#define PTX_WIDE_FIELD_H
+
+#define CHAINED(instruction, sum, term)                                                            \
+    asm volatile(instruction " %0, %0, %1;" : "+r"(sum) : "r"(term))
+#define CHAINED_PRODUCT(instruction, sum, a, b)                                                    \
+    asm volatile(instruction " %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b))
+
+FUNCTION void add_in_chain(u32 *sum, u32 term, bool starts) {
+    if (starts) {
+        CHAINED("add.cc.u32", *sum, term);
+    } else {
+        CHAINED("addc.cc.u32", *sum, term);
+    }
+}
+
+FUNCTION fe digits_add(fe a, fe b) {
+    EACH_FE_DIGIT(i) {
+        add_in_chain(&a.digits[i], b.digits[i], i == 0);
+    }
+    return a;
+}
+
+FUNCTION u32 digits_sub(fe *difference, fe a, fe b) {
+    u32 borrow = 0;
+    CHAINED("sub.cc.u32", a.digits[0], b.digits[0]);
+    UNROLLED for (u32 i = 1; i < FE_DIGITS; i++) {
+        CHAINED("subc.cc.u32", a.digits[i], b.digits[i]);
+    }
+    CHAINED("subc.u32", borrow, 0);
+    *difference = a;
+    return borrow;
+}
+
+// The two halves assemble to one wide multiply-add.
+FUNCTION void add_product_in_chain(u32 *sum, u32 a, u32 b, bool starts) {
+    if (starts) {
+        CHAINED_PRODUCT("mad.lo.cc.u32", sum[0], a, b);
+    } else {
+        CHAINED_PRODUCT("madc.lo.cc.u32", sum[0], a, b);
+    }
+    CHAINED_PRODUCT("madc.hi.cc.u32", sum[1], a, b);
+}
+
+// Adds `factor` times every second digit of `a`, from digit `first`. A modulus with many roots of
+// unity may start with the digits 1 and 2^32 - 1, which need no multiplication.
+FUNCTION void add_half_row(u32 *sum, fe a, u32 factor, u32 first, bool starts, bool is_modulus) {
+    UNROLLED for (u32 i = first; i < FE_DIGITS; i += 2) {
+        if (is_modulus && a.digits[i] == 1) {
+            add_in_chain(sum + i, factor, starts && i == first);
+            add_in_chain(sum + i + 1, 0, false);
+        } else if (is_modulus && a.digits[i] == ~0U) {
+            add_in_chain(sum + i, 0 - factor, starts && i == first);
+            add_in_chain(sum + i + 1, max(factor, 1U) - 1, false);
+        } else {
+            add_product_in_chain(sum + i, a.digits[i], factor, starts && i == first);
+        }
+    }
+    // The odd digits reach the top of the row, out of which nothing can carry.
+    if (first == 0) {
+        CHAINED("addc.u32", sum[FE_DIGITS], 0);
+    }
+}
+
+// A wide multiply-add needs an aligned pair of registers. So products that start in even columns
+// and in odd ones are summed apart, and a column's two sums meet when it becomes the lowest.
+FUNCTION fe digits_montgomery(fe a, fe b) {
+    u32 sums[2][2 * FE_DIGITS] = {{0}, {0}};
+    EACH_FE_DIGIT(row) {
+        u32 *aligned = sums[row % 2] + row, *offset = sums[1 - row % 2] + row;
+        if (row > 0) {
+            add_in_chain(aligned, offset[0], true);
+        }
+        add_half_row(offset, a, b.digits[row], 1, row == 0, false);
+        add_half_row(aligned, a, b.digits[row], 0, true, false);
+        u32 quotient = aligned[0] * (u32)NEGATIVE_INVERSE;
+        add_half_row(offset, fe_modulus(), quotient, 1, true, true);
+        add_half_row(aligned, fe_modulus(), quotient, 0, true, true);
+    }
+    EACH_FE_DIGIT(i) {
+        a.digits[i] = sums[0][FE_DIGITS + i];
+        b.digits[i] = sums[1][FE_DIGITS + i];
+    }
+    return digits_add(a, b);
+}
+
+#endif

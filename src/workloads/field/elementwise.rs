@@ -1,0 +1,178 @@
+//! One operation on each of many elements.
+
+use std::time::Duration;
+
+use rayon::prelude::*;
+use strum::VariantNames;
+
+use super::{
+    Arithmetic, Field,
+    host::{HostField, on_host},
+};
+use crate::{
+    Block, Result,
+    device::{Arg, DeviceInfo, Launch, Plan},
+    workloads::{Layout, Problem, Tuning},
+};
+
+/// An inverse or a quotient that does not exist comes out as 0.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Op {
+    Mul,
+    Add,
+    Sub,
+    Sqr,
+    Inv,
+    Div,
+    /// The second operand, as an integer, is the exponent.
+    Pow,
+    /// As `Inv`, with one inversion for many elements.
+    BatchInv,
+}
+
+impl Op {
+    pub fn operands(self) -> usize {
+        if matches!(self, Self::Sqr | Self::Inv | Self::BatchInv) { 1 } else { 2 }
+    }
+
+    fn is_slow(self) -> bool {
+        matches!(self, Self::Inv | Self::Div | Self::Pow)
+    }
+}
+
+#[derive(PartialEq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Variant {
+    Tuned,
+    Portable,
+}
+
+/// Elements or vectors that share one inversion.
+const BATCH_SHARE: u64 = 128;
+
+/// Independent elements in a work-item, for fields that fit a word.
+const WORD_SHARE: u64 = 4;
+
+/// The host works on this many elements at a time, side by side.
+const HOST_STRETCH: usize = 1024;
+
+pub struct Elementwise {
+    pub field: Field,
+    pub op: Op,
+    pub count: u64,
+    pub chain: u64,
+}
+
+impl Elementwise {
+    /// `first` and `second` are the operands of just the elements in `output`.
+    fn on_host<F: HostField>(&self, first: &[u8], second: &[u8], output: &mut [u8], size: usize) {
+        let read = |bytes: &[u8]| Vec::from_iter(bytes.chunks_exact(size).map(F::read));
+        let mut values = read(first);
+        let mut others = if self.op.operands() == 2 { read(second) } else { Vec::new() };
+        for _ in 0..self.chain {
+            let pairs = values.iter_mut().zip(&mut others);
+            match self.op {
+                Op::Add => pairs.for_each(|(a, b)| *a = *a + *b),
+                Op::Sub => pairs.for_each(|(a, b)| *a = *a - *b),
+                Op::Mul => pairs.for_each(|(a, b)| *a = *a * *b),
+                Op::Div => pairs.for_each(|(a, b)| (*a, *b) = (*a * b.inverted(), *a)),
+                Op::Pow => {
+                    values.iter_mut().zip(second.chunks(size)).for_each(|(a, b)| *a = a.power(b))
+                }
+                Op::Sqr => values.iter_mut().for_each(|a| *a = a.squared()),
+                Op::Inv => values.iter_mut().for_each(|a| *a = a.inverted()),
+                Op::BatchInv => F::invert_all(&mut values),
+            }
+        }
+        values
+            .iter()
+            .zip(output.chunks_exact_mut(size))
+            .for_each(|(value, bytes)| value.write(bytes));
+    }
+
+    fn fill(&self, start: usize, inputs: &[&[u8]], output: &mut [u8]) {
+        let size = self.field.element_bytes();
+        let [first, second] =
+            [0, inputs.len() - 1].map(|index| &inputs[index][start * size..][..output.len()]);
+        on_host!(self.field, F => self.on_host::<F>(first, second, output, size));
+    }
+}
+
+impl Problem for Elementwise {
+    fn layout(&self) -> Layout {
+        let record_bytes = self.field.element_bytes();
+        Layout {
+            input_bytes: vec![self.count * record_bytes as u64; self.op.operands()],
+            records: self.count,
+            record_bytes,
+            items: self.count * self.chain,
+        }
+    }
+
+    fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
+        let is_tuned = tuning.variant::<Variant>()? == Variant::Tuned;
+        let arithmetic = if is_tuned {
+            Arithmetic::tuned(self.field, device)
+        } else {
+            Arithmetic::portable(self.field)
+        };
+        let group_size = tuning.group_size(device);
+        let is_light = is_tuned && !self.field.is_wide() && !self.op.is_slow();
+        let (share, steps_at_once) = match self.op {
+            Op::BatchInv => (BATCH_SHARE, 1),
+            _ if is_light => (WORD_SHARE, 8),
+            _ => (1, 1),
+        };
+        let program = (arithmetic.program("field").for_group_size(group_size, device))
+            .choice("OP", Op::VARIANTS, self.op)
+            .define("SHARE", share)
+            .define("STEPS_AT_ONCE", steps_at_once)
+            .switch("INVERTS_BY_DIVISION_STEPS", is_tuned && self.field.is_wide())
+            .switch("UNROLL_DIGITS", true);
+        let inputs = [0, self.op.operands() - 1].map(Arg::Input);
+        let args =
+            [&inputs[..], &[Arg::Output, Arg::Word(self.count), Arg::Word(self.chain)]].concat();
+        let work_items = self.count.div_ceil(share * u64::from(arithmetic.lanes));
+        let launch = Launch::over(work_items, group_size, 0, "field_each", args);
+        Ok(Plan { programs: vec![program], launches: vec![launch], ..Plan::default() })
+    }
+
+    fn random_inputs(&self, seed: u64) -> Vec<Block> {
+        (0..self.op.operands())
+            .map(|input| self.field.random_elements(self.count, (seed, input)))
+            .collect()
+    }
+
+    fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
+        let stretches = output.par_chunks_mut(HOST_STRETCH * self.field.element_bytes());
+        stretches
+            .enumerate()
+            .for_each(|(index, output)| self.fill(index * HOST_STRETCH, inputs, output));
+    }
+
+    fn reference_library(&self) -> &'static str {
+        self.field.library()
+    }
+
+    fn reference_cost(&self) -> Duration {
+        let products = if self.op.is_slow() { 12 * self.field.element_bytes() as u64 } else { 1 };
+        Duration::from_secs_f64(
+            self.field.product_cost() * self.count as f64 * (3 + products * self.chain) as f64,
+        )
+    }
+
+    fn expected_record(&self, index: u64, inputs: &[&[u8]], _: &[u8], record: &mut [u8]) {
+        self.fill(index as usize, inputs, record);
+    }
+}

@@ -1,0 +1,143 @@
+//! Splits a tuned transform into passes, and shapes each pass's tile.
+
+use super::{Direction, Transforms, tables::Tables};
+use crate::{
+    Error, Result,
+    device::{Arg, DeviceInfo, Launch, Plan},
+    workloads::{
+        Tuning,
+        field::{
+            Arithmetic, Field,
+            host::{HostField, on_host},
+        },
+    },
+};
+
+/// A pass moves memory in runs of at least this many bytes.
+const SHORTEST_RUN: u32 = 64;
+
+/// Up to this size, a pass reads its factors from a table. Beyond it, it works them out.
+const LARGEST_TABLE: u64 = 2 << 20;
+
+/// What the banks of local memory hold side by side.
+const BANK_BYTES: u32 = 128;
+
+/// A pass's size must fit four bits.
+const MOST_LOG_POINTS: u32 = 12;
+
+pub fn plan(transforms: &Transforms, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
+    let default_size = if device.is_processor { 64 } else { 256 };
+    let group_size = tuning.work_group_size.unwrap_or(device.max_group_size.min(default_size));
+    if !group_size.is_power_of_two() {
+        return Err(Error::Unsupported("`tuned` needs a power of two as its group size".into()));
+    }
+    let field = transforms.field;
+    let radix: u32 = tuning.keys.parse("radix").unwrap_or(if field.is_wide() { 4 } else { 16 });
+    let mut arithmetic = Arithmetic::tuned(field, device);
+    let sizes = pass_sizes(
+        transforms.log_size,
+        group_size * radix,
+        field.element_bytes() as u32 * arithmetic.lanes,
+    );
+    // A vector of columns must lie within one digit of a column's number.
+    if sizes.len() > 1 && sizes.iter().any(|&log_points| 1 << log_points < arithmetic.lanes) {
+        arithmetic.lanes = 1;
+    }
+    let shape =
+        Shape { transforms, arithmetic, group_size, log_radix: radix.ilog2(), sizes, device };
+    on_host!(field, F => shape.plan(&Tables::<F>::new(transforms)))
+}
+
+/// The logarithm of each pass's size: as few passes as tiles of that many elements allow.
+fn pass_sizes(log_size: u32, tile: u32, element_bytes: u32) -> Vec<u32> {
+    if log_size <= tile.ilog2().min(MOST_LOG_POINTS) {
+        return vec![log_size];
+    }
+    let fewest_columns = SHORTEST_RUN.div_ceil(element_bytes);
+    let most = (tile / fewest_columns).max(4).ilog2().min(MOST_LOG_POINTS);
+    let count = log_size.div_ceil(most);
+    (0..count).map(|pass| (log_size + count - 1 - pass) / count).collect()
+}
+
+struct Shape<'a> {
+    transforms: &'a Transforms,
+    arithmetic: Arithmetic,
+    group_size: u32,
+    log_radix: u32,
+    sizes: Vec<u32>,
+    device: &'a DeviceInfo,
+}
+
+impl Shape<'_> {
+    fn plan<F: HostField>(&self, tables: &Tables<F>) -> Result<Plan> {
+        let (transforms, mut plan, mut log_done) = (self.transforms, Plan::default(), 0);
+        let element_bytes = transforms.field.element_bytes() as u64;
+        for &log_points in &self.sizes {
+            let log_radix = self.log_radix.min(log_points);
+            let rows = 1 << (log_points - log_radix);
+            let mut add_table = |table| {
+                plan.tables.push(table);
+                Arg::Table(plan.tables.len() - 1)
+            };
+            let roots = add_table(tables.tile_roots(log_points, log_radix));
+            let (kind, source, log_width, detail) = if log_done == 0 {
+                let later =
+                    self.sizes[1..].iter().fold(0, |packed, &size| packed << 4 | u64::from(size));
+                let kind = if later == 0 { "only" } else { "first" };
+                (kind, Arg::Input(0), transforms.log_size - log_points, later)
+            } else {
+                let is_tabled = element_bytes << (log_done + log_points) <= LARGEST_TABLE;
+                let log_fine =
+                    (!is_tabled).then(|| log_done.div_ceil(2).max(self.arithmetic.lanes.ilog2()));
+                let factors =
+                    add_table(tables.factors(log_points, log_done, rows as usize, log_fine));
+                let kind = if is_tabled { "tabled" } else { "computed" };
+                (kind, factors, log_done, log_fine.unwrap_or(0).into())
+            };
+            let mut program = (self.arithmetic.program("ntt"))
+                .choice("PASS", &["only", "first", "tabled", "computed"], kind)
+                .define("GROUP_SIZE", self.group_size)
+                .define("LOG_POINTS", log_points)
+                .define("LOG_RADIX", log_radix)
+                .define("COLUMN_PITCH", self.column_pitch(log_points, rows)?)
+                .switch("SCALES", kind == "only" && transforms.direction == Direction::Inverse);
+            if transforms.field == Field::Goldilocks {
+                program = program.define("ROOT_SHIFT", tables.root_shift());
+            }
+            let columns = transforms.elements() >> log_points;
+            let work_items = columns.div_ceil(self.arithmetic.lanes.into()) * u64::from(rows);
+            let words = [columns, log_width.into(), detail].map(Arg::Word);
+            let args = [[source, Arg::Output, roots], words].concat();
+            let program = plan.add_program(program);
+            plan.launches.push(Launch::over(
+                work_items,
+                self.group_size,
+                program,
+                "ntt_pass",
+                args,
+            ));
+            log_done += log_points;
+        }
+        Ok(plan)
+    }
+
+    /// The elements from one column of the tile to the next. The columns that a warp reaches at
+    /// once then start in different banks.
+    fn column_pitch(&self, log_points: u32, rows: u32) -> Result<u32> {
+        let element_bytes = self.transforms.field.element_bytes() as u32;
+        let (columns, banks) = (self.group_size / rows, BANK_BYTES / element_bytes);
+        let spaced = (1 << log_points) + rows;
+        let pitch = if self.sizes.len() == 1 {
+            spaced
+        } else {
+            spaced.next_multiple_of(banks) + (banks / columns).max(1)
+        };
+        let bytes = columns * pitch * element_bytes * self.arithmetic.lanes;
+        match rows > 1 && u64::from(bytes) > self.device.local_bytes {
+            true => Err(Error::Unsupported(format!(
+                "a group of this size needs {bytes} bytes of local memory"
+            ))),
+            false => Ok(pitch),
+        }
+    }
+}

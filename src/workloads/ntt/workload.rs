@@ -1,0 +1,146 @@
+use bytemuck::{cast_slice, cast_slice_mut};
+use num_bigint::BigUint;
+use strum::{VariantArray, VariantNames};
+
+use super::{
+    Direction, Transforms,
+    transforms::{MOST_LOG_SIZE, Variant},
+};
+use crate::{
+    Block, Error, Result,
+    device::DeviceInfo,
+    workloads::{
+        About, Check, Job, Key, Kind, Problem, Settings, Tuning, Value, Workload,
+        field::Field,
+        integers::{print_lines, write_integer},
+    },
+};
+
+pub struct Ntt;
+
+fn fields() -> impl Iterator<Item = (Field, &'static str)> {
+    let named = <Field as VariantArray>::VARIANTS.iter().zip(<Field as VariantNames>::VARIANTS);
+    named.map(|(&field, &name)| (field, name)).filter(|(field, _)| field.two_adicity() > 1)
+}
+
+impl Workload for Ntt {
+    fn name(&self) -> &'static str {
+        "ntt"
+    }
+
+    fn about(&self) -> About {
+        About {
+            summary: "Number-theoretic transforms, with natural order in and out",
+            item: "transform",
+            sized_kernels: "all",
+            records: "an element a line; prints the transform, an element a line".into(),
+        }
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        let batch = Kind::Size { min: 1, max: 1 << 27 };
+        vec![
+            Key::word("field", "the field", &Vec::from_iter(fields().map(|(_, name)| name))),
+            Key::size(
+                "size",
+                "elements in a transform",
+                Kind::PowerOfTwo { min: 1, max: 1 << MOST_LOG_SIZE },
+                1 << 16,
+            ),
+            Key::word(
+                "direction",
+                "the inverse includes the division by the size",
+                Direction::VARIANTS,
+            ),
+            Key::new(
+                "batch",
+                "transforms, one after another in memory",
+                batch,
+                Some(Value::Number(1)),
+            ),
+            Key::variant(Variant::VARIANTS),
+            Key::new(
+                "radix",
+                "elements that a work-item of `tuned` holds",
+                Kind::PowerOfTwo { min: 4, max: 32 },
+                None,
+            )
+            .tuning()
+            .only_if(|settings| {
+                settings.parse(Key::VARIANT).is_ok_and(|v| matches!(v, Variant::Tuned))
+            }),
+        ]
+    }
+
+    fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
+        let (field, size) = (settings.parse("field")?, settings.parse("size")?);
+        Ok(Box::new(Transforms::new(
+            field,
+            size,
+            settings.parse("direction")?,
+            settings.parse("batch")?,
+        )?))
+    }
+
+    fn compute(&self, mut job: Job<'_>) -> Result<()> {
+        let (field, batch): (Field, u64) =
+            (job.settings.parse("field")?, job.settings.parse("batch")?);
+        let (elements, digits) =
+            (field.read_columns(&mut job.records, 1)?.remove(0), field.element_bytes() / 4);
+        let count = elements.len() / digits;
+        if !(count as u64).is_multiple_of(batch) {
+            return Err(Error::Input(format!(
+                "{count} elements do not divide into {batch} transforms"
+            )));
+        }
+        let problem =
+            Transforms::new(field, count as u64 / batch, job.settings.parse("direction")?, batch)?;
+        let mut results = vec![0; elements.len()];
+        job.engine.execute(
+            &problem,
+            job.tuning,
+            &[cast_slice(&elements)],
+            cast_slice_mut(&mut results),
+        )?;
+        print_lines(job.out, count, |index| {
+            BigUint::from_slice(&results[index * digits..][..digits]).to_string()
+        })
+    }
+
+    /// One pass, with one round and with several; two passes; and three, the last without a table.
+    fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
+        use Direction::{Forward, Inverse};
+        let shapes = [
+            (0, Inverse, 5),
+            (1, Forward, 37),
+            (7, Inverse, 37),
+            (10, Forward, 3),
+            (13, Forward, 3),
+            (13, Inverse, 1),
+            (20, Inverse, 1),
+        ];
+        let mut checks = Vec::new();
+        for (field, _) in fields() {
+            for (log_size, direction, batch) in shapes {
+                let log_size = log_size.min(if field.is_wide() { 19 } else { 20 });
+                let problem = Transforms { field, log_size, direction, batch };
+                let mut inputs = problem.random_inputs(1);
+                let places = cast_slice_mut(&mut inputs[0]).chunks_mut(field.element_bytes() / 4);
+                let edges = field.edge_elements();
+                let first_half = places.take(problem.elements() as usize / 2);
+                first_half
+                    .zip(edges.iter().cycle())
+                    .for_each(|(place, edge)| write_integer(place, edge));
+                let variants = &Variant::VARIANTS[..if log_size > 13 { 1 } else { 2 }];
+                checks.push(Check {
+                    name: format!("{field} {direction}, {batch} x 2^{log_size}"),
+                    problem: Box::new(problem),
+                    inputs,
+                    known_start: Block::default(),
+                    tunings: variants.iter().map(|name| Tuning::new(name, None)).collect(),
+                });
+            }
+        }
+        checks
+    }
+}
