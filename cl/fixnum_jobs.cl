@@ -15,7 +15,7 @@ FUNCTION void feed_back(Team team, limb *high, limb *low, const limb *ones) {
 }
 #endif
 
-KERNEL void fixnum_jobs(GLOBAL lanes64 *jobs, GLOBAL limb *tables, u64 slots, u64 chain) {
+KERNEL void fixnum_jobs(GLOBAL lanes64 *jobs, GLOBAL Entry *tables, u64 slots, u64 chain) {
     JOIN_TEAM(team);
     Job job = {jobs + get_global_id(0) / THREADS, (u32)slots / LANES};
     Modulus modulus;
@@ -31,7 +31,7 @@ KERNEL void fixnum_jobs(GLOBAL lanes64 *jobs, GLOBAL limb *tables, u64 slots, u6
     load_limbs(team, other, job, JOB_OTHER(ALL_LIMBS));
     ROLLED for (u32 step = 0; step < (u32)chain; step++) {
 #if JOB_POWER
-        GLOBAL limb *table = tables + get_global_id(0) * TABLE_ENTRIES * LIMBS;
+        GLOBAL Entry *table = tables + get_global_id(0) * TABLE_ENTRIES;
         montgomery_power(team, value, job, table, &modulus);
 #elif JOB_MULTIPLY
         montgomery_multiply(team, value, other, &modulus);

@@ -77,25 +77,27 @@ KERNEL void ntt_pass(GLOBAL const stored_fe *factors, GLOBAL stored_fe *data,
     EACH_HELD(i) {
         held[i] = fe_load(data + ((u64)(i * ROWS) << log_width), 1, LANES);
     }
-#if PASS_TABLED
-    EACH_HELD(i) {
-        u32 index = ((seat.row + i * ROWS) << log_width) + place;
-        held[i] = fe_mul(held[i], fe_load(factors + index, 1, LANES));
-    }
-#else
+#if PASS_COMPUTED
     u32 fine_count = 1U << log_fine, row_length = fine_count + (1U << (log_width - log_fine));
     u32 fine = place & (fine_count - 1), coarse = fine_count + (place >> log_fine);
     GLOBAL const stored_fe *own = factors + seat.row * row_length;
     GLOBAL const stored_fe *last = factors + ROWS * row_length;
-    fe factor = fe_mul(fe_load(own + fine, 1, LANES), fe_broadcast(own + coarse));
     fe ratio = fe_mul(fe_load(last + fine, 1, LANES), fe_broadcast(last + coarse));
-    EACH_HELD(i) {
-        if (i > 0) {
-            factor = fe_mul(factor, ratio);
-        }
-        held[i] = fe_mul(held[i], factor);
-    }
+    fe factor = fe_load(own + fine, 1, LANES), multiplier = fe_broadcast(own + coarse);
 #endif
+    // Rotating the elements keeps their indices constant.
+    ROLLED_IF_WIDE for (u32 turn = 0; turn < RADIX; turn++) {
+#if PASS_COMPUTED
+        factor = fe_mul(factor, multiplier);
+        multiplier = ratio;
+#else
+        fe factor = fe_load(factors + (((seat.row + turn * ROWS) << log_width) + place), 1, LANES);
+#endif
+        fe product = fe_mul(held[0], factor);
+        EACH_HELD(i) {
+            held[i] = i + 1 < RADIX ? held[(i + 1) % RADIX] : product;
+        }
+    }
     transform_tile(held, seat, seat, tile, roots);
     if (column.valid > 0) {
         EACH_HELD(i) {

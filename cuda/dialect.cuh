@@ -7,7 +7,8 @@ typedef unsigned long long u64;
 typedef int i32;
 typedef long long i64;
 
-#ifdef GROUP_SIZE
+// Launch bounds would override a limit on registers.
+#if defined(GROUP_SIZE) && !defined(LIMITS_REGISTERS)
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
 #else
 #define KERNEL extern "C" __global__

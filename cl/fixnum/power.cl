@@ -33,16 +33,22 @@ FUNCTION lanes64 exponent_bits(Job job, u32 position, u32 width) {
     return (digit[job.stride] << 32 | digit[0]) >> position % 32 & ((1UL << width) - 1);
 }
 
+// Aligned, so that it moves 16 bytes at a time.
+typedef struct __attribute__((aligned(16))) {
+    limb limbs[LIMBS];
+} Entry;
+
 // Each lane wants another entry, so vectors read them all.
-FUNCTION void load_entry(limb *out, GLOBAL const limb *table, lanes64 index) {
+FUNCTION void load_entry(limb *out, GLOBAL const Entry *table, lanes64 index) {
 #if LANES == 1 || SLIDING_WINDOWS
+    Entry entry = table[FIRST_LANE(index)];
     EACH_LIMB(i) {
-        out[i] = table[FIRST_LANE(index) * LIMBS + i];
+        out[i] = entry.limbs[i];
     }
 #else
     for (u64 entry = 0; entry < TABLE_ENTRIES; entry++) {
         EACH_LIMB(i) {
-            out[i] = index == entry ? table[entry * LIMBS + i] : out[i];
+            out[i] = index == entry ? table[entry].limbs[i] : out[i];
         }
     }
 #endif
@@ -75,7 +81,7 @@ FUNCTION Step next_step(Job job, u32 position, u32 window) {
 }
 
 // x = x^exponent. `table` is this work-item's own, and gets every power, or every odd one.
-FUNCTION void montgomery_power(Team team, limb *x, Job job, GLOBAL limb *table,
+FUNCTION void montgomery_power(Team team, limb *x, Job job, GLOBAL Entry *table,
                                const Modulus *modulus) {
     limb factor[LIMBS];
     EACH_LIMB(i) {
@@ -95,9 +101,11 @@ FUNCTION void montgomery_power(Team team, limb *x, Job job, GLOBAL limb *table,
     load_limbs(team, x, job, JOB_OTHER(THREADS * LIMBS));
 #endif
     ROLLED for (u32 entry = 0;;) {
+        Entry power;
         EACH_LIMB(i) {
-            table[entry * LIMBS + i] = x[i];
+            power.limbs[i] = x[i];
         }
+        table[entry] = power;
         if (++entry == entries) {
             break;
         }
@@ -110,8 +118,13 @@ FUNCTION void montgomery_power(Team team, limb *x, Job job, GLOBAL limb *table,
     }
     Step step = next_step(job, position, window);
     load_entry(x, table, step.entry);
-    ROLLED for (position -= step.squarings; position > 0; position -= step.squarings) {
-        step = next_step(job, position, window);
+    position -= step.squarings;
+    // The exponent is read a step ahead, so that the table need not wait for it.
+    Step ahead = next_step(job, max(position, 1U), window);
+    ROLLED while (position > 0) {
+        step = ahead;
+        position -= step.squarings;
+        ahead = next_step(job, max(position, 1U), window);
         if (FETCHES_EARLY) {
             load_entry(factor, table, step.entry);
         }

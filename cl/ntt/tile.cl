@@ -12,6 +12,13 @@
 
 #include "cl/ntt/registers.cl"
 
+// Unrolled, the products of a wide field would outgrow the instruction cache.
+#if FIELD_BITS > 64
+#define ROLLED_IF_WIDE ROLLED
+#else
+#define ROLLED_IF_WIDE UNROLLED
+#endif
+
 typedef struct {
     u32 row, column;
 } Seat;
@@ -28,32 +35,43 @@ FUNCTION Seat take_seat(bool along_rows) {
 #define SPACED(index) ((index) + (index) / RADIX)
 #define TILE_ELEMENTS (ROWS > 1 ? COLUMNS * COLUMN_PITCH : 1)
 
-// Round by round, transforms of `done` elements are merged into ones up to RADIX times as long.
-// roots[i * done + k] is the factor of element k of part i. The seat becomes `next_seat`.
+// Readies the round that merges transforms of 2^log_done elements, 2^log_parts at a time.
+// roots[i * done + k] is the
+// factor of element k of part i.
+FUNCTION void fetch_round(fe *held, Seat seat, Seat next_seat, u32 log_done, u32 log_parts,
+                        LOCAL fe *tile, GLOBAL const stored_fe *roots) {
+    u32 done = 1U << log_done, earlier = done / RADIX, count = RADIX >> log_parts;
+    u32 place = seat.row & (earlier - 1), start = (seat.row - place) * RADIX + place;
+    if (log_done > LOG_RADIX) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    EACH_HELD(i) {
+        tile[seat.column * COLUMN_PITCH + SPACED(start) + SPACED(i * earlier)] = held[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    roots += next_seat.row & (done - 1);
+    EACH_HELD(i) {
+        held[i] = tile[next_seat.column * COLUMN_PITCH + SPACED(next_seat.row) + SPACED(i * ROWS)];
+        if (i >= count) {
+            held[i] = fe_mul(held[i], fe_broadcast(roots + (i % count * ROWS + i / count * done)));
+        }
+    }
+}
+
+// The seat becomes `next_seat`, unless there is just one round.
 FUNCTION void transform_tile(fe *held, Seat seat, Seat next_seat, LOCAL fe *tile,
                              GLOBAL const stored_fe *roots) {
-    transform_registers(held, LOG_RADIX, roots);
-    UNROLLED for (u32 log_done = LOG_RADIX; log_done < LOG_POINTS; log_done += LOG_RADIX) {
-        u32 done = 1U << log_done, earlier = done / RADIX;
-        u32 start = seat.row / earlier * done + seat.row % earlier;
-        if (log_done > LOG_RADIX) {
-            barrier(CLK_LOCAL_MEM_FENCE);
+    u32 last_log_parts = LOG_POINTS % max(LOG_RADIX, 1), log_whole = LOG_POINTS - last_log_parts;
+    ROLLED_IF_WIDE for (u32 log_done = 0; log_done < log_whole; log_done += LOG_RADIX) {
+        if (log_done > 0) {
+            fetch_round(held, seat, next_seat, log_done, LOG_RADIX, tile, roots);
+            seat = next_seat;
         }
-        EACH_HELD(i) {
-            tile[seat.column * COLUMN_PITCH + SPACED(start) + SPACED(i * earlier)] = held[i];
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        seat = next_seat;
-
-        u32 log_parts = min((u32)LOG_RADIX, LOG_POINTS - log_done), count = RADIX >> log_parts;
-        EACH_HELD(i) {
-            held[i] = tile[seat.column * COLUMN_PITCH + SPACED(seat.row) + SPACED(i * ROWS)];
-            if (i >= count) {
-                u32 place = seat.row % done + (i % count * ROWS + i / count * done);
-                held[i] = fe_mul(held[i], fe_broadcast(roots + place));
-            }
-        }
-        transform_registers(held, log_parts, roots);
+        transform_registers(held, LOG_RADIX, roots);
+    }
+    if (last_log_parts > 0) {
+        fetch_round(held, seat, next_seat, log_whole, last_log_parts, tile, roots);
+        transform_registers(held, last_log_parts, roots);
     }
 }
 

@@ -35,9 +35,7 @@ typedef struct {
 #define SIGNED_SPLITTER ((1023UL + 105 - 1074) << 52 | 1UL << 51)
 
 // Karatsuba's identity halves the products, and from this size on that outweighs its sums.
-#ifndef PAIRS_LIMBS
-#define PAIRS_LIMBS (LIMBS >= 10)
-#endif
+#define PAIRS_LIMBS (LIMBS >= 8)
 
 FUNCTION double fma_rounded_down(double a, double b, double c) {
     double result;

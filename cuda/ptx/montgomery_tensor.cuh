@@ -1,11 +1,11 @@
 // Montgomery products on tensor cores, a number to a warp; cl/fixnum/montgomery.cl has the
-// contract. Values stay below R. Member m holds the 32-bit limbs m, m + 32, ...; LIMBS is even.
+// contract. Values stay below R. Member m holds the 32-bit limbs m, m + 32, ....
 //
 // A product of numbers in bytes is a product of matrices:
-//   column[16 * row + f] = sum over k of y[16 * row + k] * x[f - k],  for f from 0 to 15.
-// The left matrix is `y` at offsets of whole words. The right one is `x`, reversed and shifted by
-// single bytes. A tile of 256 columns takes two matrix products, for f mod 4 in {0, 1} and in
-// {2, 3}, which leaves each member with the four columns of each of its limbs.
+//   column[start + f] = sum over k of y[start + k] * x[f - k].
+// The left matrix is `y`, with rows that start at bytes 0, 16, ... 112 and 2, 18, ... 114. The right
+// one is `x` reversed, with columns for f = 0, 1, 4, 5, 8, 9, 12, 13. Such a tile leaves each member
+// with the four columns of one of its limbs.
 #ifndef PTX_MONTGOMERY_TENSOR_H
 #define PTX_MONTGOMERY_TENSOR_H
 
@@ -17,141 +17,160 @@ typedef u32 limb;
 #define word_of(value) (value)
 #define limb_index(team, i) ((team).member + 32 * (i))
 
-// The tiles in half of a product.
-#define TILES (LIMBS / 2)
-
 typedef struct {
-    u32 sums[2][4];
+    u32 columns[4];
 } Tile;
 
 // k runs in blocks of 16 bytes. Block (phase, i) starts at word 4 * phase - 32 * i, for i from 1
-// to LIMBS; block (0, 0) comes on top.
+// to LIMBS; block (0, 0) comes on top. A matrix product takes the blocks of two phases.
 #define PHASES 8
-
-// Short moduli keep their matrices in registers.
-#define HOLDS_MATRICES (LIMBS == 2)
 #if LIMBS <= 4
-#define EACH_PHASE UNROLLED for (u32 phase = 0; phase < PHASES; phase++)
+#define EACH_PHASE_PAIR UNROLLED for (u32 phase = 0; phase < PHASES; phase += 2)
 #else
-#define EACH_PHASE ROLLED for (u32 phase = 0; phase < PHASES; phase++)
+#define EACH_PHASE_PAIR ROLLED for (u32 phase = 0; phase < PHASES; phase += 2)
 #endif
 
-// A member's share of one block of the right matrix, for each of a tile's two products.
-typedef struct {
-    u32 bytes[2];
-} Block;
+// Short moduli keep their matrices in registers.
+#define HOLDS_MATRICES (LIMBS <= 2)
+
+// A word of a left factor, and the word that starts two bytes further on.
+typedef struct __attribute__((aligned(8))) {
+    u32 whole, straddling;
+} WordPair;
+
+// In local memory, counted in words, a left factor has 32 pairs of zeros on either side. A right
+// one stands twice, for even and odd f, in rows that start in different banks.
+#define LEFT_SPACE (2 * (32 * LIMBS + 64))
+#define RIGHT_ROW (32 * LIMBS + 8)
+#define WARP_SPACE (LEFT_SPACE + 3 * 2 * RIGHT_ROW)
 
 typedef struct {
-    LOCAL const u32 *words;
-    Block held[PHASES][LIMBS + 1];
+    LOCAL u32 *words;
+    u32 held[PHASES][LIMBS + 1];
 } Matrix;
-
-// In local memory each number has 32 words of zeros on either side.
-#define NUMBER_SPACE (32 * LIMBS + 32)
-#define WARP_SPACE (4 * NUMBER_SPACE + 32)
 
 typedef struct {
     limb limbs[LIMBS];
     limb inverse[LIMBS]; // -1 / modulus, modulo R
-    Matrix matrix, inverse_matrix;
+    Matrix matrix, inverse_matrix, factor;
     u32 top_columns[LIMBS][3]; // what multiplies a limb in the top three columns below R
-    LOCAL u32 *left, *right;   // room for the factors
+    LOCAL WordPair *left;
 } Modulus;
 
-FUNCTION void publish(Team team, LOCAL u32 *words, const limb *limbs) {
-    warp_barrier();
+// below[i] is the limb before a member's i-th. Member 0 gets the number's last one after those.
+FUNCTION void limbs_below(Team team, limb *below, const limb *limbs) {
+    below[LIMBS] = 0;
     EACH_LIMB(i) {
-        words[limb_index(team, i)] = limbs[i];
+        limb neighbours = (limb)team_read(team, limbs[i], team.member + 31);
+        below[i] = team.member == 0 ? below[LIMBS] : neighbours;
+        below[LIMBS] = neighbours;
     }
-    warp_barrier();
 }
 
-// The four bytes that run down from byte `top` (0 to 3) of a word.
-FUNCTION u32 bytes_down_from(LOCAL const u32 *word, u32 top) {
-    return pick_bytes(word[-1], word[0], 0x1234 + 0x1111 * top);
+// Each member writes the pair of the limb before its own.
+FUNCTION void write_left(Team team, LOCAL WordPair *pairs, const limb *limbs, const limb *below) {
+    UNROLLED for (u32 i = 0; i <= LIMBS; i++) {
+        WordPair pair = {below[i], pick_bytes(below[i], i < LIMBS ? limbs[i % LIMBS] : 0, 0x5432)};
+        if (i < LIMBS || team.member == 0) {
+            (pairs - 1)[limb_index(team, i)] = pair;
+        }
+    }
 }
 
-FUNCTION Block read_block(Team team, LOCAL const u32 *words, u32 phase, u32 i) {
+// The four bytes that run down from byte `top` (0 to 3) of `word`.
+FUNCTION u32 bytes_down_from(u32 word, u32 below, u32 top) {
+    return pick_bytes(below, word, 0x1234 + 0x1111 * top);
+}
+
+// A row starts with four words of zeros.
+FUNCTION void write_right(Team team, LOCAL u32 *words, const limb *limbs, const limb *below) {
+    UNROLLED for (u32 i = 0; i <= LIMBS; i++) {
+        UNROLLED for (u32 row = 0; row < 2; row++) {
+            if (i < LIMBS || team.member == 0) {
+                words[row * RIGHT_ROW + 4 + limb_index(team, i)] =
+                    bytes_down_from(i < LIMBS ? limbs[i % LIMBS] : 0, below[i], row);
+            }
+        }
+    }
+}
+
+// A member's share of a block.
+FUNCTION u32 read_block(Team team, const Matrix *matrix, u32 phase, u32 i) {
     u32 column = team.member / 4;
-    LOCAL const u32 *word = words + column / 2 + 32 * i - team.member % 4 - 4 * phase;
-    Block block = {{bytes_down_from(word, column % 2), bytes_down_from(word, column % 2 + 2)}};
-    return block;
+    LOCAL const u32 *own = matrix->words + (column % 2 * RIGHT_ROW + column / 2 + 4 - team.member % 4);
+    return own[(i32)(32 * i - 4 * phase)];
 }
 
 FUNCTION void open_matrix(Team team, Matrix *matrix, LOCAL u32 *words, const limb *limbs) {
-    publish(team, words, limbs);
+    limb below[LIMBS + 1];
+    limbs_below(team, below, limbs);
     matrix->words = words;
-#if HOLDS_MATRICES
-    EACH_PHASE {
-        UNROLLED for (u32 i = 0; i <= LIMBS; i++) {
-            matrix->held[phase][i] = read_block(team, words, phase, i);
+    write_right(team, words, limbs, below);
+    warp_barrier();
+    UNROLLED for (u32 phase = 0; phase < PHASES && HOLDS_MATRICES; phase++) {
+        UNROLLED for (u32 i = phase > 0; i <= LIMBS; i++) {
+            matrix->held[phase][i] = read_block(team, matrix, phase, i);
         }
     }
-#endif
 }
 
-FUNCTION void open_modulus(Team team, Modulus *modulus, LOCAL u32 *space) {
+FUNCTION void open_modulus(Team team, Modulus *modulus, LOCAL WordPair *pairs) {
+    LOCAL u32 *space = (LOCAL u32 *)pairs, *matrices = space + LEFT_SPACE;
     for (u32 word = team.member; word < WARP_SPACE; word += 32) {
         space[word] = 0;
     }
-    modulus->left = space + 32;
-    modulus->right = modulus->left + NUMBER_SPACE;
-    open_matrix(team, &modulus->matrix, modulus->right + NUMBER_SPACE, modulus->limbs);
-    open_matrix(team, &modulus->inverse_matrix, modulus->right + 2 * NUMBER_SPACE,
-                modulus->inverse);
+    warp_barrier();
+    modulus->left = pairs + 32;
+    modulus->factor.words = matrices;
+    open_matrix(team, &modulus->matrix, matrices + 2 * RIGHT_ROW, modulus->limbs);
+    open_matrix(team, &modulus->inverse_matrix, matrices + 4 * RIGHT_ROW, modulus->inverse);
+    limb below[LIMBS + 1];
+    limbs_below(team, below, modulus->limbs);
     EACH_LIMB(i) {
-        LOCAL const u32 *opposite = modulus->matrix.words + 32 * LIMBS - 1 - limb_index(team, i);
         UNROLLED for (u32 column = 0; column < 3; column++) {
-            modulus->top_columns[i][column] = bytes_down_from(opposite, column + 1);
+            u32 opposite = LIMBS - 1 - i;
+            u32 bytes = bytes_down_from(modulus->limbs[opposite], below[opposite], column + 1);
+            modulus->top_columns[i][column] = (u32)team_read(team, bytes, 31 - team.member);
         }
     }
 }
 
 #define OPEN_MODULUS(team, modulus)                                                                \
-    LOCAL_ARRAY u32 warp_spaces[GROUP_SIZE / 32][WARP_SPACE];                                      \
+    LOCAL_ARRAY WordPair warp_spaces[GROUP_SIZE / 32][WARP_SPACE / 2];                             \
     open_modulus(team, modulus, warp_spaces[get_local_id(0) / 32])
 
-// Adds y * x to the tiles from `start` to `end`. `y` is published at `y_words`. `x` is a matrix,
-// or if that is null the number at `x_words`.
-FUNCTION void add_product(Team team, Tile *tiles, u32 start, u32 end, const limb *y,
-                          LOCAL const u32 *y_words, const Matrix *x, LOCAL const u32 *x_words) {
-#define BLOCK(phase, i)                                                                            \
-    (HOLDS_MATRICES && x ? x->held[phase][i] : read_block(team, x ? x->words : x_words, phase, i))
-    EACH_PHASE {
-        // Entry j is word 4 * phase + 32 * (j - 2) of `y`, counted from this member's first.
-        u32 shifted[LIMBS + 3];
-        UNROLLED for (u32 j = 0; j < LIMBS + 3; j++) {
-            bool is_beyond = j == 0 || j == LIMBS + 2;
-            shifted[j] = is_beyond ? 0 : (y_words - 64)[team.member + 4 * phase + 32 * j];
-        }
-        UNROLLED for (u32 pair = 0; pair < TILES; pair++) {
-            Block first = BLOCK(phase, 2 * pair + 2), second = BLOCK(phase, 2 * pair + 1);
-            UNROLLED for (u32 step = 0; step <= TILES; step++) {
-                const u32 *rows = shifted + 2 * step;
-                UNROLLED for (u32 side = 0; side < 2; side++) {
-                    if (pair + step >= start && pair + step < end) {
-                        multiply_tile(tiles[pair + step].sums[side], rows[0], rows[1], rows[1],
-                                      rows[2], first.bytes[side], second.bytes[side]);
-                    }
+// Adds y * x to the tiles from `start` to `end`. `x` has been written.
+FUNCTION void add_product(Team team, Tile *tiles, i32 start, i32 end, const limb *y, const Matrix *x,
+                          bool is_held, const Modulus *modulus) {
+#define BLOCK(phase, i) (is_held ? x->held[phase][i] : read_block(team, x, phase, i))
+    limb below[LIMBS + 1];
+    limbs_below(team, below, y);
+    write_left(team, modulus->left, y, below);
+    warp_barrier();
+    EACH_PHASE_PAIR {
+        // A phase shifts the start of the number into a member's limb -1.
+        UNROLLED for (i32 j = start > 0 ? 0 : -1; j < LIMBS && j + 1 < end; j++) {
+            LOCAL const WordPair *rows = modulus->left + team.member + 4 * phase + 32 * j;
+            WordPair first = rows[0], second = rows[4];
+            UNROLLED for (i32 i = 1; i <= LIMBS; i++) {
+                if (i + j >= start && i + j < end) {
+                    multiply_tile(tiles[i + j].columns, first.whole, first.straddling, second.whole,
+                                  second.straddling, BLOCK(phase, i), BLOCK(phase + 1, i));
                 }
             }
         }
     }
-    Block last = BLOCK(0, 0);
-    UNROLLED for (u32 tile = 0; tile < TILES; tile++) {
-        UNROLLED for (u32 side = 0; side < 2; side++) {
-            if (start == 0) {
-                multiply_half_tile(tiles[tile].sums[side], y[2 * tile], y[2 * tile + 1],
-                                   last.bytes[side]);
-            }
-        }
+    UNROLLED for (u32 j = 0; j < LIMBS && start == 0; j++) {
+        WordPair rows = modulus->left[limb_index(team, j)];
+        multiply_half_tile(tiles[j].columns, rows.whole, rows.straddling, BLOCK(0, 0));
     }
+    warp_barrier();
 #undef BLOCK
 }
 
 FUNCTION void clear(Tile *tiles, u32 count) {
     UNROLLED for (u32 tile = 0; tile < count; tile++) {
-        Tile zeros = {{{0, 0, 0, 0}, {0, 0, 0, 0}}};
+        Tile zeros = {{0, 0, 0, 0}};
         tiles[tile] = zeros;
     }
 }
@@ -172,8 +191,10 @@ FUNCTION u32 add_limbs(Team team, limb *a, const limb *b, u32 carry) {
 FUNCTION u32 tiles_to_limbs(Team team, limb *out, const Tile *tiles, u32 carry) {
     limb from_below[LIMBS];
     EACH_LIMB(i) {
-        const u32 *low = tiles[i / 2].sums[0] + i % 2 * 2, *high = tiles[i / 2].sums[1] + i % 2 * 2;
-        u64 value = low[0] + ((u64)low[1] << 8) + ((u64)high[0] << 16) + ((u64)high[1] << 24);
+        u64 value = 0;
+        UNROLLED for (u32 byte = 0; byte < 4; byte++) {
+            value += (u64)tiles[i].columns[byte] << 8 * byte;
+        }
         u32 neighbours = (u32)team_read(team, (u32)(value >> 32), team.member + 31);
         out[i] = (u32)value;
         from_below[i] = team.member == 0 ? carry : neighbours;
@@ -184,14 +205,12 @@ FUNCTION u32 tiles_to_limbs(Team team, limb *out, const Tile *tiles, u32 carry) 
 
 // Leaves the high half of a * b in tiles; returns the carry out of the low half.
 FUNCTION u32 start_product(Team team, Tile *tiles, limb *low, const limb *a, const limb *b,
-                           bool squares, const Modulus *modulus) {
-    publish(team, modulus->left, a);
-    if (!squares) {
-        publish(team, modulus->right, b);
-    }
-    clear(tiles, 2 * TILES);
-    add_product(team, tiles, 0, 2 * TILES, a, modulus->left, 0,
-                squares ? modulus->left : modulus->right);
+                           const Modulus *modulus) {
+    limb below[LIMBS + 1];
+    limbs_below(team, below, b);
+    write_right(team, modulus->factor.words, b, below);
+    clear(tiles, 2 * LIMBS);
+    add_product(team, tiles, 0, 2 * LIMBS, a, &modulus->factor, false, modulus);
     return tiles_to_limbs(team, low, tiles, 0);
 }
 
@@ -212,19 +231,17 @@ FUNCTION u32 reduction_carry(Team team, const limb *low, const limb *quotient,
 
 FUNCTION void montgomery_product(Team team, limb *a, const limb *b, bool squares,
                                  const Modulus *modulus) {
-    Tile tiles[2 * TILES];
+    Tile tiles[2 * LIMBS];
     limb low[LIMBS], quotient[LIMBS], correction[LIMBS];
-    u32 carry = start_product(team, tiles, low, a, b, squares, modulus);
+    u32 carry = start_product(team, tiles, low, a, b, modulus);
 
-    publish(team, modulus->left, low);
-    clear(tiles, TILES);
-    add_product(team, tiles, 0, TILES, low, modulus->left, &modulus->inverse_matrix, 0);
+    clear(tiles, LIMBS);
+    add_product(team, tiles, 0, LIMBS, low, &modulus->inverse_matrix, HOLDS_MATRICES, modulus);
     tiles_to_limbs(team, quotient, tiles, 0);
 
-    publish(team, modulus->left, quotient);
-    add_product(team, tiles, TILES, 2 * TILES, quotient, modulus->left, &modulus->matrix, 0);
+    add_product(team, tiles, LIMBS, 2 * LIMBS, quotient, &modulus->matrix, HOLDS_MATRICES, modulus);
     carry += reduction_carry(team, low, quotient, modulus);
-    u32 passes_r = team_vote(team, tiles_to_limbs(team, a, tiles + TILES, carry)) & 1;
+    u32 passes_r = team_vote(team, tiles_to_limbs(team, a, tiles + LIMBS, carry)) & 1;
 
     EACH_LIMB(i) {
         correction[i] = ~modulus->limbs[i] & (0 - passes_r);
@@ -233,9 +250,9 @@ FUNCTION void montgomery_product(Team team, limb *a, const limb *b, bool squares
 }
 
 FUNCTION void wide_product(Team team, limb *a, limb *b, const Modulus *modulus) {
-    Tile tiles[2 * TILES];
-    u32 carry = start_product(team, tiles, b, a, b, false, modulus);
-    tiles_to_limbs(team, a, tiles + TILES, carry);
+    Tile tiles[2 * LIMBS];
+    u32 carry = start_product(team, tiles, b, a, b, modulus);
+    tiles_to_limbs(team, a, tiles + LIMBS, carry);
 }
 
 #endif

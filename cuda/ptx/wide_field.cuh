@@ -44,24 +44,37 @@ FUNCTION void add_product_in_chain(u32 *sum, u32 a, u32 b, bool starts) {
     CHAINED_PRODUCT("madc.hi.cc.u32", sum[1], a, b);
 }
 
-// Adds `factor` times every second digit of `a`, from digit `first`. A modulus with many roots of
-// unity may start with the digits 1 and 2^32 - 1, which need no multiplication.
-FUNCTION void add_half_row(u32 *sum, fe a, u32 factor, u32 first, bool starts, bool is_modulus) {
+// Adds `factor` times every second digit of `a`, from digit `first`.
+FUNCTION void add_half_row(u32 *sum, fe a, u32 factor, u32 first, bool starts) {
     UNROLLED for (u32 i = first; i < FE_DIGITS; i += 2) {
-        if (is_modulus && a.digits[i] == 1) {
-            add_in_chain(sum + i, factor, starts && i == first);
-            add_in_chain(sum + i + 1, 0, false);
-        } else if (is_modulus && a.digits[i] == ~0U) {
-            add_in_chain(sum + i, 0 - factor, starts && i == first);
-            add_in_chain(sum + i + 1, max(factor, 1U) - 1, false);
-        } else {
-            add_product_in_chain(sum + i, a.digits[i], factor, starts && i == first);
-        }
+        add_product_in_chain(sum + i, a.digits[i], factor, starts && i == first);
     }
     // The odd digits reach the top of the row, out of which nothing can carry.
-    if (first == 0) {
+    if (first % 2 == 0) {
         CHAINED("addc.u32", sum[FE_DIGITS], 0);
     }
+}
+
+// Adds the multiple of the modulus that clears aligned[0].
+FUNCTION void reduce_row(u32 *aligned, u32 *offset) {
+    fe modulus = fe_modulus();
+    if (modulus.digits[0] != 1 || modulus.digits[1] != ~0U) {
+        u32 quotient = aligned[0] * (u32)NEGATIVE_INVERSE;
+        add_half_row(offset, modulus, quotient, 1, true);
+        add_half_row(aligned, modulus, quotient, 0, true);
+        return;
+    }
+    // These two digits need no products. With t = aligned[0] and c = 1 unless t is 0, they add
+    // t + c to the next column, and quotient - c to the one after.
+    u32 spent = aligned[0];
+    add_in_chain(&spent, ~0U, true);
+    u32 quotient = ~spent;
+    CHAINED("addc.u32", spent, 0);
+    u32 lowered = ~spent;
+    add_in_chain(offset + 1, aligned[0], false);
+    add_in_chain(offset + 2, lowered, false);
+    add_half_row(offset, modulus, quotient, 3, false);
+    add_half_row(aligned, modulus, quotient, 2, true);
 }
 
 // A wide multiply-add needs an aligned pair of registers. So products that start in even columns
@@ -73,11 +86,9 @@ FUNCTION fe digits_montgomery(fe a, fe b) {
         if (row > 0) {
             add_in_chain(aligned, offset[0], true);
         }
-        add_half_row(offset, a, b.digits[row], 1, row == 0, false);
-        add_half_row(aligned, a, b.digits[row], 0, true, false);
-        u32 quotient = aligned[0] * (u32)NEGATIVE_INVERSE;
-        add_half_row(offset, fe_modulus(), quotient, 1, true, true);
-        add_half_row(aligned, fe_modulus(), quotient, 0, true, true);
+        add_half_row(offset, a, b.digits[row], 1, row == 0);
+        add_half_row(aligned, a, b.digits[row], 0, true);
+        reduce_row(aligned, offset);
     }
     EACH_FE_DIGIT(i) {
         a.digits[i] = sums[0][FE_DIGITS + i];

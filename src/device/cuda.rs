@@ -8,10 +8,10 @@ use cudarc::driver::{
     result::{self, ctx, device, event, module, primary_ctx, stream},
     sys::{self, CUdevice_attribute as Attribute, CUresult},
 };
-use rayon::prelude::*;
 
 use super::{
-    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, Program, cache, inventory::Missing, nvrtc,
+    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, Program, cache, compile_all,
+    inventory::Missing, nvrtc,
 };
 use crate::{Error, Result};
 
@@ -162,7 +162,7 @@ fn cubin(program: &Program, card: &DeviceInfo) -> Result<Vec<u8>> {
 impl Device for Cuda {
     fn build(&mut self, programs: &[&Program]) -> Vec<Result<usize>> {
         let info = &self.info;
-        let cubins: Vec<_> = programs.par_iter().map(|program| cubin(program, info)).collect();
+        let cubins = compile_all(programs, |program| cubin(program, info));
         let loaded = cubins.into_iter().map(|cubin| {
             self.enter()?;
             self.modules.push(unsafe { module::load_data(cubin?.as_ptr().cast()) }?);

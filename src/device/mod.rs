@@ -11,7 +11,9 @@ mod selector;
 mod session;
 mod source;
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
+
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
 
 pub use info::{Backend, DeviceId, DeviceInfo};
 pub use inventory::Inventory;
@@ -21,7 +23,7 @@ pub use selector::Selector;
 pub(crate) use session::Session;
 pub use source::Program;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A GPU API on one device. Programs, kernels and buffers are named by their place in the order
 /// they were made in.
@@ -44,6 +46,24 @@ trait Device: Send {
     fn first_run(&mut self, call: &Call, started: &mut dyn FnMut()) -> Result<()> {
         started();
         self.run(std::slice::from_ref(call), 1).map(drop)
+    }
+}
+
+/// Compiles on all cores, in threads with stacks as deep as the compilers need.
+fn compile_all<T: Send>(
+    programs: &[&Program],
+    compile: impl Fn(&Program) -> Result<T> + Sync,
+) -> Vec<Result<T>> {
+    static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> =
+        LazyLock::new(|| ThreadPoolBuilder::new().stack_size(256 << 20).build());
+    if programs.is_empty() {
+        return Vec::new();
+    }
+    match &*POOL {
+        Ok(pool) => pool.install(|| {
+            programs.par_iter().with_max_len(1).map(|program| compile(program)).collect()
+        }),
+        Err(error) => vec![Err(Error::Driver(format!("no thread to compile in: {error}")))],
     }
 }
 

@@ -16,9 +16,10 @@ use opencl3::{
     program::Program,
     types::CL_BLOCKING,
 };
-use rayon::prelude::*;
 
-use super::{Backend, Call, CallArg, Device, DeviceId, DeviceInfo, cache, inventory::Missing};
+use super::{
+    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, cache, compile_all, inventory::Missing,
+};
 use crate::{Error, Result};
 
 const HOW_TO_INSTALL: &str = "Install your GPU's OpenCL driver, or PoCL to run on the processor \
@@ -194,8 +195,7 @@ fn program(context: &Context, device: &DeviceInfo, wanted: &super::Program) -> R
 impl Device for OpenCl {
     fn build(&mut self, programs: &[&super::Program]) -> Vec<Result<usize>> {
         let (context, info) = (&self.context, &self.info);
-        let programs: Vec<_> =
-            programs.par_iter().map(|wanted| program(context, info, wanted)).collect();
+        let programs = compile_all(programs, |wanted| program(context, info, wanted));
         let kept = programs.into_iter().map(|program| {
             self.programs.push(program?);
             Ok(self.programs.len() - 1)

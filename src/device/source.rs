@@ -44,7 +44,7 @@ impl Program {
     }
 
     pub fn within_registers(self, limit: u32) -> Self {
-        Self { max_registers: Some(limit), ..self }
+        Self { max_registers: Some(limit), ..self.switch("LIMITS_REGISTERS", true) }
     }
 
     /// Tells the compiler the work-group size, where a launch could fail without that.

@@ -64,7 +64,7 @@ impl Limb {
             Self::Integer if of_width(28).1 <= 127 => of_width(28),
             Self::Integer => of_width(27),
             Self::Fp64 => of_width(52),
-            Self::Tensor => (32, bits.div_ceil(32 * WARP).next_multiple_of(2)),
+            Self::Tensor => (32, bits.div_ceil(32 * WARP)),
         }
     }
 }
@@ -122,7 +122,7 @@ impl Form {
         let lanes = if has_vectors { device.vector_lanes } else { 1 };
         let window = keys
             .parse("window")
-            .unwrap_or(4 + u32::from(bits > 384) + u32::from(bits > 1024 && limb == Limb::Tensor));
+            .unwrap_or(4 + u32::from(bits > 512) + u32::from(bits > 1024 && limb == Limb::Tensor));
         Ok(Self { limb, limb_bits, limbs, threads, lanes, window, uses_ptx })
     }
 
@@ -133,17 +133,30 @@ impl Form {
     /// A work-item's table of powers.
     pub fn table_bytes(&self) -> usize {
         let limb_bytes = if self.limb == Limb::Fp64 || self.lanes > 1 { 8 } else { 4 };
-        ((limb_bytes * self.lanes * self.limbs) as usize) << self.window
+        ((limb_bytes * self.lanes * self.limbs).next_multiple_of(16) as usize) << self.window
     }
 
     fn registers(&self) -> u32 {
         let for_limbs = match (self.limb, self.limbs) {
             (Limb::Integer, limbs) => 5 * limbs,
             (Limb::Fp64, limbs) => 10 * limbs,
-            (Limb::Tensor, 2) => 98,
-            (Limb::Tensor, limbs) => 16 * limbs,
+            (Limb::Tensor, limbs) => {
+                if limbs <= 4 {
+                    98
+                } else {
+                    138
+                }
+            }
         };
         REGISTER_STEPS.into_iter().find(|&step| step >= for_limbs + SPARE_REGISTERS).unwrap_or(255)
+    }
+
+    /// For a caller who names none. Warps that run long code in step share the fetching of it.
+    pub fn default_group_size(&self, device: &DeviceInfo) -> u32 {
+        match self.limb {
+            Limb::Fp64 if self.registers() == 255 => 256,
+            _ => device.default_group_size().max(self.threads),
+        }
     }
 
     /// How many groups the device runs at once; for a processor, enough to keep it busy.
@@ -157,7 +170,7 @@ impl Form {
             team_program("fixnum_jobs", self.threads, self.uses_ptx, group_size, device)?;
         if self.limb == Limb::Tensor {
             // As WARP_SPACE in the kernel.
-            if u64::from(group_size * 4 * (4 * self.limbs + 5)) > device.local_bytes {
+            if u64::from(group_size * 4 * (8 * self.limbs + 6)) > device.local_bytes {
                 return Err(Error::Unsupported("a group of this size lacks local memory".into()));
             }
             program = program.define("GROUP_SIZE", group_size);

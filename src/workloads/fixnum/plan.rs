@@ -158,6 +158,10 @@ impl Planner<'_> {
         Form::choose(bits as u32, self.variant, &self.tuning.keys, self.device)
     }
 
+    fn job_group_size(&self, form: &Form) -> u32 {
+        self.tuning.work_group_size.unwrap_or(form.default_group_size(self.device)).max(1)
+    }
+
     /// The form, and the programs that prepare and finish the jobs and that do them.
     fn job_programs(&self) -> Result<(Form, [Program; 2], usize)> {
         let (batch, digits) = (self.batch, self.digits());
@@ -189,7 +193,7 @@ impl Planner<'_> {
             .define("BASE_DIGITS", base_digits)
             .define("OTHER_DIGITS", other_digits)
             .switch("WHOLE_INVERSE", form.limb == Limb::Tensor);
-        let jobs = (form.program(self.group_size, self.device)?)
+        let jobs = (form.program(self.job_group_size(&form), self.device)?)
             .define("SPARE_BITS", form.all_limbs() * form.limb_bits - bits)
             .switch("SLIDING_WINDOWS", has_public_exponent)
             .switch("SEPARATE_REDUCTION", self.variant == Variant::Redc);
@@ -201,15 +205,16 @@ impl Planner<'_> {
     fn jobs(&self) -> Result<Plan> {
         let (batch, device) = (self.batch, self.device);
         let (form, programs, job_words) = self.job_programs()?;
+        let group_size = self.job_group_size(&form);
         let mut plan = Plan::default();
         let [tasks, jobs] = programs.map(|program| plan.add_program(program));
 
         let jobs_per_item = if batch.op == Op::PaillierDecrypt { 2 } else { 1 };
-        let jobs_per_group = u64::from(self.group_size / form.threads * form.lanes);
+        let jobs_per_group = u64::from(group_size / form.threads * form.lanes);
         let table_bytes = if batch.op.is_power() { form.table_bytes() } else { 8 };
         let bytes_per_group =
-            [8 * job_words * jobs_per_group as usize, table_bytes * self.group_size as usize];
-        let groups_per_fill = form.resident_groups(self.group_size, device) as usize;
+            [8 * job_words * jobs_per_group as usize, table_bytes * group_size as usize];
+        let groups_per_fill = form.resident_groups(group_size, device) as usize;
         let fills = (WAVE_BYTES / (groups_per_fill * bytes_per_group.iter().sum::<usize>()))
             .clamp(1, MOST_FILLS);
         let items_per_wave =
@@ -231,13 +236,7 @@ impl Planner<'_> {
             let finish_args = [&wave[..], &[Arg::Output, chain]].concat();
             plan.launches.extend([
                 Launch::over(slots, task_group_size, tasks, "fixnum_prepare", wave),
-                Launch {
-                    program: jobs,
-                    kernel: "fixnum_jobs",
-                    groups,
-                    group_size: self.group_size,
-                    args: job_args,
-                },
+                Launch { program: jobs, kernel: "fixnum_jobs", groups, group_size, args: job_args },
                 Launch::over(items, task_group_size, tasks, "fixnum_finish", finish_args),
             ]);
         }

@@ -22,11 +22,14 @@ const LARGEST_TABLE: u64 = 2 << 20;
 /// What the banks of local memory hold side by side.
 const BANK_BYTES: u32 = 128;
 
+/// Registers that a work-item gets besides those for its elements.
+const SPARE_REGISTERS: u32 = 64;
+
 /// A pass's size must fit four bits.
 const MOST_LOG_POINTS: u32 = 12;
 
 pub fn plan(transforms: &Transforms, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-    let default_size = if device.is_processor { 64 } else { 256 };
+    let default_size = if device.is_processor { 64 } else { 128 };
     let group_size = tuning.work_group_size.unwrap_or(device.max_group_size.min(default_size));
     if !group_size.is_power_of_two() {
         return Err(Error::Unsupported("`tuned` needs a power of two as its group size".into()));
@@ -94,13 +97,17 @@ impl Shape<'_> {
                 let kind = if is_tabled { "tabled" } else { "computed" };
                 (kind, factors, log_done, log_fine.unwrap_or(0).into())
             };
-            let mut program = (self.arithmetic.program("ntt"))
-                .choice("PASS", &["only", "first", "tabled", "computed"], kind)
-                .define("GROUP_SIZE", self.group_size)
-                .define("LOG_POINTS", log_points)
-                .define("LOG_RADIX", log_radix)
-                .define("COLUMN_PITCH", self.column_pitch(log_points, rows)?)
-                .switch("SCALES", kind == "only" && transforms.direction == Direction::Inverse);
+            let registers = SPARE_REGISTERS + ((element_bytes as u32 / 4) << log_radix);
+            let mut program = (self
+                .arithmetic
+                .program("ntt")
+                .within_registers(registers.min(255).min(65_536 / self.group_size)))
+            .choice("PASS", &["only", "first", "tabled", "computed"], kind)
+            .define("GROUP_SIZE", self.group_size)
+            .define("LOG_POINTS", log_points)
+            .define("LOG_RADIX", log_radix)
+            .define("COLUMN_PITCH", self.column_pitch(log_points, rows)?)
+            .switch("SCALES", kind == "only" && transforms.direction == Direction::Inverse);
             if transforms.field == Field::Goldilocks {
                 program = program.define("ROOT_SHIFT", tables.root_shift());
             }
