@@ -8,7 +8,8 @@ typedef struct {
 } Place;
 
 FUNCTION Place place_of(u32 turn, u64 count) {
-    u64 index = (((u64)get_group_id(0) * SHARE + turn) * get_local_size(0) + get_local_id(0)) * LANES;
+    u64 index =
+        (((u64)get_group_id(0) * SHARE + turn) * get_local_size(0) + get_local_id(0)) * LANES;
     Place place = {index, index < count ? (u32)min(count - index, (u64)LANES) : 0};
     return place;
 }

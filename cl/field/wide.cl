@@ -72,8 +72,8 @@ FUNCTION fe digits_montgomery(fe a, fe b) {
         double_digit product = 0, reduced = 0;
         digit quotient = 0;
         EACH_FE_DIGIT(i) {
-            product = (double_digit)a.digits[i] * b.digits[row] + sum.digits[i] +
-                      (product >> DIGIT_BITS);
+            product =
+                (double_digit)a.digits[i] * b.digits[row] + sum.digits[i] + (product >> DIGIT_BITS);
             quotient = i == 0 ? (digit)product * (digit)NEGATIVE_INVERSE : quotient;
             reduced = (double_digit)modulus.digits[i] * quotient + (digit)product +
                       (reduced >> DIGIT_BITS);
@@ -114,8 +114,8 @@ FUNCTION fe fe_sub(fe a, fe b) {
     return digits_add(difference, correction);
 }
 
-// Inlining every product pays only in tuned GPU code, and is slow to compile.
-#if USE_PTX
+// Portable products are too long to compile in every place.
+#if USE_PTX || LONG_DIGITS
 FUNCTION
 #else
 ROUTINE

@@ -39,7 +39,8 @@ FUNCTION fe fe_sub(fe a, fe b) {
 FUNCTION fe fe_mul(fe a, fe b) {
     lanes64 product = (a & 0xffffffffUL) * (b & 0xffffffffUL);
     fe quotient = (fe)((product & 0xffffffffUL) * (0 - (u32)NEGATIVE_INVERSE));
-    return lift_negative((fe)(product >> 32) - (fe)((quotient & 0xffffffffUL) * SMALL_MODULUS >> 32));
+    return lift_negative((fe)(product >> 32) -
+                         (fe)((quotient & 0xffffffffUL) * SMALL_MODULUS >> 32));
 }
 
 FUNCTION fe fe_sqr(fe a) {
@@ -53,7 +54,7 @@ typedef STORED_WORD stored_fe;
 #define fe_store lanes_scatter
 #define fe_small(n) ((fe)(n))
 #define fe_r_squared() ((fe)(R_SQUARED_DIGITS))
-#define fe_bits(a, position) ((a) >> (position) & 15)
+#define fe_bits(a, position) ((a) >> (position)&15)
 #define fe_where_zero(test, a, b) ((test) == 0 ? (a) : (b))
 
 #endif

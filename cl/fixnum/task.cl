@@ -11,7 +11,7 @@
 
 typedef struct {
     u32 modulus[MODULUS_DIGITS];
-    u32 base[BASE_DIGITS]; // at least as many as the modulus has
+    u32 base[BASE_DIGITS];   // at least as many as the modulus has
     u32 other[OTHER_DIGITS]; // the exponent or the second factor
 } Task;
 
@@ -127,7 +127,8 @@ FUNCTION void low_result(u32 *x, const Task *task, u32 chain, u32 size) {
     }
 }
 
-// Adds the multiple of `odd` to the job's result that makes its low k bits right, a digit at a time.
+// Adds the multiple of `odd` to the job's result that makes its low k bits right, a digit at a
+// time.
 FUNCTION void read_result(u32 *x, Slot slot, const Task *task, u32 chain) {
     u32 odd[MODULUS_DIGITS], low[MODULUS_DIGITS];
     u32 twos = split_modulus(odd, task), low_size = (twos + 31) / 32;

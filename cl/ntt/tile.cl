@@ -39,7 +39,7 @@ FUNCTION Seat take_seat(bool along_rows) {
 // roots[i * done + k] is the
 // factor of element k of part i.
 FUNCTION void fetch_round(fe *held, Seat seat, Seat next_seat, u32 log_done, u32 log_parts,
-                        LOCAL fe *tile, GLOBAL const stored_fe *roots) {
+                          LOCAL fe *tile, GLOBAL const stored_fe *roots) {
     u32 done = 1U << log_done, earlier = done / RADIX, count = RADIX >> log_parts;
     u32 place = seat.row & (earlier - 1), start = (seat.row - place) * RADIX + place;
     if (log_done > LOG_RADIX) {

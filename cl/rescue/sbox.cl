@@ -15,40 +15,66 @@ FUNCTION void sbox(gl *x) {
     }
 }
 
+// The inverse S-box's elements, which may need tidying after every RUN squarings. Its result does
+// not depend on Montgomery form, because the 7th power of 2^64 is 2^64 again.
+#if FP64_SQUARINGS
+#include "cl/field/goldilocks_fp64.cl"
+#define RUN 5
+#else
+typedef gl Loose;
+#define RUN 2
+#define loose_of(a) (a)
+#define gl_of_loose(a) (a)
+#define loose_tidy(a) (a)
+#define loose_sqr gl_sqr
+#define loose_mul gl_mul
+#endif
+
+FUNCTION void square_chains(Loose *x, u32 squarings) {
+    UNROLLED for (u32 done = 0; done < squarings; done++) {
+        EACH_CHAIN {
+            x[chain] = loose_sqr(x[chain]);
+        }
+    }
+}
+
 // out = base^(2^squarings) * factor; `out` may be either operand.
-FUNCTION void shift_and_multiply(gl *out, const gl *base, u32 squarings, const gl *factor) {
-    gl power[CHAINS];
+FUNCTION void shift_and_multiply(Loose *out, const Loose *base, u32 squarings,
+                                 const Loose *factor) {
+    Loose power[CHAINS];
     EACH_CHAIN {
-        power[chain] = squarings % 2 ? gl_sqr(base[chain]) : base[chain];
+        power[chain] = base[chain];
     }
-    ROLLED for (u32 pair = 0; pair < squarings / 2; pair++) {
+    ROLLED for (u32 run = 0; run < squarings / RUN; run++) {
+        square_chains(power, RUN);
         EACH_CHAIN {
-            power[chain] = gl_sqr(power[chain]);
-        }
-        EACH_CHAIN {
-            power[chain] = gl_sqr(power[chain]);
+            power[chain] = loose_tidy(power[chain]);
         }
     }
+    square_chains(power, squarings % RUN);
     EACH_CHAIN {
-        out[chain] = gl_mul(power[chain], factor[chain]);
+        out[chain] = loose_mul(power[chain], factor[chain]);
     }
 }
 
 // x^(1/7), in 62 squarings and 9 products. The exponent is 16 * u * (2^32 + 3) + 7, where u is
 // ten ones in octal; `onesN` holds x to the power of N such ones.
 FUNCTION void inverse_sbox(gl *x) {
-    gl seventh[CHAINS], ones2[CHAINS], ones[CHAINS];
+    Loose seventh[CHAINS], ones2[CHAINS], ones[CHAINS], power[CHAINS];
     EACH_CHAIN {
-        gl square = gl_sqr(x[chain]);
-        seventh[chain] = gl_mul(gl_sqr(square), gl_mul(square, x[chain]));
-        ones2[chain] = gl_mul(seventh[chain], square);
+        Loose first = loose_of(x[chain]), square = loose_sqr(first);
+        seventh[chain] = loose_mul(loose_sqr(square), loose_mul(square, first));
+        ones2[chain] = loose_mul(seventh[chain], square);
     }
     shift_and_multiply(ones, ones2, 6, ones2);
     shift_and_multiply(ones, ones, 12, ones);
     shift_and_multiply(ones, ones, 6, ones2);
-    shift_and_multiply(x, ones, 31, ones);
-    shift_and_multiply(x, x, 1, ones);
-    shift_and_multiply(x, x, 4, seventh);
+    shift_and_multiply(power, ones, 31, ones);
+    shift_and_multiply(power, power, 1, ones);
+    shift_and_multiply(power, power, 4, seventh);
+    EACH_CHAIN {
+        x[chain] = gl_of_loose(power[chain]);
+    }
 }
 
 FUNCTION gl dot2(gl a0, gl b0, gl a1, gl b1) {

@@ -81,7 +81,9 @@ FUNCTION void add_pairs(Columns *sums, const limb *a, const limb *b, u32 column,
             add_halves(&sums->twice, split_product(a[i], a[j], SPLITTER));
         } else if (j < LIMBS && PAIRS_LIMBS) {
             Halves product =
-                flips ? split_product(a[j] - a[i], difference_in_place(b[i], b[j]), SIGNED_SPLITTER) : split_product(a[i] - a[j], difference_in_place(b[j], b[i]), SIGNED_SPLITTER);
+                flips
+                    ? split_product(a[j] - a[i], difference_in_place(b[i], b[j]), SIGNED_SPLITTER)
+                    : split_product(a[i] - a[j], difference_in_place(b[j], b[i]), SIGNED_SPLITTER);
             sums->once.low += product.low;
             sums->twice.high += product.high;
         } else if (j < LIMBS) {

@@ -3,9 +3,9 @@
 //
 // A product of numbers in bytes is a product of matrices:
 //   column[start + f] = sum over k of y[start + k] * x[f - k].
-// The left matrix is `y`, with rows that start at bytes 0, 16, ... 112 and 2, 18, ... 114. The right
-// one is `x` reversed, with columns for f = 0, 1, 4, 5, 8, 9, 12, 13. Such a tile leaves each member
-// with the four columns of one of its limbs.
+// The left matrix is `y`, with rows that start at bytes 0, 16, ... 112 and 2, 18, ... 114. The
+// right one is `x` reversed, with columns for f = 0, 1, 4, 5, 8, 9, 12, 13. Such a tile leaves each
+// member with the four columns of one of its limbs.
 #ifndef PTX_MONTGOMERY_TENSOR_H
 #define PTX_MONTGOMERY_TENSOR_H
 
@@ -97,7 +97,8 @@ FUNCTION void write_right(Team team, LOCAL u32 *words, const limb *limbs, const 
 // A member's share of a block.
 FUNCTION u32 read_block(Team team, const Matrix *matrix, u32 phase, u32 i) {
     u32 column = team.member / 4;
-    LOCAL const u32 *own = matrix->words + (column % 2 * RIGHT_ROW + column / 2 + 4 - team.member % 4);
+    LOCAL const u32 *own =
+        matrix->words + (column % 2 * RIGHT_ROW + column / 2 + 4 - team.member % 4);
     return own[(i32)(32 * i - 4 * phase)];
 }
 
@@ -140,8 +141,8 @@ FUNCTION void open_modulus(Team team, Modulus *modulus, LOCAL WordPair *pairs) {
     open_modulus(team, modulus, warp_spaces[get_local_id(0) / 32])
 
 // Adds y * x to the tiles from `start` to `end`. `x` has been written.
-FUNCTION void add_product(Team team, Tile *tiles, i32 start, i32 end, const limb *y, const Matrix *x,
-                          bool is_held, const Modulus *modulus) {
+FUNCTION void add_product(Team team, Tile *tiles, i32 start, i32 end, const limb *y,
+                          const Matrix *x, bool is_held, const Modulus *modulus) {
 #define BLOCK(phase, i) (is_held ? x->held[phase][i] : read_block(team, x, phase, i))
     limb below[LIMBS + 1];
     limbs_below(team, below, y);

@@ -1,5 +1,6 @@
 //! The peers' versions of fieldbench's workloads, on plain integers.
 
+pub mod fixnum;
 pub mod rescue;
 
 use std::time::Instant;

@@ -7,6 +7,7 @@ use assert_cmd::Command;
 use fieldbench::{
     Engine,
     device::{DeviceInfo, Inventory},
+    workloads::{self, Problem, Settings, Value},
 };
 
 /// Fails where there is no OpenCL device.
@@ -71,4 +72,9 @@ pub fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
         failure_persistence: None,
         ..Default::default()
     }
+}
+
+pub fn problem(workload: &str, settings: &[(&str, &str)]) -> Box<dyn Problem> {
+    let pairs = settings.iter().map(|&(key, value)| (key.into(), Value::Text(value.into())));
+    workloads::find(workload).unwrap().problem(&Settings(pairs.collect())).unwrap()
 }

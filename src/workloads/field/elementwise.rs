@@ -122,16 +122,21 @@ impl Problem for Elementwise {
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         let is_tuned = tuning.variant::<Variant>()? == Variant::Tuned;
-        let arithmetic = if is_tuned {
+        let mut arithmetic = if is_tuned {
             Arithmetic::tuned(self.field, device)
         } else {
             Arithmetic::portable(self.field)
         };
+        // A power is one long chain, which several vectors side by side keep from stalling.
+        if self.op.is_slow() && arithmetic.lanes > 1 {
+            arithmetic.lanes = 16;
+        }
         let group_size = tuning.group_size(device);
         let is_light = is_tuned && !self.field.is_wide() && !self.op.is_slow();
         let (share, steps_at_once) = match self.op {
             Op::BatchInv => (BATCH_SHARE, 1),
             _ if is_light => (WORD_SHARE, 8),
+            _ if is_tuned && device.is_processor && !self.op.is_slow() => (2, 1),
             _ => (1, 1),
         };
         let program = (arithmetic.program("field").for_group_size(group_size, device))

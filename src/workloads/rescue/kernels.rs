@@ -16,6 +16,9 @@ const SHARED_STATES_PER_UNIT: u64 = 64;
 /// With fewer groups some cores would wait for others, so each work-item becomes a group.
 const FEWEST_GROUPS_PER_CORE: u64 = 16;
 
+/// Processors with vectors this wide have fused multiply-adds.
+const FEWEST_LANES_WITH_FMA: u32 = 4;
+
 /// Where the kernel reads the matrix and the round constants.
 #[derive(Clone, Copy)]
 pub enum TablePlace {
@@ -83,8 +86,18 @@ impl<'a> Form<'a> {
         let program = Program::new(family)
             .for_group_size(self.group_size, self.device)
             .define("LANES", self.lanes)
-            .define("CHAINS", if self.shares_state { 1 } else { 4 })
+            .define(
+                "CHAINS",
+                if self.shares_state {
+                    1
+                } else if self.lanes > 1 {
+                    6
+                } else {
+                    4
+                },
+            )
             .switch("USE_PTX", self.uses_ptx)
+            .switch("FP64_SQUARINGS", self.lanes >= FEWEST_LANES_WITH_FMA)
             .switch("SHARED_STATE", self.shares_state)
             .define("MAX_SHARED_GROUP_SIZE", SHARED_GROUP_SIZE)
             .switch("CIRCULANT", instance.is_circulant)
