@@ -27,13 +27,13 @@ fn elements<F: PrimeField>(count: usize) -> impl Strategy<Value = Vec<F::Element
             let value = BigUint::new(digits) % &p;
             let mut bytes = if negates { (&p - value) % p } else { value }.to_bytes_le();
             bytes.resize(size_of::<F::Element>(), 0);
-            Block::copy_of(&bytes).to_vec()
+            bytes
         });
     prop::collection::vec(element, count)
         .prop_map(|all| all.iter().map(|bytes| pod_read_unaligned(bytes)).collect())
 }
 
-fn check_operations<F: PrimeField<Element: std::fmt::Debug>>() {
+fn check_operations<F: PrimeField>() {
     let (engine, p) = (RefCell::new(common::opencl()), &F::FIELD.modulus());
     proptest!(common::seeded_cases(10), |(a in elements::<F>(37), b in elements::<F>(37))| {
         for op in [Op::Add, Op::Sub, Op::Mul, Op::Sqr, Op::Inv, Op::BatchInv, Op::Div, Op::Pow] {
@@ -62,7 +62,7 @@ fn operations_equal_integer_arithmetic() {
 }
 
 /// `root` has the highest order that is a power of two.
-fn check_transforms<F: PrimeField<Element: std::fmt::Debug>>(root: &str) {
+fn check_transforms<F: PrimeField>(root: &str) {
     const SIZE: usize = 128;
     let (engine, p) = (RefCell::new(common::opencl()), &F::FIELD.modulus());
     let to_size = BigUint::from(1u8) << (F::FIELD.two_adicity() - SIZE.ilog2());

@@ -5,9 +5,12 @@
 
 #include "cl/dialect.cl"
 
-// Short numbers stay in registers if their loops are unrolled.
+// Short numbers stay in registers if their loops are unrolled. Long ones would take the compiler
+// many seconds.
 #if UNROLL_DIGITS
 #define EACH_DIGIT(i, size) UNROLLED for (u32 i = 0; i < (size); i++)
+#elif MAX_DIGITS > 16
+#define EACH_DIGIT(i, size) _Pragma("unroll 4") for (u32 i = 0; i < (size); i++)
 #else
 #define EACH_DIGIT(i, size) for (u32 i = 0; i < (size); i++)
 #endif

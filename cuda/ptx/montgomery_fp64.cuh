@@ -12,8 +12,13 @@ typedef double limb;
 
 #define LIMB_OFFSET_BITS ((1023UL + 52 - 537) << 52)
 
+// Takes the word's low 52 bits. One instruction clears the others and sets the exponent.
 FUNCTION limb limb_of(u64 word) {
-    return as_double(word | LIMB_OFFSET_BITS) - as_double(LIMB_OFFSET_BITS);
+    u32 top;
+    asm("lop3.b32 %0, %1, 0xfffff, %2, 0xea;"
+        : "=r"(top)
+        : "r"((u32)(word >> 32)), "r"((u32)(LIMB_OFFSET_BITS >> 32)));
+    return as_double((u64)top << 32 | (u32)word) - as_double(LIMB_OFFSET_BITS);
 }
 
 FUNCTION u64 word_of(limb value) {
@@ -97,14 +102,29 @@ FUNCTION void add_pairs(Columns *sums, const limb *a, const limb *b, u32 column,
     }
 }
 
+// a * (b + 1) modulo 2^64, in three instructions.
+FUNCTION u64 times_successor(u64 a, u64 b) {
+    asm("{ .reg .u32 a0, a1, b0, b1, low, high;"
+        "mov.b64 {a0, a1}, %1; mov.b64 {b0, b1}, %0;"
+        "mad.lo.cc.u32 low, a0, b0, a0; madc.hi.u32 high, a0, b0, a1;"
+        "mad.lo.u32 high, a0, b1, high; mad.lo.u32 high, a1, b0, high;"
+        "mov.b64 %0, {low, high}; }"
+        : "+l"(b)
+        : "l"(a));
+    return b;
+}
+
 // Works a column at a time. `low` gets the product's low half, or with a modulus the quotient that
 // clears it. `high` may be `a` or `b`.
 //
 // `diagonal` sums the terms that add_pairs leaves out. Each is due in LIMBS columns, so what a
 // column of the low half has of them is `expired` in the column LIMBS further on.
+//
+// The low half of a column's last product only rounds the column up to a multiple of 2^52. Keeping
+// the sum 1 too low does the same, so that half is never made.
 FUNCTION void product_columns(limb *high, limb *low, const limb *a, const limb *b, bool squares,
                               const Modulus *modulus) {
-    Columns sums = {{0, 0}, {0, 0}};
+    Columns sums = {{modulus ? ~0UL : 0, 0}, {0, 0}};
     Halves diagonal = {0, 0};
     u64 expired[LIMBS];
     UNROLLED for (u32 column = 0; column < 2 * LIMBS; column++) {
@@ -122,17 +142,18 @@ FUNCTION void product_columns(limb *high, limb *low, const limb *a, const limb *
         sums.once.low += 2 * sums.twice.low + diagonal.low;
         if (column >= LIMBS) {
             sums.once.low -= expired[column - LIMBS];
-            high[column - LIMBS] = limb_of(sums.once.low & LIMB_MASK);
+            high[column - LIMBS] = limb_of(sums.once.low);
         } else if (modulus) {
-            low[column] = limb_of(sums.once.low * word_of(modulus->inverse[0]) & LIMB_MASK);
-            add_halves(&sums.once, split_product(low[column], modulus->limbs[0], SPLITTER));
+            low[column] = limb_of(times_successor(word_of(modulus->inverse[0]), sums.once.low));
+            sums.once.high += split_product(low[column], modulus->limbs[0], SPLITTER).high;
+            sums.once.high += column == LIMBS - 1;
             if (PAIRS_LIMBS && column > 0) {
                 Halves too_early = split_product(low[column], modulus->limbs[column], SPLITTER);
                 add_halves(&diagonal, too_early);
                 sums.once.high -= too_early.high;
             }
         } else {
-            low[column] = limb_of(sums.once.low & LIMB_MASK);
+            low[column] = limb_of(sums.once.low);
         }
         if (column < LIMBS) {
             expired[column] = diagonal.low;

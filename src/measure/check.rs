@@ -17,7 +17,7 @@ pub const POISON: u8 = 0xa5;
 
 /// A sampled check draws about this many records, or as many as `SAMPLE_TIME` allows.
 const SAMPLED_RECORDS: u64 = 1 << 14;
-const SAMPLE_TIME: Duration = Duration::from_secs(1);
+const SAMPLE_TIME: Duration = Duration::from_millis(250);
 
 const CHUNKS: u64 = 4096;
 const MOST_DISPUTED_CHUNKS: usize = 16;

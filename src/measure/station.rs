@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A reference that takes longer on all cores gives way to a sampled check.
-const FULL_CHECK_LIMIT: Duration = Duration::from_secs(10);
+const FULL_CHECK_LIMIT: Duration = Duration::from_secs(5);
 
 /// Told `true` when kernels start to run, and `false` when the host starts on slow work.
 type Running<'a> = &'a mut dyn FnMut(bool);

@@ -1,5 +1,7 @@
 //! The fields, and all that follows from a modulus.
 
+use std::fmt::Debug;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use num_bigint::BigUint;
 use rand::RngExt;
@@ -42,7 +44,7 @@ pub enum Field {
 
 /// A field as a type. An element is a canonical integer, with its least significant word first.
 pub trait PrimeField {
-    type Element: Pod + Send + Sync;
+    type Element: Pod + Debug + Send + Sync;
     const FIELD: Field;
 }
 

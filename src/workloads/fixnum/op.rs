@@ -151,6 +151,12 @@ impl Op {
         }
     }
 
+    /// Whether it goes through the digits once or twice, in order.
+    pub(super) fn is_one_sweep(self) -> bool {
+        use Op::*;
+        matches!(self, Add | Sub | Neg | Cmp | BitLength | TrailingZeros | Modadd | Modsub | Modneg)
+    }
+
     pub(super) fn is_power(self) -> bool {
         matches!(self, Self::Modexp | Self::PaillierEncrypt | Self::PaillierDecrypt)
     }

@@ -26,7 +26,7 @@ pub enum Variant {
     Redc,
 }
 
-/// Up to this many digits, a work-item keeps its numbers in registers.
+/// Up to this many digits, a work-item keeps its numbers in registers in every operation.
 const MOST_UNROLLED_DIGITS: usize = 16;
 
 /// A wave fills the device up to this many times, within `WAVE_BYTES` of scratch memory.
@@ -103,7 +103,8 @@ impl Planner<'_> {
                 .define("SECOND_DIGITS", second_digits)
                 .switch(
                     "UNROLL_DIGITS",
-                    digits <= MOST_UNROLLED_DIGITS && !self.device.is_processor,
+                    (digits <= MOST_UNROLLED_DIGITS || batch.op.is_one_sweep())
+                        && !self.device.is_processor,
                 )
                 .switch("RESULT_REPLACES_OPERAND", batch.op.feedback() == Some(Feedback::Replace)),
         );

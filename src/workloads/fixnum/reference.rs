@@ -85,7 +85,7 @@ impl Op {
     /// Roughly what one operation takes.
     pub(super) fn host_cost(self, bits: usize) -> Duration {
         let product = |bits: usize| 60 + (bits / 64).pow(2);
-        let power = |exponent_bits: usize, bits| 2 * exponent_bits * product(bits);
+        let power = |exponent_bits: usize, bits| 3 * exponent_bits * product(bits);
         Duration::from_nanos(match self {
             Self::Modexp | Self::PaillierDecrypt => power(bits, bits),
             Self::PaillierEncrypt => power(bits, 2 * bits),
