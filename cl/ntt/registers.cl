@@ -20,6 +20,13 @@ FUNCTION void butterfly(fe *a, fe *b, u32 power, GLOBAL const stored_fe *roots) 
     bool is_negated = gl_shift_is_negative(shift);
 #else
     fe term = *b;
+#ifdef QUARTER_ROOT_MULTIPLES
+    const fe multiples[FE_DIGITS] = {QUARTER_ROOT_MULTIPLES};
+    if (power > 0 && 4 * power == RADIX) {
+        term = fe_settle(digits_times_constant(term, multiples));
+        power = 0;
+    }
+#endif
     if (power > 0) {
         term = fe_mul(term, fe_broadcast(roots + power));
     }

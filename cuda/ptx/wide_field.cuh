@@ -97,4 +97,34 @@ FUNCTION fe digits_montgomery(fe a, fe b) {
     return digits_add(a, b);
 }
 
+// a * w modulo p, below 2p, for a constant w that is given as the multiples w * 2^(32 i + 64)
+// modulo p. Their sum is only two digits too long, so two rows reduce it.
+FUNCTION fe digits_times_constant(fe a, const fe *multiples) {
+    u32 even[FE_DIGITS + 2] = {0}, odd[FE_DIGITS + 2] = {0};
+    EACH_FE_DIGIT(i) {
+        add_half_row(even, multiples[i], a.digits[i], 0, true);
+        add_half_row(odd, multiples[i], a.digits[i], 1, true);
+        CHAINED("addc.u32", odd[FE_DIGITS + 1], 0);
+    }
+    UNROLLED for (u32 i = 1; i < FE_DIGITS + 2; i++) {
+        add_in_chain(even + i, odd[i], i == 1);
+        odd[i] = 0;
+    }
+    // A row needs room for its carry, so the top digits wait in `rest`.
+    fe rest = fe_small(0), sums[2];
+    UNROLLED for (u32 i = FE_DIGITS; i < FE_DIGITS + 2; i++) {
+        rest.digits[i - 2] = even[i];
+        even[i] = 0;
+    }
+    reduce_row(even, odd);
+    add_in_chain(odd + 1, even[1], true);
+    CHAINED("addc.u32", rest.digits[0], 0);
+    reduce_row(odd + 1, even + 1);
+    EACH_FE_DIGIT(i) {
+        sums[0].digits[i] = even[i + 2];
+        sums[1].digits[i] = odd[i + 2];
+    }
+    return digits_add(digits_add(sums[0], sums[1]), rest);
+}
+
 #endif

@@ -22,8 +22,8 @@ const LARGEST_TABLE: u64 = 2 << 20;
 /// What the banks of local memory hold side by side.
 const BANK_BYTES: u32 = 128;
 
-/// Registers that a work-item gets besides those for its elements.
-const SPARE_REGISTERS: u32 = 64;
+/// How far a pass prefetches, in work-items for each compute unit: about a memory access's time.
+const WORK_ITEMS_AHEAD: u32 = 32;
 
 /// A pass's size must fit four bits.
 const MOST_LOG_POINTS: u32 = 12;
@@ -92,12 +92,15 @@ impl Shape<'_> {
                 let is_tabled = element_bytes << (log_done + log_points) <= LARGEST_TABLE;
                 let log_fine =
                     (!is_tabled).then(|| log_done.div_ceil(2).max(self.arithmetic.lanes.ilog2()));
-                let factors =
-                    add_table(tables.factors(log_points, log_done, rows as usize, log_fine));
+                let table_rows =
+                    if transforms.field.is_wide() { 1 << log_points } else { rows as usize };
+                let factors = add_table(tables.factors(log_points, log_done, table_rows, log_fine));
                 let kind = if is_tabled { "tabled" } else { "computed" };
                 (kind, factors, log_done, log_fine.unwrap_or(0).into())
             };
-            let registers = SPARE_REGISTERS + ((element_bytes as u32 / 4) << log_radix);
+            // Word fields unroll their rounds, and load many factors ahead.
+            let registers = if transforms.field.is_wide() { 40 } else { 64 }
+                + ((element_bytes as u32 / 4) << log_radix);
             let mut program = (self
                 .arithmetic
                 .program("ntt")
@@ -110,6 +113,12 @@ impl Shape<'_> {
             .switch("SCALES", kind == "only" && transforms.direction == Direction::Inverse);
             if transforms.field == Field::Goldilocks {
                 program = program.define("ROOT_SHIFT", tables.root_shift());
+            }
+            if self.arithmetic.uses_ptx && transforms.field.is_wide() && log_radix >= 2 {
+                program = program.define("QUARTER_ROOT_MULTIPLES", tables.quarter_root_multiples());
+            } else if self.arithmetic.uses_ptx && kind != "only" {
+                let ahead = self.device.compute_units * WORK_ITEMS_AHEAD / self.group_size;
+                program = program.define("GROUPS_AHEAD", ahead);
             }
             let columns = transforms.elements() >> log_points;
             let work_items = columns.div_ceil(self.arithmetic.lanes.into()) * u64::from(rows);

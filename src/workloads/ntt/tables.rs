@@ -100,6 +100,22 @@ impl<F: HostField> Tables<F> {
         })
     }
 
+    /// The root of order 4 as `digits_times_constant` takes it, in C.
+    pub fn quarter_root_multiples(&self) -> String {
+        let digit = F::small(2).power_of(32);
+        let multiples =
+            progression(self.root_of_order(2) * digit * digit, digit, self.element_bytes / 4);
+        let listed = multiples.map(|multiple| {
+            let mut digits = vec![0u32; self.element_bytes / 4];
+            multiple.write(bytemuck::cast_slice_mut(&mut digits));
+            format!(
+                "{{{{{}}}}}",
+                Vec::from_iter(digits.iter().map(|digit| format!("{digit}U"))).join(",")
+            )
+        });
+        listed.collect::<Vec<_>>().join(",")
+    }
+
     /// Winterfell's root of order 64 in Goldilocks is 2^3, and 2^192 is 1.
     pub fn root_shift(&self) -> u32 {
         if self.is_inverse { 192 - 3 } else { 3 }
