@@ -135,6 +135,7 @@ fn compute_prints_results_and_refuses_bad_input() {
     }
     for (arguments, input, cause) in [
         ("field --set field=babybear", "1 2\n2013265921 0", "line 2: 2013265921 is not below"),
+        ("field --set field=babybear", "4294967296 0", "line 1: 4294967296 is not below"),
         ("ntt", "1\n2\n3", "power of two"),
         ("ntt --set field=bls12_381_fq", "1", "cannot be `bls12_381_fq`"),
     ] {

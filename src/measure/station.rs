@@ -62,6 +62,12 @@ impl Station {
             find_workload(&case.workload).map_err(Error::Input)?.problem(&case.settings)?;
         let mut plan = None;
         if device.id.backend != Backend::Cpu {
+            if case.tuning.work_group_size > Some(device.max_group_size) {
+                let most = device.max_group_size;
+                return Err(Error::Unsupported(format!(
+                    "the device allows {most} work-items in a group"
+                )));
+            }
             let data_bytes = problem.layout().data_bytes();
             plan.insert(problem.plan(&case.tuning, device)?).check_fit(&data_bytes, device)?;
         }

@@ -25,6 +25,27 @@ pub fn parse_integer(number: Number<'_>, bits: u64) -> Option<BigUint> {
     }
 }
 
+/// Writes the number, and says whether it fits. One that fits a word needs no big integer.
+pub fn parse_digits(number: Number<'_>, digits: &mut [u32]) -> bool {
+    if digits.len() > 2 {
+        let value = parse_integer(number, 32 * digits.len() as u64);
+        return value.map(|value| write_integer(digits, &value)).is_some();
+    }
+    number.to_u64().is_some_and(|word| {
+        let halves = [word as u32, (word >> 32) as u32];
+        digits.copy_from_slice(&halves[..digits.len()]);
+        halves[digits.len()..].iter().all(|&half| half == 0)
+    })
+}
+
+pub fn decimal(digits: &[u32]) -> String {
+    match *digits {
+        [only] => only.to_string(),
+        [low, high] => (u64::from(high) << 32 | u64::from(low)).to_string(),
+        _ => BigUint::from_slice(digits).to_string(),
+    }
+}
+
 /// Prints a line for each of `count` records. `line` is called on all cores.
 pub fn print_lines(
     out: &mut dyn Write,

@@ -11,11 +11,7 @@ use super::host::{HostField, on_host};
 use crate::{
     Block, Error, Result,
     device::{DeviceInfo, Program},
-    workloads::{
-        Records,
-        integers::{parse_integer, write_integer},
-        random::fill_records,
-    },
+    workloads::{Records, integers::parse_digits, random::fill_records},
 };
 
 #[derive(
@@ -178,17 +174,19 @@ impl Field {
         records: &mut Records<'_>,
         width: usize,
     ) -> Result<Vec<Vec<u32>>> {
-        let (modulus, digits) = (self.modulus(), self.element_bytes() / 4);
+        let modulus = self.modulus().to_u32_digits();
         let mut columns = vec![Vec::new(); width];
         records.read(Some(width), |numbers| {
             for (column, &number) in columns.iter_mut().zip(numbers) {
-                let value = parse_integer(number, modulus.bits()).filter(|value| *value < modulus);
-                let value = value.ok_or_else(|| {
-                    format!("{number} is not below the field's modulus, {modulus}")
-                })?;
                 let start = column.len();
-                column.resize(start + digits, 0);
-                write_integer(&mut column[start..], &value);
+                column.resize(start + modulus.len(), 0);
+                let digits = &mut column[start..];
+                if !(parse_digits(number, digits) && is_below(digits, &modulus)) {
+                    return Err(format!(
+                        "{number} is not below the field's modulus, {}",
+                        self.modulus()
+                    ));
+                }
             }
             Ok(())
         })?;

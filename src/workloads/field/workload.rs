@@ -1,5 +1,4 @@
 use bytemuck::{cast_slice, cast_slice_mut};
-use num_bigint::BigUint;
 use strum::{VariantArray, VariantNames};
 
 use super::{
@@ -11,7 +10,7 @@ use crate::{
     device::DeviceInfo,
     workloads::{
         About, Check, Job, Key, Kind, Problem, Settings, Tuning, Workload,
-        integers::{print_lines, write_integer},
+        integers::{decimal, print_lines, write_integer},
     },
 };
 
@@ -74,7 +73,7 @@ impl Workload for FieldWorkload {
                 .any(|column| column[place.clone()].iter().all(|&digit| digit == 0))
             {
                 true => "none".into(),
-                false => BigUint::from_slice(&results[place]).to_string(),
+                false => decimal(&results[place]),
             }
         })
     }

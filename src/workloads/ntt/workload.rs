@@ -1,5 +1,4 @@
 use bytemuck::{cast_slice, cast_slice_mut};
-use num_bigint::BigUint;
 use strum::{VariantArray, VariantNames};
 
 use super::{
@@ -12,7 +11,7 @@ use crate::{
     workloads::{
         About, Check, Job, Key, Kind, Problem, Settings, Tuning, Value, Workload,
         field::Field,
-        integers::{print_lines, write_integer},
+        integers::{decimal, print_lines, write_integer},
     },
 };
 
@@ -102,9 +101,7 @@ impl Workload for Ntt {
             &[cast_slice(&elements)],
             cast_slice_mut(&mut results),
         )?;
-        print_lines(job.out, count, |index| {
-            BigUint::from_slice(&results[index * digits..][..digits]).to_string()
-        })
+        print_lines(job.out, count, |index| decimal(&results[index * digits..][..digits]))
     }
 
     /// One pass, with one round and with several; two passes; and three, the last without a table.
