@@ -7,6 +7,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rug::Integer;
 
+type ByGmp = fn(Integer, &Integer, &Integer) -> Option<Vec<Integer>>;
+
 #[test]
 fn every_width_equals_gmp() {
     let (mut engine, mut rng) = (Engine::open("opencl").unwrap(), ChaCha8Rng::seed_from_u64(1));
@@ -21,23 +23,19 @@ fn every_width_equals_gmp() {
         m[0] = Integer::from(1) << (bits as u32 - 1);
         m[1] = random_integer(&mut rng, 8) << (bits as u32 - 8);
         let lists = [&a, &b, &m].map(|list| ours(list));
-        let mut check =
-            |op,
-             operands: &[usize],
-             gmp: &dyn Fn(Integer, &Integer, &Integer) -> Option<Vec<Integer>>| {
-                let operands = Vec::from_iter(operands.iter().map(|&index| Each(&lists[index])));
-                let results = fixnum.apply(op, &operands).unwrap();
-                for item in 0..a.len() {
-                    let expected =
-                        gmp(a[item].clone(), &b[item], &m[item]).map(|values| ours(&values));
-                    assert_eq!(results.get(item), expected, "{op}, {bits} bits, item {item}");
-                }
-            };
-        check(Op::MulWide, &[0, 1], &|a, b, _| Some(vec![a * b]));
-        check(Op::Quorem, &[0, 2], &|a, _, m| Some(<[_; 2]>::from(a.div_rem(m.clone())).into()));
-        check(Op::Modmul, &[0, 1, 2], &|a, b, m| Some(vec![a * b % m]));
-        check(Op::Modexp, &[0, 1, 2], &|a, b, m| Some(vec![a.pow_mod(b, m).ok()?]));
-        check(Op::Modinv, &[0, 2], &|a, _, m| Some(vec![a.invert(m).ok()?]));
+        let mut check = |op, operands: &[usize], gmp: ByGmp| {
+            let operands = Vec::from_iter(operands.iter().map(|&index| Each(&lists[index])));
+            let results = fixnum.apply(op, &operands).unwrap();
+            for item in 0..a.len() {
+                let expected = gmp(a[item].clone(), &b[item], &m[item]).map(|values| ours(&values));
+                assert_eq!(results.get(item), expected, "{op}, {bits} bits, item {item}");
+            }
+        };
+        check(Op::MulWide, &[0, 1], |a, b, _| Some(vec![a * b]));
+        check(Op::Quorem, &[0, 2], |a, _, m| Some(<[_; 2]>::from(a.div_rem(m.clone())).into()));
+        check(Op::Modmul, &[0, 1, 2], |a, b, m| Some(vec![a * b % m]));
+        check(Op::Modexp, &[0, 1, 2], |a, b, m| Some(vec![a.pow_mod(b, m).ok()?]));
+        check(Op::Modinv, &[0, 2], |a, _, m| Some(vec![a.invert(m).ok()?]));
     }
 }
 

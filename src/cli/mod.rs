@@ -1,7 +1,9 @@
 //! The command line.
 
+mod compare;
 mod compute;
 mod devices;
+mod export;
 mod list;
 mod progress;
 mod run;
@@ -27,6 +29,10 @@ enum Command {
     List(list::Args),
     /// Check and time every case of a matrix
     Run(run::Args),
+    /// Rank one axis of a run, or check a new run against an old one
+    Compare(compare::Args),
+    /// Write a run in another format
+    Export(export::Args),
     /// Run a kernel on your own numbers
     Compute(compute::Args),
     /// Check known answers and edge cases on each device
@@ -42,6 +48,8 @@ pub fn main() -> ExitCode {
         Command::Devices(args) => devices::main(&args).map(all_well),
         Command::List(args) => list::main(&args).map(all_well),
         Command::Run(args) => run::main(&args),
+        Command::Compare(args) => compare::main(&args),
+        Command::Export(args) => export::main(&args).map(all_well),
         Command::Compute(args) => compute::main(&args).map(all_well),
         Command::Verify(args) => verify::main(&args),
         Command::Worker => measure::serve().map(all_well),

@@ -12,7 +12,7 @@ use include_dir::{Dir, include_dir};
 pub use matrix::ProblemCases;
 pub use options::Options;
 pub use overrides::Override;
-pub use values::find_workload;
+pub use values::{find_workload, suggest};
 
 use crate::{
     Error, Result,

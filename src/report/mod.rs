@@ -1,7 +1,12 @@
 //! Views of run folders. Nothing here touches a device.
 
+mod estimate;
+mod gate;
+mod ranking;
 mod run_tables;
 mod text;
 
+pub use gate::gate;
+pub use ranking::ranking;
 pub use run_tables::run_tables;
 pub use text::{Style, plain_table};

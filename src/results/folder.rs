@@ -7,7 +7,9 @@ use std::{
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{DESCRIPTION_FILE, Description, RECORDS_FILE, Record, description::FORMAT_VERSION};
+use super::{
+    DESCRIPTION_FILE, Description, FILES, RECORDS_FILE, Record, description::FORMAT_VERSION,
+};
 use crate::{Error, Result, error::About};
 
 /// A run, read back. The CSV and the histograms are made from these records, and never read.
@@ -20,6 +22,14 @@ pub struct RunFolder {
 impl RunFolder {
     pub fn open(folder: &Path) -> Result<Self> {
         Ok(Self { description: read_description(folder)?, records: read_records(folder)? })
+    }
+
+    /// Whether the file is one of a run folder's own.
+    pub(crate) fn owns(path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| {
+            FILES.iter().any(|name| path.ends_with(name))
+                && path.with_file_name(DESCRIPTION_FILE).exists()
+        })
     }
 }
 

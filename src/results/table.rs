@@ -1,6 +1,6 @@
 //! The columns of `results.csv`.
 
-use std::fmt::Display;
+use serde_json::{Value, json};
 
 use super::{Description, Record};
 
@@ -29,34 +29,46 @@ pub fn header(run: &Description) -> Vec<String> {
     LEADING_COLUMNS.into_iter().chain(keys).chain(TRAILING_COLUMNS).map(String::from).collect()
 }
 
-pub fn row(run: &Description, record: &Record) -> Vec<String> {
-    fn cell(value: Option<impl Display>) -> String {
-        value.map(|value| value.to_string()).unwrap_or_default()
-    }
+/// A case's cells, in the order of the header. An empty one is null.
+pub fn typed_row(run: &Description, record: &Record) -> Vec<Value> {
     let (case, timing, summary) = (&record.case, record.timing.as_ref(), record.summary());
     let mut cells = vec![
-        case.workload.clone(),
-        case.tuning.variant.clone(),
-        case.device.backend.to_string(),
-        run.device_name(case.device),
-        cell(case.tuning.work_group_size),
+        json!(case.workload),
+        json!(case.tuning.variant),
+        json!(case.device.backend),
+        json!(run.device_name(case.device)),
+        json!(case.tuning.work_group_size),
     ];
-    cells.extend(run.keys.iter().map(|key| cell(case.get(key))));
-    cells.extend([record.status.to_string(), cell(timing.map(|timing| timing.verified))]);
+    cells.extend(run.keys.iter().map(|key| json!(case.get(key))));
+    cells.extend([json!(record.status), json!(timing.map(|timing| timing.verified))]);
     let figures = summary.as_ref().map_or([None; 10], |s| {
         let (low, high) = s.p50_bounds.unzip();
         let (count, min, p50, max) =
             (Some(s.samples as u64), Some(s.min), Some(s.p50), Some(s.max));
         [count, min, p50, s.p90, s.p99, max, Some(s.mean), s.stddev, low, high]
     });
-    cells.extend(figures.map(cell));
+    cells.extend(figures.map(Value::from));
     cells.extend([
-        cell(timing.map(|timing| timing.wall_p50_ns)),
-        record.items.to_string(),
-        cell(summary.map(|summary| format!("{:.3}", record.items_per_second(&summary)))),
-        record.note.clone(),
+        json!(timing.map(|timing| timing.wall_p50_ns)),
+        json!(record.items),
+        json!(summary.map(|summary| (record.items_per_second(&summary) * 1e3).round() / 1e3)),
+        json!(record.note),
     ]);
     cells
+}
+
+pub fn row(run: &Description, record: &Record) -> Vec<String> {
+    let cells = typed_row(run, record).into_iter().map(|cell| match cell {
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        number => number.to_string(),
+    });
+    cells.collect()
+}
+
+/// How many columns say which case a row is.
+pub fn case_columns(run: &Description) -> usize {
+    LEADING_COLUMNS.len() + run.keys.len()
 }
 
 /// One line of CSV. A spreadsheet would run text that starts like a formula, so such text gets

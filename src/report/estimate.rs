@@ -1,0 +1,78 @@
+//! A case's median, and how far it can be trusted. Errors are relative, in natural logarithms.
+
+use crate::{
+    measure::Summary,
+    results::{Record, RunFolder},
+};
+
+/// Samples close in time share their noise, so stretches of them are what varies independently.
+const STRETCHES: usize = 10;
+
+/// What one run cannot show of the noise between runs: a new process gets other pages and cores.
+const GPU_RUN_NOISE: f64 = 0.005;
+const PROCESSOR_RUN_NOISE: f64 = 0.03;
+
+/// The chance, over all cases of a comparison, of a difference that is only noise.
+const FALSE_ALARM_RATE: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub median_ns: u64,
+    /// The standard error beside a case that was sampled in the same rounds; infinite if there
+    /// are too few samples to tell.
+    pub within_run: f64,
+    /// The standard error beside a case from another run, which is taken to differ as much as
+    /// one stretch does from another.
+    pub between_runs: f64,
+}
+
+impl Estimate {
+    pub fn of(record: &Record, run: &RunFolder) -> Option<Self> {
+        let (summary, timing) = (record.summary()?, record.timing.as_ref()?);
+        let device =
+            run.description.devices.iter().find(|device| device.id == record.case.device)?;
+        let log = |time: u64| (time.max(1) as f64).ln();
+        let stretches = timing.samples_ns.chunks(summary.samples.div_ceil(STRETCHES));
+        let medians = stretches.filter_map(|stretch| Summary::of(stretch, true));
+        let mut deviations =
+            Vec::from_iter(medians.map(|stretch| (log(stretch.p50) - log(summary.p50)).abs()));
+        deviations.sort_by(f64::total_cmp);
+        // Of a normal distribution, two thirds lie within one standard deviation.
+        let spread = deviations[2 * deviations.len() / 3];
+
+        let tick = device.timer_resolution_ns as f64
+            / f64::from(timing.batch.max(1))
+            / summary.p50.max(1) as f64;
+        let of_median =
+            summary.p50_bounds.map_or(f64::INFINITY, |(low, high)| (log(high) - log(low)) / 4.0);
+        let floor = if device.is_processor { PROCESSOR_RUN_NOISE } else { GPU_RUN_NOISE };
+        Some(Self {
+            median_ns: summary.p50.max(1),
+            within_run: of_median.max(spread / (deviations.len() as f64).sqrt()).hypot(tick / 2.0),
+            between_runs: spread.hypot(floor).hypot(tick / 2.0),
+        })
+    }
+}
+
+/// One time over another.
+#[derive(Clone, Copy, Debug)]
+pub struct Ratio {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Ratio {
+    /// The bounds hold for all of `comparisons` at once. A normal error passes z standard errors
+    /// with a chance below exp(-z^2 / 2).
+    pub fn new(value: f64, errors: [f64; 2], comparisons: usize) -> Self {
+        let z = (2.0 * (comparisons.max(1) as f64 / FALSE_ALARM_RATE).ln()).sqrt();
+        let factor = (z * errors[0].hypot(errors[1])).exp();
+        Self { value, low: value / factor, high: value * factor }
+    }
+
+    pub fn cells(&self) -> [String; 2] {
+        let bounds = format!("{:.3}-{:.3}", self.low, self.high);
+        [format!("{:.3}x", self.value), if self.high.is_finite() { bounds } else { "-".into() }]
+    }
+}

@@ -1,0 +1,94 @@
+//! Ranks the values of one key, with everything else held equal.
+
+use std::fmt::Write;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::{
+    estimate::{Estimate, Ratio},
+    text::{plain_table, rate, time},
+};
+use crate::{
+    Error, Result,
+    config::suggest,
+    results::{Record, RunFolder},
+    workloads::Key,
+};
+
+const COMMON_KEYS: [&str; 4] = [Key::GROUP_SIZE, Key::VARIANT, "backend", "device"];
+
+/// What is held equal, as a title, and the value of `by`.
+fn split(record: &Record, by: &str) -> Option<(String, String)> {
+    let case = &record.case;
+    let own = case.settings.0.iter().chain(&case.tuning.keys.0);
+    let mut keys = Vec::from_iter(own.map(|(key, value)| (key.as_str(), value.short())));
+    keys.push((if by == "backend" { by } else { "device" }, case.device.to_string()));
+    keys.push((Key::VARIANT, case.tuning.variant.clone()));
+    keys.extend(case.tuning.work_group_size.map(|size| (Key::GROUP_SIZE, size.to_string())));
+    let (_, value) = keys.remove(keys.iter().position(|&(key, _)| key == by)?);
+    let held: String = keys.iter().map(|(key, value)| format!(" {key}={value}")).collect();
+    Some((format!("{}{held}", case.workload), value))
+}
+
+pub fn ranking(run: &RunFolder, by: &str) -> Result<String> {
+    let known = || COMMON_KEYS.into_iter().chain(run.description.keys.iter().map(String::as_str));
+    if !known().any(|key| key == by) {
+        return Err(Error::Input(format!("this run has no key `{by}`; {}", suggest(by, known()))));
+    }
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for record in &run.records {
+        if let Some((title, value)) = split(record, by) {
+            groups.entry(title).or_default().push((value, record));
+        }
+    }
+    let groups = Vec::from_iter(groups.iter().filter(|(_, entries)| entries.len() > 1));
+    if groups.is_empty() {
+        return Err(Error::Input(format!(
+            "no two cases differ in just `{by}`; choose another key with --by"
+        )));
+    }
+    let tables = groups
+        .par_iter()
+        .map(|(title, entries)| format!("{title}\n{}", ranked_table(run, by, entries)));
+    Ok(tables.collect::<Vec<_>>().join("\n\n"))
+}
+
+/// Ranks by the time for an item, since a key may change their number.
+fn ranked_table(run: &RunFolder, by: &str, entries: &[(String, &Record)]) -> String {
+    let mut timed = Vec::from_iter(entries.iter().filter_map(|(value, record)| {
+        let estimate = Estimate::of(record, run)?;
+        Some((estimate.median_ns as f64 / record.items.max(1) as f64, value, *record, estimate))
+    }));
+    timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut rows, mut leaders) = (Vec::new(), Vec::new());
+    for (place, &(item_ns, value, record, estimate)) in timed.iter().enumerate() {
+        let (best_item_ns, _, best_record, best) = timed[0];
+        let shared_rounds = record.case.has_problem_of(&best_record.case)
+            && record.case.device == best_record.case.device;
+        let error = |e: Estimate| {
+            if shared_rounds { e.within_run } else { e.within_run.max(e.between_runs) }
+        };
+        let ratio =
+            Ratio::new(item_ns / best_item_ns, [estimate, best].map(error), timed.len() - 1);
+        let [times, bounds] = ratio.cells();
+        let bounds = if place == 0 { String::new() } else { bounds };
+        rows.push(vec![
+            value.clone(),
+            time(estimate.median_ns),
+            rate(1e9 / item_ns),
+            times,
+            bounds,
+        ]);
+        leaders.extend((ratio.low <= 1.0).then_some(value.as_str()));
+    }
+    let untimed = entries.iter().filter(|(_, record)| record.timing.is_none());
+    rows.extend(untimed.map(|(value, record)| vec![value.clone(), record.status.to_string()]));
+    let mut text = plain_table(&[by, "median", "items/s", "time", "95% bounds"], rows, 1..5);
+    let _ = match leaders[..] {
+        [] => Ok(()),
+        [only] => write!(text, "\nbest: {only}"),
+        _ => write!(text, "\ntie: {}", leaders.join(", ")),
+    };
+    text
+}
