@@ -33,7 +33,7 @@ fn compute_prints_answers_that_can_be_checked_by_eye() {
         ("modadd", "19 5 7", "3"),
         ("modsub", "1 19 7", "3"),
         ("modneg", "9 7\n7 7", "5\n0"),
-        ("modmul", "12 12 10", "4"),
+        ("modmul", "a,b,modulus\n12 12 10", "4"),
         ("modsqr", "12 100", "44"),
         ("modexp", "2 10 1000\n5 0 1\n0 0 7\n1003 4 8\n3 5 7", "24\n0\n1\n1\n5"),
         ("modinv", "3 7\n3 16\n2 4\n5 1\n0 7", "5\n11\nnone\n0\nnone"),
@@ -55,6 +55,11 @@ fn compute_names_the_line_of_a_bad_operand() {
     for (settings, input, cause) in [
         ("op=add", "1 2\n1 4294967296", "line 2: `b` is wider than 32 bits"),
         ("op=modexp", "1 2 3\n1 2 0", "line 2: `modulus` must be at least 1"),
+        (
+            "op=modexp",
+            "modulus,a,exponent\n7,2,3",
+            "line 1: the columns must be in the order a, exponent",
+        ),
         ("modulus=shared", "1 2 3\n1 2 5", "line 2: `modulus` is shared"),
         ("op=paillier_decrypt", "5 65537 65539", "line 1: p * q is wider"),
         ("op=paillier_decrypt", "5 1 7", "line 1: `p` must be at least 2"),

@@ -54,6 +54,7 @@ impl Workload for FieldWorkload {
     fn compute(&self, mut job: Job<'_>) -> Result<()> {
         let mut problem = elementwise(job.settings)?;
         let (op, digits) = (problem.op, problem.field.element_bytes() / 4);
+        job.records.name_columns(["a", "b"]);
         let columns = problem.field.read_columns(&mut job.records, op.operands())?;
         let mut results = vec![0; columns[0].len()];
         problem.count = (results.len() / digits) as u64;

@@ -100,6 +100,7 @@ impl Workload for FixnumWorkload {
     fn compute(&self, mut job: Job<'_>) -> Result<()> {
         let (op, bits): (Op, usize) = (job.settings.parse("op")?, job.settings.parse("bits")?);
         let mut operands = Operands::new(op, bits, sharing(op, job.settings)?);
+        job.records.name_columns(op.operands().iter().map(|&(name, _)| name));
         job.records.read(Some(op.operands().len()), |numbers| {
             let values = numbers.iter().enumerate().map(|(index, &number)| {
                 parse_integer(number, 2 * bits as u64).ok_or_else(|| operands.too_wide(index))

@@ -6,10 +6,28 @@ const NON_NUMBERS: [&str; 7] = ["nan", "none", "null", "inf", "na", "n/a", "erro
 /// Hex digits, the `x` of a prefix, and the letters that get typed for 0 and 1.
 const DIGIT_LIKE: &str = "abcdefxoli";
 
+fn fields(line: &str) -> Vec<&str> {
+    let fields = line.split(|c: char| c.is_whitespace() || ",;\"".contains(c));
+    fields.filter(|field| !field.is_empty()).collect()
+}
+
+/// Records go by position, so a header that has the operands' names in other places is an error.
+pub fn check_order(line: &str, names: &[&str]) -> Result<(), String> {
+    let line = line.to_lowercase();
+    let fields = fields(&line);
+    let known = Vec::from_iter(fields.iter().zip(names).filter(|(field, _)| names.contains(field)));
+    match fields.len() == names.len()
+        && known.len() > 1
+        && known.iter().any(|(field, name)| field != name)
+    {
+        true => Err(format!("the columns must be in the order {}", names.join(", "))),
+        false => Ok(()),
+    }
+}
+
 pub fn is_header(line: &str) -> bool {
     let line = line.to_lowercase();
-    let fields = line.split(|c: char| c.is_whitespace() || ",;\"".contains(c));
-    let fields: Vec<&str> = fields.filter(|field| !field.is_empty()).collect();
+    let fields = fields(&line);
     let in_series = |place: usize| {
         let neighbours = &fields[place.saturating_sub(1)..fields.len().min(place + 2)];
         neighbours.windows(2).any(|pair| counts_on(pair[0], pair[1]))

@@ -15,12 +15,18 @@ const SHOWN_CHARACTERS: usize = 100;
 pub struct Records<'a> {
     name: String,
     input: Box<dyn BufRead + 'a>,
+    columns: Vec<&'static str>,
 }
 
 impl<'a> Records<'a> {
     /// `name` stands for the input in messages.
     pub fn new(name: impl Into<String>, input: impl BufRead + 'a) -> Self {
-        Self { name: name.into(), input: Box::new(input) }
+        Self { name: name.into(), input: Box::new(input), columns: Vec::new() }
+    }
+
+    /// The operands' names, which a header must not contradict.
+    pub fn name_columns(&mut self, names: impl IntoIterator<Item = &'static str>) {
+        self.columns = names.into_iter().collect();
     }
 
     /// Hands every record to `take`, whose errors get the line put to them. If `width` is given,
@@ -44,6 +50,7 @@ impl<'a> Records<'a> {
             };
             let line = decode(&bytes).map_err(at_line)?;
             if !any_record && header::is_header(line) {
+                header::check_order(line, &self.columns).map_err(at_line)?;
                 continue;
             }
             let numbers = fields::numbers(line).map_err(at_line)?;
