@@ -9,7 +9,6 @@ use fieldbench::{
     device::{Backend, DeviceInfo, nvrtc},
     workloads::WORKLOADS,
 };
-use rayon::prelude::*;
 
 #[test]
 fn verify_passes_on_opencl_and_on_the_references() {
@@ -53,10 +52,10 @@ fn every_cuda_kernel_compiles() {
     let files = files.map(|name| name.into_string().unwrap()).filter(|name| name.ends_with(".cu"));
     assert_eq!(files.collect::<HashSet<_>>(), families);
 
-    programs.par_iter().for_each(|program| {
-        let cubin = nvrtc::compile(program, 90);
+    let programs = Vec::from_iter(&programs);
+    for (program, cubin) in programs.iter().zip(nvrtc::compile_all(&programs, 90)) {
         assert!(
             cubin.unwrap_or_else(|error| panic!("{program:?}: {error}")).starts_with(b"\x7fELF")
         );
-    });
+    }
 }

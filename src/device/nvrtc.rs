@@ -34,8 +34,13 @@ pub fn version() -> Result<(i32, i32)> {
     })
 }
 
-/// Compiles to a cubin, which unlike PTX loads on a driver that is older than NVRTC.
-pub fn compile(program: &Program, compute_capability: u32) -> Result<Vec<u8>> {
+/// Compiles to cubins, which unlike PTX load on a driver that is older than NVRTC.
+pub fn compile_all(programs: &[&Program], compute_capability: u32) -> Vec<Result<Vec<u8>>> {
+    super::compile_all(programs, |program| compile(program, compute_capability))
+}
+
+/// Overflows an ordinary thread's stack on large kernels.
+pub(super) fn compile(program: &Program, compute_capability: u32) -> Result<Vec<u8>> {
     version()?;
     let options = options(program, compute_capability);
     let source = CString::new(program.source(Backend::Cuda))
