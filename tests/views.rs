@@ -1,4 +1,4 @@
-//! `compare` and `export`, on run folders with known samples.
+//! `compare`, `export` and `report`, on run folders with known samples.
 
 mod common;
 
@@ -186,4 +186,26 @@ fn a_foreign_or_newer_folder_is_refused_and_a_run_is_not_overwritten() {
     assert!(refusal("compare . . --fail-above 5").contains("such as 5%"));
     fs::write(folder.path().join("run.json"), r#"{"format_version": 2}"#).unwrap();
     assert!(refusal("compare .").contains("format version 2"));
+}
+
+#[test]
+fn the_report_draws_its_charts_in_a_browser_and_keeps_text_as_text() {
+    let folder = tempdir().unwrap();
+    let device = DeviceInfo { name: "</script><b>card</b>".into(), ..card() };
+    write_run(&folder.path().join("a"), &device, &[around(1.0, 1), around(1.2, 2), vec![]]);
+    write_run(&folder.path().join("b"), &device, &[around(1.1, 3)]);
+    assert_eq!(fieldbench(folder.path(), "report a b").code, 0);
+
+    let browser = std::process::Command::new("chromium")
+        .args(["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"])
+        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
+        .arg(folder.path().join("a/report.html"))
+        .output();
+    let page = String::from_utf8(browser.unwrap().stdout).unwrap();
+    let shown = page.split("<h1>").nth(1).unwrap().split("<script").next().unwrap();
+    // Two runs in two charts, and three cases in two.
+    assert_eq!(shown.matches("class=\"trace scatter").count(), 10);
+    assert!(shown.contains("class=\"hm\"") && shown.contains("<caption>3 of 3</caption>"));
+    assert!(shown.contains("<td>wrong</td><td>=1+1 | &lt;b&gt;*x*&lt;/b&gt;"));
+    assert!(shown.contains(">a: cuda &lt;/script&gt;&lt;b&gt;card&lt;/b&gt;, tuned</text>"));
 }

@@ -1,11 +1,11 @@
 use std::{
-    fs::File,
     io::{self, BufWriter, Write},
     path::PathBuf,
 };
 
+use super::create_file;
 use crate::{
-    Error, Result,
+    Result,
     error::About,
     results::{Format, RunFolder},
 };
@@ -25,15 +25,7 @@ pub fn main(args: &Args) -> Result<()> {
     let run = RunFolder::open(&args.folder)?;
     let (name, out): (_, Box<dyn Write>) = match &args.out {
         None => ("standard output".into(), Box::new(io::stdout().lock())),
-        Some(path) if RunFolder::owns(path) => {
-            return Err(Error::Input(format!(
-                "{} is part of a run; choose another name",
-                path.display()
-            )));
-        }
-        Some(path) => {
-            (path.display().to_string(), Box::new(File::create(path).about(path.display())?))
-        }
+        Some(path) => (path.display().to_string(), Box::new(create_file(path)?)),
     };
     let mut out = BufWriter::with_capacity(1 << 16, out);
     run.export(args.format, &mut out).and_then(|()| out.flush()).about(name)

@@ -6,18 +6,21 @@ mod devices;
 mod export;
 mod list;
 mod progress;
+mod report;
 mod run;
 mod verify;
 
 use std::{
     fmt::Display,
+    fs::File,
     io::{self, ErrorKind, Write},
+    path::Path,
     process::ExitCode,
 };
 
 use clap::Parser;
 
-use crate::{Error, Result, device::Inventory, error::About, measure};
+use crate::{Error, Result, device::Inventory, error::About, measure, results::RunFolder};
 
 /// Verified benchmarks of GPU cryptography kernels, through OpenCL and CUDA.
 #[derive(Parser)]
@@ -31,6 +34,8 @@ enum Command {
     Run(run::Args),
     /// Rank one axis of a run, or check a new run against an old one
     Compare(compare::Args),
+    /// Write charts and tables of runs, as one HTML file
+    Report(report::Args),
     /// Write a run in another format
     Export(export::Args),
     /// Run a kernel on your own numbers
@@ -49,6 +54,7 @@ pub fn main() -> ExitCode {
         Command::List(args) => list::main(&args).map(all_well),
         Command::Run(args) => run::main(&args),
         Command::Compare(args) => compare::main(&args),
+        Command::Report(args) => report::main(&args).map(all_well),
         Command::Export(args) => export::main(&args).map(all_well),
         Command::Compute(args) => compute::main(&args).map(all_well),
         Command::Verify(args) => verify::main(&args),
@@ -80,6 +86,16 @@ fn show(text: impl Display) -> Result<()> {
 /// Prints a message. Unlike `eprintln!` it survives a closed pipe.
 fn tell(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Opens an `--out` file, unless that would destroy a run's data.
+fn create_file(path: &Path) -> Result<File> {
+    match RunFolder::owns(path) {
+        true => {
+            Err(Error::Input(format!("{} is part of a run; choose another name", path.display())))
+        }
+        false => File::create(path).about(path.display()),
+    }
 }
 
 fn warn_of_hidden_devices(inventory: &Inventory) {

@@ -2,11 +2,13 @@
 
 mod estimate;
 mod gate;
+mod html;
 mod ranking;
 mod run_tables;
 mod text;
 
 pub use gate::gate;
+pub use html::html_report;
 pub use ranking::ranking;
 pub use run_tables::run_tables;
 pub use text::{Style, plain_table};

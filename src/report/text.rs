@@ -16,21 +16,25 @@ impl Style {
         if std::io::stdout().is_terminal() { Self::Terminal } else { Self::Plain }
     }
 
-    /// A histogram from `low`, the least sample, to `high`. The last bin takes what lies beyond.
     pub fn sparkline(self, samples: &[u64], low: u64, high: u64) -> String {
-        const BINS: usize = 12;
         let levels: Vec<char> = match self {
             Self::Terminal => " ▁▂▃▄▅▆▇█".chars().collect(),
             Self::Plain => " .:-=+*#".chars().collect(),
         };
-        let mut counts = [0usize; BINS];
-        for &sample in samples {
-            let place = (sample - low) as f64 / (high - low).max(1) as f64;
-            counts[((place * BINS as f64) as usize).min(BINS - 1)] += 1;
-        }
-        let most = counts.into_iter().max().unwrap_or(0).max(1);
+        let counts = bin_counts::<12>(samples, low, high);
+        let most = counts.iter().copied().max().unwrap_or(0).max(1);
         counts.iter().map(|count| levels[(count * (levels.len() - 1)).div_ceil(most)]).collect()
     }
+}
+
+/// A histogram from `low`, the least sample, to `high`. The last bin takes what lies beyond.
+pub fn bin_counts<const BINS: usize>(samples: &[u64], low: u64, high: u64) -> Vec<usize> {
+    let mut counts = vec![0; BINS];
+    for &sample in samples {
+        let place = (sample - low) as f64 / (high - low).max(1) as f64;
+        counts[((place * BINS as f64) as usize).min(BINS - 1)] += 1;
+    }
+    counts
 }
 
 /// The columns in `figures` are set to the right.
