@@ -171,10 +171,11 @@ impl OpenCl {
 
 fn program(context: &Context, device: &DeviceInfo, wanted: &super::Program) -> Result<Program> {
     let source = &wanted.source(Backend::OpenCl);
-    // PoCL would print a count of its warnings, such as those on the ABI of long vectors.
-    let options = &match wanted.max_registers.filter(|_| device.compute_capability.is_some()) {
-        Some(limit) => format!("-cl-std=CL1.2 -cl-nv-maxrregcount={limit}"),
-        None => "-cl-std=CL1.2 -w".into(),
+    let options = &match (wanted.max_registers, device.compute_capability) {
+        (Some(limit), Some(_)) => format!("-cl-std=CL1.2 -cl-nv-maxrregcount={limit}"),
+        // PoCL would print a count of its warnings, such as those on the ABI of long vectors.
+        _ if device.is_processor => "-cl-std=CL1.2 -w".into(),
+        _ => "-cl-std=CL1.2".into(),
     };
     let entry = cache::Entry::new(&[source, options, &device.name, &device.driver]);
     if let Some(binary) = entry.read()
