@@ -14,6 +14,10 @@
 const MOST_ROWS = 200;
 const MOST_CURVES = 6;
 
+/** More labels would overlap, and take the browser seconds to lay out. */
+const MOST_TICKS = 30;
+const MOST_LABELLED_CELLS = 200;
+
 /** Cases that take longer than this times the best would squeeze the distributions flat. */
 const SLOWEST_CURVE = 1.5;
 
@@ -85,7 +89,7 @@ const short = (value) =>
 /** @param {number[]} values */
 function logAxis(values) {
   const tickvals = [...new Set(values)];
-  return { type: "log", tickvals, ticktext: tickvals.map(short) };
+  return tickvals.length > MOST_TICKS ? { type: "log" } : { type: "log", tickvals, ticktext: tickvals.map(short) };
 }
 
 /** @param {Timed[]} cases Those of one problem. */
@@ -153,7 +157,8 @@ function drawWorkload(chosen) {
   const cells = groupBy(cases, (item) => JSON.stringify(free.map((key) => axesOf(item)[key])));
   const z = down.map((y) => across.map((x) => bestRate(cells.get(JSON.stringify([x, y])) ?? []) || null));
   const [x, y] = [across, down].map((values) => values.map(short));
-  const heat = { type: "heatmap", x, y, z, texttemplate: "%{z:.3s}", colorscale: "Viridis", colorbar: { exponentformat: "SI" } };
+  const texttemplate = x.length * y.length > MOST_LABELLED_CELLS ? "" : "%{z:.3s}";
+  const heat = { type: "heatmap", x, y, z, texttemplate, colorscale: "Viridis", colorbar: { exponentformat: "SI" } };
   draw("heat", [heat], { type: "category", showgrid: false }, { type: "category", showgrid: false });
 }
 
