@@ -47,8 +47,7 @@ impl Engine {
             problem.reference(inputs, output);
             return Ok(());
         };
-        let plan = problem.plan(tuning, &self.info)?;
-        plan.check_fit(&problem.layout().data_bytes(), &self.info)?;
+        let plan = problem.fitting_plan(tuning, &self.info)?;
         session.load_data(inputs, output.len())?;
         session.load_plan(&plan)?;
         session.run(1)?;

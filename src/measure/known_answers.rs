@@ -37,8 +37,7 @@ pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Fai
 
     let mut output = Block::zeroed(expected.len());
     let mut try_tuning = |tuning| {
-        let plan = check.problem.plan(tuning, &device)?;
-        plan.check_fit(&layout.data_bytes(), &device)?;
+        let plan = check.problem.fitting_plan(tuning, &device)?;
         // Buffers of just the right sizes let a sanitizer see every stray access.
         session.free_buffers()?;
         session.load_data(&inputs, output.len())?;

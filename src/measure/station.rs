@@ -68,8 +68,7 @@ impl Station {
                     "the device allows {most} work-items in a group"
                 )));
             }
-            let data_bytes = problem.layout().data_bytes();
-            plan.insert(problem.plan(&case.tuning, device)?).check_fit(&data_bytes, device)?;
+            plan = Some(problem.fitting_plan(&case.tuning, device)?);
         }
         check_host_memory(&*problem, device)?;
         let data = self.take_data(run, problem)?;

@@ -55,3 +55,12 @@ pub trait Problem: Send + Sync {
         std::iter::once(0..self.layout().records).collect()
     }
 }
+
+impl dyn Problem + '_ {
+    /// The plan, unless it or the data is beyond the device's limits.
+    pub(crate) fn fitting_plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
+        let plan = self.plan(tuning, device)?;
+        plan.check_fit(&self.layout().data_bytes(), device)?;
+        Ok(plan)
+    }
+}
