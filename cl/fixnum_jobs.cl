@@ -20,7 +20,7 @@ KERNEL void fixnum_jobs(GLOBAL lanes64 *jobs, GLOBAL Entry *tables, u64 slots, u
     Job job = {jobs + get_global_id(0) / THREADS, (u32)slots / LANES};
     Modulus modulus;
     limb value[LIMBS], other[LIMBS];
-#if LIMB_TENSOR
+#if WHOLE_INVERSE
     load_limbs(team, modulus.inverse, job, JOB_INVERSE(ALL_LIMBS));
 #else
     modulus.inverse[0] = limb_of(job.words[JOB_INVERSE(ALL_LIMBS) * job.stride]);

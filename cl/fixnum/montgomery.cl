@@ -1,6 +1,6 @@
 // Products in Montgomery form, by one of three kinds of limb. Each member of a team holds LIMBS
-// limbs of LIMB_BITS bits, and R is 2 to the bits of all of them. Values are not fully reduced.
-// No branch or address depends on a value.
+// limbs of LIMB_BITS bits, and R is 2 to the bits of all of them, or 32 more with
+// REDUCES_BY_TABLE. Values are not fully reduced. No branch or address depends on a value.
 //
 // Each kind gives:
 //   limb, limb_of(word), word_of(limb)
@@ -29,6 +29,8 @@
 
 #if LIMB_FP64
 #include "cuda/ptx/montgomery_fp64.cuh"
+#elif REDUCES_BY_TABLE
+#include "cuda/ptx/montgomery_table.cuh"
 #elif LIMB_TENSOR
 #include "cuda/ptx/montgomery_tensor.cuh"
 #else
@@ -43,7 +45,7 @@ FUNCTION void montgomery_square(Team team, limb *a, const Modulus *modulus) {
     montgomery_product(team, a, a, true, modulus);
 }
 
-// a = a / R, which is at most the modulus.
+// a = a / R, which is below twice the modulus.
 FUNCTION void montgomery_leave(Team team, limb *a, const Modulus *modulus) {
 #if LIMB_INTEGER
     reduction_rows(team, a, a, 0, modulus);

@@ -55,7 +55,8 @@ ROUTINE void read_limbs(u32 *out, Slot slot, u32 part, i32 shift) {
 // Writes a * R modulo `odd`.
 ROUTINE void write_residue(Slot slot, u32 part, const u32 *a, u32 size, const u32 *odd) {
     u32 shifted[BASE_DIGITS + MODULUS_DIGITS + SPARE_DIGITS];
-    u32 r_bits = slot.limbs * slot.limb_bits, shifted_size = size + (r_bits + 31) / 32;
+    u32 r_bits = slot.limbs * slot.limb_bits + 32 * REDUCES_BY_TABLE;
+    u32 shifted_size = size + (r_bits + 31) / 32;
     number_shift(shifted, shifted_size, a, size, (i32)r_bits);
     number_divide(0, shifted, shifted_size, odd, MODULUS_DIGITS);
     write_limbs(slot, part, shifted, MODULUS_DIGITS, 0);

@@ -32,8 +32,14 @@ pub fn all(device: &DeviceInfo) -> Vec<Check> {
         let edges = edge_values(bits);
         for &op in Op::VARIANTS {
             let mut add = |shape: Shape, tunings| checks.push(shape.check(&edges, tunings));
-            let plain =
-                Shape { op, bits, chain: 1, sharing: Sharing::PerItem, has_long_primes: false };
+            let plain = Shape {
+                op,
+                bits,
+                chain: 1,
+                sharing: Sharing::PerItem,
+                has_long_primes: false,
+                shared_record: 0,
+            };
             let has_all_forms = WIDTHS_FOR_ALL_FORMS.contains(&bits);
             add(plain, tunings(op, bits, device));
             let tuned = || vec![Tuning::default()];
@@ -45,6 +51,15 @@ pub fn all(device: &DeviceInfo) -> Vec<Check> {
             }
             if op == Op::Modexp || op == Op::PaillierEncrypt && bits == 2048 {
                 add(Shape { sharing: Sharing::Public, ..plain }, tuned());
+            }
+            // One modulus of this width has a reduction of its own on tensor cores.
+            if op == Op::Modmul && bits == 2048 {
+                for shared_record in 0..12 {
+                    add(
+                        Shape { chain: 256, sharing: Sharing::Shared, shared_record, ..plain },
+                        tuned(),
+                    );
+                }
             }
             if op == Op::PaillierDecrypt && has_all_forms {
                 add(Shape { has_long_primes: true, ..plain }, tuned());
@@ -100,6 +115,8 @@ struct Shape {
     /// Of the operands that may be shared.
     sharing: Sharing,
     has_long_primes: bool,
+    /// The record that shared operands come from.
+    shared_record: usize,
 }
 
 impl Shape {
@@ -113,14 +130,18 @@ impl Shape {
         let count = match op.is_power() {
             true if bits > 1024 => 13,
             true => 67,
+            false if chain > 3 => 13,
             false => 301,
         };
-        let mut first = None;
+        let shared = self.record(
+            self.shared_record,
+            edges,
+            &mut ChaCha8Rng::seed_from_u64((bits + self.shared_record) as u64),
+        );
         for index in 0..count {
             let mut record = self.record(index, edges, &mut rng);
-            let first = first.get_or_insert_with(|| record.clone());
             for operand in (0..record.len()).filter(|&operand| operands.batch.is_shared(operand)) {
-                record[operand] = first[operand].clone();
+                record[operand] = shared[operand].clone();
             }
             operands.push(&Vec::from_iter(&record)).expect("edge operands are valid");
         }

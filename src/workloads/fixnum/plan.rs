@@ -36,6 +36,9 @@ const WAVE_BYTES: usize = 512 << 20;
 /// Loads that each work-item of a streamed sum keeps in flight, for each operand.
 const STREAMED_DIGITS: usize = 4;
 
+/// The eight warps of `cuda/ptx/montgomery_table.cuh`.
+const TABLE_GROUP_SIZE: u32 = 256;
+
 pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
     let variant = tuning.variant()?;
     let planner = Planner { batch, tuning, device, variant, group_size: tuning.group_size(device) };
@@ -159,8 +162,26 @@ impl Planner<'_> {
         Form::choose(bits as u32, self.variant, &self.tuning.keys, self.device)
     }
 
+    /// Filling the table takes as long as some dozens of products.
+    fn reduces_by_table(&self, form: &Form) -> bool {
+        let Batch { op, chain, sharing, .. } = self.batch;
+        let is_long = match op {
+            Op::Modmul | Op::Modsqr => *chain >= 256,
+            _ => matches!(op, Op::Modexp | Op::PaillierEncrypt),
+        };
+        (form.limb, form.all_limbs()) == (Limb::Tensor, 64)
+            && is_long
+            && self.batch.is_shared(sharing.len() - 1)
+            && self.tuning.work_group_size.is_none_or(|size| size == TABLE_GROUP_SIZE)
+    }
+
     fn job_group_size(&self, form: &Form) -> u32 {
-        self.tuning.work_group_size.unwrap_or(form.default_group_size(self.device)).max(1)
+        match self.reduces_by_table(form) {
+            true => TABLE_GROUP_SIZE,
+            false => {
+                self.tuning.work_group_size.unwrap_or(form.default_group_size(self.device)).max(1)
+            }
+        }
     }
 
     /// The form, and the programs that prepare and finish the jobs and that do them.
@@ -183,17 +204,19 @@ impl Planner<'_> {
             Op::PaillierEncrypt => batch.is_shared(2),
             _ => batch.sharing[1] == Sharing::Public && batch.op == Op::Modexp,
         };
+        let by_table = self.reduces_by_table(&form);
         let of_this_kind = |program: Program| {
             program
                 .choice("JOB", &["multiply", "square", "wide_product", "power"], kind)
                 .define("EXPONENT_DIGITS", exponent_digits)
+                .switch("REDUCES_BY_TABLE", by_table)
+                .switch("WHOLE_INVERSE", form.limb == Limb::Tensor && !by_table)
         };
         let tasks = (self.record_program("fixnum_tasks").within_registers(64))
             .define("MAX_DIGITS", modulus_digits)
             .define("MODULUS_DIGITS", modulus_digits)
             .define("BASE_DIGITS", base_digits)
-            .define("OTHER_DIGITS", other_digits)
-            .switch("WHOLE_INVERSE", form.limb == Limb::Tensor);
+            .define("OTHER_DIGITS", other_digits);
         let jobs = (form.program(self.job_group_size(&form), self.device)?)
             .define("SPARE_BITS", form.all_limbs() * form.limb_bits - bits)
             .switch("SLIDING_WINDOWS", has_public_exponent)
