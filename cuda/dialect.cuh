@@ -3,8 +3,15 @@
 #define DIALECT_H
 
 typedef unsigned int u32;
-typedef unsigned long long u64;
 typedef int i32;
+
+// A user's OpenCL has the types and built-ins of cuda/user/opencl.cuh, and kernels that are called.
+#ifdef FIELDBENCH_OPENCL
+typedef ulong u64;
+typedef long i64;
+#define KERNEL __device__ __forceinline__
+#else
+typedef unsigned long long u64;
 typedef long long i64;
 
 // Launch bounds would override a limit on registers.
@@ -12,6 +19,7 @@ typedef long long i64;
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)
 #else
 #define KERNEL extern "C" __global__
+#endif
 #endif
 #define FUNCTION static __device__ __forceinline__
 #define ROUTINE static __device__ __noinline__
@@ -25,7 +33,8 @@ typedef long long i64;
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
-// Launches have one dimension.
+#ifndef FIELDBENCH_OPENCL
+// Our launches have one dimension.
 #define get_local_id(dimension) threadIdx.x
 #define get_local_size(dimension) blockDim.x
 #define get_group_id(dimension) blockIdx.x
@@ -44,5 +53,6 @@ FUNCTION u32 clz(u32 word) {
 FUNCTION u64 mul_hi(u64 a, u64 b) {
     return __umul64hi(a, b);
 }
+#endif
 
 #endif

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, error::Error, fs, path::PathBuf};
 
 use fieldbench::{
-    device::{Backend, DeviceInfo},
+    device::{Backend, DeviceInfo, Program},
     workloads::WORKLOADS,
 };
 
@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("name a folder")?);
     fs::create_dir_all(&folder)?;
     let device = DeviceInfo { compute_capability: None, ..DeviceInfo::model_h100(Backend::OpenCl) };
-    let mut programs = HashSet::new();
+    let mut programs = HashSet::from([Program::probes(&device)]);
     for check in WORKLOADS.iter().flat_map(|workload| workload.checks(&device)) {
         for tuning in check.tunings.iter().filter(|tuning| tuning.work_group_size.is_none()) {
             programs.extend(check.problem.plan(tuning, &device)?.programs);

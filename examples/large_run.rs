@@ -28,11 +28,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         let settings = Settings(vec![("count".into(), Value::Number(items))]);
         let case = Case::new("rescue", &settings, device.id, &Tuning::new("tuned", Some(size)));
         let samples_ns = (0..1000).map(|_| rng.random_range(1_000_000..1_100_000)).collect();
-        let timing =
-            Some(Timing { verified: Verified::Full, batch: 1, wall_p50_ns: 1_100_000, samples_ns });
+        let timing = Some(Timing {
+            verified: Verified::Full,
+            batch: 1,
+            wall_p50_ns: 1_100_000,
+            samples_ns,
+            details: Default::default(),
+        });
         serde_json::to_writer(
             &mut records,
-            &Record { case, status: Status::Ok, note: String::new(), items, timing },
+            &Record { case, status: Status::Ok, note: String::new(), items, timing, shard: None },
         )?;
         writeln!(records)?;
     }

@@ -1,5 +1,8 @@
 use std::ops::{Deref, DerefMut};
 
+/// What an output is filled with before a checked run.
+pub const POISON: u8 = 0xa5;
+
 /// Bytes on the host, aligned so that they can be read as words of up to 64 bits.
 #[derive(Clone, Default)]
 pub struct Block {

@@ -10,8 +10,8 @@ pub enum Error {
     /// The work is valid, but this device cannot do it.
     #[error("{0}")]
     Unsupported(String),
-    /// A kernel did not compile. Holds the compiler's log.
-    #[error("the kernel did not compile: {0}")]
+    /// A kernel did not compile, or does not take its arguments. Holds the compiler's log.
+    #[error("{0}")]
     Build(String),
     /// A driver call failed, and the device may be unusable from here on.
     #[error("{0}")]

@@ -24,6 +24,7 @@ mod block;
 mod config;
 mod engine;
 mod error;
+mod kernel_text;
 mod measure;
 mod report;
 

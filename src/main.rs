@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    fieldbench::cli::main()
+    fieldbench::cli::main(&[])
 }

@@ -6,7 +6,7 @@ use std::{collections::HashSet, path::Path};
 
 use fieldbench::{
     Block, Engine,
-    device::{Backend, DeviceInfo, nvrtc},
+    device::{Backend, DeviceInfo, Program, nvrtc},
     workloads::WORKLOADS,
 };
 
@@ -41,7 +41,7 @@ fn the_kernels_for_other_gpus_equal_the_references() {
 #[test]
 fn every_cuda_kernel_compiles() {
     let card = DeviceInfo::model_h100(Backend::Cuda);
-    let mut programs = HashSet::new();
+    let mut programs = HashSet::from([Program::probes(&card)]);
     for check in WORKLOADS.iter().flat_map(|workload| workload.checks(&card)) {
         let plans = check.tunings.iter().map(|tuning| check.problem.plan(tuning, &card).unwrap());
         programs.extend(plans.flat_map(|plan| plan.programs));

@@ -28,12 +28,20 @@ fn write_run(folder: &Path, device: &DeviceInfo, cases: &[Vec<u64>]) {
             batch: 1,
             wall_p50_ns: 9,
             samples_ns: samples.clone(),
+            details: Default::default(),
         };
         let (status, timing) =
             if samples.is_empty() { (Status::Wrong, None) } else { (Status::Ok, Some(timing)) };
         let case = Case::new("merkle", &settings, device.id, &Tuning::new("tuned", Some(size)));
-        serde_json::to_string(&Record { case, status, note: NOTE.into(), items: 7, timing })
-            .unwrap()
+        serde_json::to_string(&Record {
+            case,
+            status,
+            note: NOTE.into(),
+            items: 7,
+            timing,
+            shard: None,
+        })
+        .unwrap()
             + "\n"
     });
     fs::create_dir_all(folder).unwrap();

@@ -6,10 +6,10 @@ use std::{
 
 use crate::{
     Engine, Error, Result,
-    config::{Bench, Config, Override, find_workload},
+    config::{Bench, Config, Handle, Override, ProblemCases},
     device::{Inventory, Selector},
     error::About,
-    workloads::{Job, Records},
+    workloads::{Job, Records, Tuning},
 };
 
 #[derive(clap::Args)]
@@ -26,23 +26,32 @@ pub struct Args {
     set: Vec<Override>,
 }
 
-pub fn main(args: &Args) -> Result<()> {
-    let workload = find_workload(&args.workload).map_err(Error::Input)?;
-    let bench = Bench::with_defaults(workload);
-    for set in &args.set {
+/// The one case that the overrides make of the workload's defaults.
+pub fn single_case(
+    workload: &str,
+    sets: &[Override],
+    takes_sizes: bool,
+) -> Result<(ProblemCases, Tuning)> {
+    let bench = Bench::with_defaults(Handle::named(workload).map_err(Error::Input)?);
+    for set in sets {
         let is_size = bench.axes.iter().any(|(key, _)| key.name == set.key && key.from_input);
         let refusal = match () {
-            () if is_size => "`compute` takes that from its input",
-            () if set.values.len() > 1 => "`compute` takes one value for each key",
+            () if is_size && !takes_sizes => "`compute` takes that from its input",
+            () if set.values.len() > 1 => "this command takes one value for each key",
             () if set.key == "workload" => "the workload is the first argument",
             () => continue,
         };
         return Err(Error::Input(format!("{set}: {refusal}")));
     }
     let mut config = Config { benches: vec![bench], ..Config::default() };
-    config.apply(&args.set)?;
+    config.apply(sets)?;
     let problem = config.problems()?.swap_remove(0);
+    let tuning = problem.spaces[0].tuning(0);
+    Ok((problem, tuning))
+}
 
+pub fn main(args: &Args) -> Result<()> {
+    let (problem, tuning) = single_case(&args.workload, &args.set, false)?;
     let records = match args.file.as_deref().filter(|&path| path != Path::new("-")) {
         None => Records::new("standard input", io::stdin().lock()),
         Some(path) => {
@@ -52,7 +61,7 @@ pub fn main(args: &Args) -> Result<()> {
     };
     let engine = &mut Engine::on(Inventory::best(&args.device.unwrap_or(Selector::All))?)?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let (settings, tuning) = (&problem.settings, &problem.tunings[0]);
-    workload.compute(Job { engine, settings, tuning, records, out: &mut out })?;
+    let (settings, tuning) = (&problem.settings, &tuning);
+    problem.workload.compute(Job { engine, settings, tuning, records, out: &mut out })?;
     out.flush().about("standard output")
 }

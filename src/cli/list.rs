@@ -2,7 +2,10 @@ use super::show;
 use crate::{
     Error, Result, config,
     report::plain_table,
-    workloads::{self, Value, WORKLOADS, Workload},
+    workloads::{
+        self, Key, Value, Workload,
+        custom::{self, Custom},
+    },
 };
 
 #[derive(clap::Args)]
@@ -12,10 +15,12 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<()> {
-    if let Some(name) = &args.workload {
-        return show(describe(config::find_workload(name).map_err(Error::Input)?));
+    match args.workload.as_deref() {
+        Some(custom::NAME) => return show(describe(&Custom::default())),
+        Some(name) => return show(describe(config::find_workload(name).map_err(Error::Input)?)),
+        None => workloads::all().try_for_each(|workload| show(describe(workload) + "\n"))?,
     }
-    WORKLOADS.iter().try_for_each(|&workload| show(describe(workload) + "\n"))?;
+    show(describe(&Custom::default()) + "\n")?;
     let configs: Vec<_> = config::embedded_names().collect();
     show(format_args!("Embedded configs: {}", configs.join(", ")))
 }
@@ -23,7 +28,9 @@ pub fn main(args: &Args) -> Result<()> {
 fn describe(workload: &dyn Workload) -> String {
     let about = workload.about();
     let rows = workloads::all_keys(workload).into_iter().map(|key| {
-        let default = key.default.as_ref().map_or("by device".into(), Value::short);
+        let default = key.default.as_ref().map(Value::short).filter(|text| !text.is_empty());
+        let is_required = workload.name() == custom::NAME && key.name != Key::GROUP_SIZE;
+        let default = default.unwrap_or(if is_required { "required" } else { "by device" }.into());
         let values = textwrap::fill(&key.kind.to_string(), 48);
         vec![key.name.into(), default, values, textwrap::fill(key.help, 40)]
     });

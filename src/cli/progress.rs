@@ -19,6 +19,14 @@ impl Progress {
         Self(bar)
     }
 
+    pub fn without_end() -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed}  {wide_msg}");
+        Self(
+            ProgressBar::no_length()
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())),
+        )
+    }
+
     pub fn begin(&self, stage: String) {
         match self.0.is_hidden() {
             true => tell(stage),

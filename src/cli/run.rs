@@ -1,121 +1,145 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
-
-use super::{progress::Progress, show, tell, warn_of_hidden_devices};
+use super::{
+    matrix::{Log, Matrix, create_folder, describe},
+    progress::Progress,
+    show, tell,
+};
 use crate::{
     Result,
-    config::{Config, Override, ProblemCases},
-    device::{DeviceInfo, Selector},
-    measure::{Observer, Runner, Supervisor},
-    report::{Style, run_tables},
-    results::{Case, Description, Record, RunFolder, RunWriter, Status},
+    config::ProblemCases,
+    device::{Backend, DeviceInfo},
+    measure::{Lanes, Runner, Supervisor},
+    report::{Style, device_lines, problem_table},
+    results::{Description, Record, RecordIndex, RunWriter, Shard, Status},
+    workloads::Tuning,
 };
+
+/// A longer table is printed in parts, so that memory does not grow with it.
+const MOST_TABLE_ROWS: usize = 2000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or the name of an embedded config
-    #[arg(default_value = "quick")]
-    config: PathBuf,
-    /// opencl, cuda, opencl:N, cuda:N, cpu or all
-    #[arg(long, value_name = "SEL", default_value = "all", value_delimiter = ',')]
-    device: Vec<Selector>,
-    /// Replace a key's values in every bench that has the key
-    #[arg(long, value_name = "KEY=V[,V...]")]
-    set: Vec<Override>,
+    #[command(flatten)]
+    matrix: Matrix,
     /// A new or empty folder for the results [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// List the cases, and run nothing
+    /// List the cases with the device memory that each needs, and run nothing
     #[arg(long)]
     dry_run: bool,
+    /// Run only the cases that the folder of --out lacks
+    #[arg(long, requires = "out")]
+    resume: bool,
+    /// Run only the Ith of N parts of the matrix, counted from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
 }
 
-/// Returns whether some case ran and none failed.
+/// Returns whether some case ran and none failed. A shard may have no cases.
 pub fn main(args: &Args) -> Result<bool> {
-    let mut config = Config::load(&args.config)?;
-    config.apply(&args.set)?;
-    let problems = config.problems()?;
+    let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
+    let config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
+    let mut problems = config.problems()?;
     let mut supervisor = Supervisor::default();
-    let inventory = supervisor.inventory(&args.device)?;
-    let devices = inventory.select(&args.device)?;
-    warn_of_hidden_devices(&inventory);
+    let devices = args.matrix.devices(&mut supervisor)?;
+    let description = describe(&config, &problems, &devices).of_shard(args.shard);
+    let mut indices = 0..;
+    problems.retain(|_| {
+        indices.next().zip(args.shard).is_none_or(|(index, shard)| shard.has_problem(index))
+    });
+    let total = problems.iter().map(|problem| problem.count_on(&devices)).sum::<Result<usize>>()?;
     if args.dry_run {
+        tell(format_args!("{total} cases"));
         return list_cases(&problems, &devices).map(|()| true);
     }
 
-    let description =
-        Description::here_and_now(config.options.seed, &devices, key_names(&problems));
-    let writer = RunWriter::create(args.out.as_deref(), description, &config.to_toml())?;
-    let folder = writer.folder().to_owned();
-    let total = problems.iter().map(|problem| case_count(problem, &devices)).sum();
-    tell(format_args!("Running {total} cases into {}", folder.display()));
-
-    let mut log = Log { writer, progress: Progress::new(total), earlier_cases: 0 };
-    let options = &config.options;
-    let mut runner =
-        Runner { executor: supervisor, options, devices: &devices, selectors: &args.device };
+    let description = Description { cases: Some(total), ..description };
+    let writer = match resumed {
+        Some(folder) => RunWriter::resume(folder, &description, &config.to_toml())?,
+        None => create_folder(args.out.as_deref(), description, &config, &mut supervisor)?,
+    };
+    let (folder, description) = (writer.folder().to_owned(), writer.description.clone());
+    tell(format_args!(
+        "Running {} cases into {}",
+        total.saturating_sub(writer.rows()),
+        folder.display()
+    ));
+    let log = Log::new(writer, Progress::new(total));
+    let (options, selectors) = (&config.options, &args.matrix.device);
+    let runner =
+        Runner { executor: supervisor, options, selectors, ceilings: &description.ceilings };
+    let mut lanes = Lanes::new(runner, &devices);
     for problem in &problems {
         log.progress.begin(format!("{} {}", problem.workload.name(), problem.settings));
-        runner.run(problem, &mut log)?;
-        log.earlier_cases += case_count(problem, &devices);
+        lanes.run(problem, &log)?;
     }
     drop(log);
 
-    let run = RunFolder::open(&folder)?;
-    show(run_tables(&run, Style::of_stdout()))?;
-    let count = |status| run.records.iter().filter(|record| record.status == status).count();
-    let (ok, skipped) = (count(Status::Ok), count(Status::Skipped));
-    let failed = run.records.len() - ok - skipped;
+    show(device_lines(&description))?;
+    let (ok, failed) = tally(&folder, |records| show(problem_table(records, Style::of_stdout())))?;
+    if total == 0 {
+        tell("The matrix has no case for these devices, constraints and shard.");
+    }
+    Ok(failed == 0 && (ok > 0 || problems.is_empty()))
+}
+
+/// Hands over the records of one problem at a time, and says how many ended well and how many failed.
+pub fn tally(
+    folder: &Path,
+    mut take: impl FnMut(&[Record]) -> Result<()>,
+) -> Result<(usize, usize)> {
+    let (mut ok, mut skipped, mut failed, mut problem) = (0, 0, 0, Vec::<Record>::new());
+    for record in RecordIndex::read(folder)?.by_problem().records()? {
+        let record = record?;
+        *match record.status {
+            Status::Ok => &mut ok,
+            Status::Skipped => &mut skipped,
+            _ => &mut failed,
+        } += 1;
+        let is_full = problem.len() == MOST_TABLE_ROWS;
+        if is_full || problem.first().is_some_and(|first| !first.case.has_problem_of(&record.case))
+        {
+            take(&std::mem::take(&mut problem))?;
+        }
+        problem.push(record);
+    }
+    if !problem.is_empty() {
+        take(&problem)?;
+    }
     tell(format_args!(
         "{ok} ok, {skipped} skipped, {failed} failed. Results: {}",
         folder.display()
     ));
-    Ok(ok > 0 && failed == 0)
-}
-
-fn case_count(problem: &ProblemCases, devices: &[DeviceInfo]) -> usize {
-    devices.iter().map(|device| problem.tunings_on(device).len()).sum()
-}
-
-fn key_names(problems: &[ProblemCases]) -> Vec<String> {
-    let all_settings = problems.iter().flat_map(|problem| {
-        std::iter::once(&problem.settings).chain(problem.tunings.iter().map(|tuning| &tuning.keys))
-    });
-    let names = all_settings.flat_map(|settings| &settings.0).map(|(name, _)| name);
-    names.collect::<IndexSet<_>>().into_iter().cloned().collect()
+    Ok((ok, failed))
 }
 
 fn list_cases(problems: &[ProblemCases], devices: &[DeviceInfo]) -> Result<()> {
-    let mut count = 0;
-    for problem in problems {
-        for device in devices {
-            for tuning in problem.tunings_on(device) {
-                show(Case::new(problem.workload.name(), &problem.settings, device.id, &tuning))?;
-                count += 1;
-            }
+    for (problem, device) in
+        problems.iter().flat_map(|problem| devices.iter().map(move |device| (problem, device)))
+    {
+        for tuning in problem.tunings_on(device) {
+            let tuning = tuning?;
+            show(format_args!(
+                "{}{}",
+                problem.case(device, &tuning),
+                needs(problem, device, &tuning)
+            ))?;
         }
     }
-    tell(format_args!("{count} cases"));
     Ok(())
 }
 
-struct Log {
-    writer: RunWriter,
-    progress: Progress,
-    earlier_cases: usize,
-}
-
-impl Observer for Log {
-    fn record(&mut self, record: &Record) -> Result<()> {
-        if record.status.is_failure() {
-            let first_line = record.note.lines().next().unwrap_or_default();
-            self.progress.tell(format!("{}: {}: {first_line}", record.status, record.case));
-        }
-        self.writer.write(record)
+fn needs(cases: &ProblemCases, device: &DeviceInfo, tuning: &Tuning) -> String {
+    if device.id.backend == Backend::Cpu {
+        return String::new();
     }
-
-    fn progress(&mut self, cases: f64) {
-        self.progress.reach(self.earlier_cases as f64 + cases);
-    }
+    let bytes = cases
+        .workload
+        .problem_for(&cases.settings, tuning)
+        .and_then(|problem| problem.device_bytes(tuning, device));
+    bytes.map_or_else(
+        |error| format!(": {error}"),
+        |bytes| format!(": {} MiB", bytes.div_ceil(1 << 20)),
+    )
 }

@@ -4,7 +4,7 @@ use crate::{
     config::find_workload,
     device::{Inventory, Selector},
     measure::{build_ahead, verify},
-    workloads::{WORKLOADS, Workload},
+    workloads::{self, Workload},
 };
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Args {
 pub fn main(args: &Args) -> Result<bool> {
     let named = args.workloads.iter().map(|name| find_workload(name).map_err(Error::Input));
     let named: Vec<&dyn Workload> = named.collect::<Result<_>>()?;
-    let workloads = if named.is_empty() { WORKLOADS } else { &named };
+    let workloads = if named.is_empty() { workloads::all().collect() } else { named };
     let inventory = Inventory::list(&args.device);
     let devices = inventory.select(&args.device)?;
     warn_of_hidden_devices(&inventory);
@@ -31,7 +31,7 @@ pub fn main(args: &Args) -> Result<bool> {
     let (mut all_passed, mut all_failed) = (0, 0);
     for device in devices {
         let mut engine = Engine::on(device.clone())?;
-        for workload in workloads {
+        for workload in &workloads {
             let mut checks = workload.checks(&device);
             checks.retain(|check| check.name.contains(&args.only));
             let label = format!("{} on {} ({})", workload.name(), device.id, device.name);

@@ -1,53 +1,138 @@
 //! Multiplies a config's lists out into cases.
 
+use std::{collections::HashSet, sync::Arc};
+
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Bench, Config};
+use super::{Bench, Config, Handle, Space};
 use crate::{
     Error, Result,
     device::{Backend, DeviceInfo},
-    workloads::{Key, Settings, Tuning, Value, Workload},
+    results::Case,
+    workloads::{Key, Settings, Tuning, Value},
 };
 
-/// Counted before the devices multiply them.
+/// Counted before the devices multiply them. It also bounds the problems of a search.
 const MAX_CASES: u64 = 1_000_000;
+
+/// A search tries only some of them.
+const MAX_SEARCHED_CASES: u64 = 10_000_000_000;
 
 /// A problem, and the ways in which it is to be run.
 pub struct ProblemCases {
-    pub workload: &'static dyn Workload,
+    pub workload: Handle,
     pub settings: Settings,
-    pub tunings: IndexSet<Tuning>,
+    /// One for each bench that has the problem.
+    pub spaces: Vec<Arc<Space>>,
 }
 
 impl ProblemCases {
-    /// The tunings with a sweep in place of each missing work-group size.
-    pub fn tunings_on(&self, device: &DeviceInfo) -> IndexSet<Tuning> {
+    pub fn case(&self, device: &DeviceInfo, tuning: &Tuning) -> Case {
+        Case::new(self.workload.name(), &self.settings, device.id, tuning)
+    }
+
+    /// The spaces, with a sweep in place of each missing work-group size.
+    pub fn spaces_on(&self, device: &DeviceInfo) -> Vec<Space> {
         if device.id.backend == Backend::Cpu {
-            return IndexSet::from([Tuning::new("reference", None)]);
+            let reference =
+                Space(vec![(Key::VARIANT.into(), vec![Value::Text("reference".into())])]);
+            return Vec::from_iter(self.workload.has_cpu_row().then_some(reference));
         }
-        let sized = self.tunings.iter().flat_map(|tuning| {
-            let sizes = tuning.work_group_size.map_or(device.group_size_sweep(), |size| vec![size]);
-            sizes.into_iter().map(|size| Tuning { work_group_size: Some(size), ..tuning.clone() })
+        let sized = self.spaces.iter().map(|space| {
+            let mut space = Space::clone(space);
+            for (_, sizes) in space.0.iter_mut().filter(|(_, values)| values.is_empty()) {
+                *sizes = self.workload.group_sweep(&self.settings, device);
+            }
+            space
         });
         sized.collect()
+    }
+
+    /// An error names the case.
+    pub fn admits(&self, device: &DeviceInfo, tuning: &Tuning) -> Result<bool> {
+        let admitted = self.workload.admits(&self.settings, tuning);
+        admitted.map_err(|error| Error::Input(format!("{}: {error}", self.case(device, tuning))))
+    }
+
+    /// The tunings that meet the constraints. Repeated ones count once.
+    pub fn tunings_on<'a>(
+        &'a self,
+        device: &'a DeviceInfo,
+    ) -> impl Iterator<Item = Result<Tuning>> + 'a {
+        let all = self
+            .spaces_on(device)
+            .into_iter()
+            .flat_map(|space| (0..space.size()).map(move |index| space.tuning(index)));
+        let mut seen = HashSet::new();
+        let distinct =
+            all.filter(move |tuning| self.spaces.len() == 1 || seen.insert(tuning.clone()));
+        distinct.filter_map(|tuning| {
+            self.admits(device, &tuning).map(|admits| admits.then_some(tuning)).transpose()
+        })
+    }
+
+    pub fn count_on(&self, devices: &[DeviceInfo]) -> Result<usize> {
+        devices
+            .iter()
+            .flat_map(|device| self.tunings_on(device))
+            .try_fold(0, |count, tuning| tuning.map(|_| count + 1))
+    }
+
+    /// The bench of just one case.
+    pub fn bench_of(&self, tuning: &Tuning) -> Bench {
+        let mut bench = Bench::with_defaults(self.workload.clone());
+        for (key, values) in &mut bench.axes {
+            *values = Vec::from_iter(match &*key.name {
+                Key::VARIANT => Some(Value::Text(tuning.variant.clone())),
+                Key::GROUP_SIZE => tuning.group(),
+                name => self.settings.get(name).or(tuning.keys.get(name)).cloned(),
+            });
+        }
+        bench
     }
 }
 
 impl Config {
-    /// The problems in the order that the config first names them. Repeated cases count once.
+    /// The problems in the order that the config first names them.
     pub fn problems(&self) -> Result<Vec<ProblemCases>> {
-        if self.benches.iter().map(Bench::case_count).fold(0, u64::saturating_add) > MAX_CASES {
-            return Err(Error::Input(format!(
-                "the matrix has more than {MAX_CASES} cases for each device; shorten its lists"
-            )));
-        }
+        self.require_at_most(MAX_CASES, "cases for each device", |_| true)?;
+        self.problems_to_search()
+    }
+
+    /// As `problems`, with room for more tunings than could be run.
+    pub fn problems_to_search(&self) -> Result<Vec<ProblemCases>> {
+        self.require_at_most(MAX_SEARCHED_CASES, "cases for each device", |_| true)?;
+        self.require_at_most(MAX_CASES, "problems", |key| !key.tunes)?;
         let mut problems = IndexMap::new();
         for bench in &self.benches {
-            let workload = bench.workload;
-            bench.expand(&bench.axes, &mut Settings::default(), &mut |settings, tuning| {
-                let problem = problems.entry((workload.name(), settings.clone()));
-                let empty = || ProblemCases { workload, settings, tunings: IndexSet::new() };
-                problem.or_insert_with(empty).tunings.insert(tuning);
+            let workload = &bench.workload;
+            let distinct = |(key, values): &(Key, Vec<Value>)| {
+                (key.clone(), Vec::from_iter(IndexSet::<Value>::from_iter(values.clone())))
+            };
+            let (mut tuning_axes, axes): (Vec<_>, Vec<_>) =
+                bench.axes.iter().map(distinct).partition(|(key, _)| key.tunes);
+            tuning_axes.retain(|(key, values)| !values.is_empty() || key.name == Key::GROUP_SIZE);
+            tuning_axes.sort_by_key(|(key, _)| key.name == Key::GROUP_SIZE);
+            let mut spaces = IndexMap::<Vec<bool>, Arc<Space>>::new();
+            expand(&axes, &mut Settings::default(), &mut |settings| {
+                let applying =
+                    Vec::from_iter(tuning_axes.iter().map(|(key, _)| (key.applies)(settings)));
+                let space = spaces.entry(applying).or_insert_with(|| {
+                    let axes = tuning_axes.iter().filter(|(key, _)| (key.applies)(settings));
+                    Arc::new(Space(
+                        axes.map(|(key, values)| (key.name.to_string(), values.clone())).collect(),
+                    ))
+                });
+                let empty = || ProblemCases {
+                    workload: workload.clone(),
+                    settings: settings.clone(),
+                    spaces: vec![],
+                };
+                problems
+                    .entry((workload.name(), settings.clone()))
+                    .or_insert_with(empty)
+                    .spaces
+                    .push(space.clone());
             });
         }
         for ProblemCases { workload, settings, .. } in problems.values() {
@@ -56,46 +141,37 @@ impl Config {
         }
         Ok(problems.into_values().collect())
     }
+
+    /// Counts the combinations of some keys, without making them.
+    fn require_at_most(&self, most: u64, what: &str, counts: impl Fn(&Key) -> bool) -> Result<()> {
+        let combinations = self.benches.iter().map(|bench| {
+            let axes = bench.axes.iter().filter(|(key, _)| counts(key));
+            axes.map(|(_, values)| values.len().max(1) as u64).fold(1, u64::saturating_mul)
+        });
+        match combinations.fold(0, u64::saturating_add) > most {
+            true => Err(Error::Input(format!(
+                "the matrix has more than {most} {what}; shorten its lists"
+            ))),
+            false => Ok(()),
+        }
+    }
 }
 
-impl Bench {
-    fn case_count(&self) -> u64 {
-        self.axes.iter().map(|(_, values)| values.len().max(1) as u64).fold(1, u64::saturating_mul)
+/// Visits every way to complete `chosen` with values of the `remaining` axes.
+fn expand(
+    remaining: &[(Key, Vec<Value>)],
+    chosen: &mut Settings,
+    visit: &mut impl FnMut(&Settings),
+) {
+    let Some(((key, values), rest)) = remaining.split_first() else {
+        return visit(chosen);
+    };
+    if values.is_empty() || !(key.applies)(chosen) {
+        return expand(rest, chosen, visit);
     }
-
-    /// Visits every way to complete `chosen` with values of the `remaining` axes.
-    fn expand(
-        &self,
-        remaining: &[(Key, Vec<Value>)],
-        chosen: &mut Settings,
-        visit: &mut impl FnMut(Settings, Tuning),
-    ) {
-        let Some(((key, values), rest)) = remaining.split_first() else {
-            let (settings, tuning) = self.split(chosen);
-            return visit(settings, tuning);
-        };
-        if values.is_empty() || !(key.applies)(chosen) {
-            return self.expand(rest, chosen, visit);
-        }
-        for value in values {
-            chosen.0.push((key.name.into(), value.clone()));
-            self.expand(rest, chosen, visit);
-            chosen.0.pop();
-        }
-    }
-
-    /// Parts what defines the problem from what tunes it.
-    fn split(&self, chosen: &Settings) -> (Settings, Tuning) {
-        let (mut settings, mut tuning) = (Settings::default(), Tuning::default());
-        for (key, _) in &self.axes {
-            let Some(value) = chosen.get(key.name) else { continue };
-            match key.name {
-                Key::VARIANT => tuning.variant = value.to_string(),
-                Key::GROUP_SIZE => tuning.work_group_size = chosen.parse(key.name).ok(),
-                name if key.tunes => tuning.keys.0.push((name.into(), value.clone())),
-                name => settings.0.push((name.into(), value.clone())),
-            }
-        }
-        (settings, tuning)
+    for value in values {
+        chosen.0.push((key.name.to_string(), value.clone()));
+        expand(rest, chosen, visit);
+        chosen.0.pop();
     }
 }

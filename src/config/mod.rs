@@ -1,23 +1,35 @@
 //! From TOML and `--set` to cases.
 
+mod custom;
 mod matrix;
 mod options;
 mod overrides;
 mod parse;
+mod space;
 mod values;
 
-use std::{fmt::Write, fs::File, io::Read, path::Path};
+use std::{
+    collections::BTreeMap,
+    fmt::Write,
+    fs::File,
+    io::Read,
+    ops::Deref,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use include_dir::{Dir, include_dir};
 pub use matrix::ProblemCases;
 pub use options::Options;
 pub use overrides::Override;
+use serde::{Deserialize, Serialize};
+pub use space::Space;
 pub use values::{find_workload, suggest};
 
 use crate::{
     Error, Result,
     error::About,
-    workloads::{self, Key, Value, Workload},
+    workloads::{self, Key, Value, Workload, custom::Custom},
 };
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/bench_configs");
@@ -27,27 +39,84 @@ const MAX_CONFIG_BYTES: u64 = 16 << 20;
 #[derive(Default)]
 pub struct Config {
     pub options: Options,
+    /// What the paths of custom benches start from.
+    pub directory: PathBuf,
     pub benches: Vec<Bench>,
+}
+
+/// A workload, in a form that can be sent to a worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Handle {
+    Named(String),
+    Custom(Arc<Custom>),
+}
+
+impl Deref for Handle {
+    type Target = dyn Workload;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Named(name) => workloads::find(name).expect("only known names get a handle"),
+            Self::Custom(custom) => &**custom,
+        }
+    }
+}
+
+impl Handle {
+    pub fn named(name: &str) -> Result<Self, String> {
+        find_workload(name).map(|_| Self::Named(name.into()))
+    }
+
+    pub fn custom(&self) -> Option<&Custom> {
+        match self {
+            Self::Named(_) => None,
+            Self::Custom(custom) => Some(custom),
+        }
+    }
 }
 
 /// One `[[bench]]` table.
 pub struct Bench {
-    pub workload: &'static dyn Workload,
+    pub workload: Handle,
     /// Every key of the workload. One without values is left to the device.
     pub axes: Vec<(Key, Vec<Value>)>,
 }
 
 impl Bench {
-    pub fn with_defaults(workload: &'static dyn Workload) -> Self {
-        let axes = workloads::all_keys(workload).into_iter().map(|key| {
+    pub fn with_defaults(workload: Handle) -> Self {
+        let axes = workloads::all_keys(&*workload).into_iter().map(|key| {
             let values = Vec::from_iter(key.default.clone());
             (key, values)
         });
-        Self { workload, axes: axes.collect() }
+        Self { axes: axes.collect(), workload }
     }
 
-    fn key_names(&self) -> impl Iterator<Item = &'static str> {
-        self.axes.iter().map(|(key, _)| key.name)
+    fn key_names(&self) -> impl Iterator<Item = &str> {
+        self.axes.iter().map(|(key, _)| &*key.name)
+    }
+
+    pub fn to_toml(&self) -> String {
+        let mut text = format!("[[bench]]\nworkload = \"{}\"\n", self.workload.name());
+        let (custom, mut defines) = (self.workload.custom(), toml::Table::new());
+        for (key, values) in
+            self.axes.iter().filter(|(key, values)| !values.is_empty() && key.name != "bench")
+        {
+            let mut list = Vec::from_iter(values.iter().map(|value| match value {
+                Value::Number(number) => toml::Value::Integer(*number as i64),
+                Value::Text(text) => toml::Value::String(text.clone()),
+            }));
+            let value = if list.len() == 1 { list.remove(0) } else { toml::Value::Array(list) };
+            match custom.is_some_and(|custom| custom.defines.iter().any(|name| *name == key.name)) {
+                true => _ = defines.insert(key.name.to_string(), value),
+                false => _ = writeln!(text, "{} = {value}", key.name),
+            }
+        }
+        if !defines.is_empty() {
+            let _ = writeln!(text, "defines = {}", toml::Value::Table(defines));
+        }
+        let declared = custom.and_then(|custom| toml::Table::try_from(&custom.declared).ok());
+        declared.iter().flatten().for_each(|(name, value)| _ = writeln!(text, "{name} = {value}"));
+        text
     }
 }
 
@@ -62,7 +131,11 @@ impl Config {
         if let Some(embedded) = EMBEDDED.get_file(format!("{name}.toml"))
             && !path.is_file()
         {
-            return parse::parse(&name, embedded.contents_utf8().unwrap_or_default());
+            return parse::parse(
+                &name,
+                Path::new("."),
+                embedded.contents_utf8().unwrap_or_default(),
+            );
         }
         if !path.exists() {
             let hint = values::suggest(&name, embedded_names());
@@ -70,30 +143,58 @@ impl Config {
                 "`{name}` is no file and no embedded config; {hint}"
             )));
         }
-        let mut text = String::new();
+        let mut bytes = Vec::new();
         let file = File::open(path).about(&name)?;
-        file.take(MAX_CONFIG_BYTES + 1).read_to_string(&mut text).about(&name)?;
-        if text.len() as u64 > MAX_CONFIG_BYTES {
+        file.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes).about(&name)?;
+        if bytes.len() as u64 > MAX_CONFIG_BYTES {
             let limit = MAX_CONFIG_BYTES >> 20;
             return Err(Error::Input(format!("{name}: a config may be at most {limit} MiB")));
         }
-        parse::parse(&name, &text)
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            Error::Input(format!(
+                "{name}, line {line}: this is not UTF-8 text; save the file as UTF-8"
+            ))
+        })?;
+        let path = std::path::absolute(path).about(&name)?;
+        parse::parse(&name, path.parent().unwrap_or(&path), text)
     }
 
-    /// The config with its defaults and overrides filled in.
+    /// The config with its defaults and overrides filled in. It means the same in any folder.
     pub fn to_toml(&self) -> String {
-        let mut text = self.options.to_toml();
-        for bench in &self.benches {
-            let _ = writeln!(text, "\n[[bench]]\nworkload = \"{}\"", bench.workload.name());
-            for (key, values) in bench.axes.iter().filter(|(_, values)| !values.is_empty()) {
-                let list = values.iter().map(|value| match value {
-                    Value::Number(number) => toml::Value::Integer(*number as i64),
-                    Value::Text(text) => toml::Value::String(text.clone()),
-                });
-                let _ = writeln!(text, "{} = {}", key.name, toml::Value::Array(list.collect()));
+        self.directory_line() + &self.options.to_toml() + &self.matrix()
+    }
+
+    /// Empty unless a bench has paths.
+    pub fn directory_line(&self) -> String {
+        match self.benches.iter().any(|bench| bench.workload.custom().is_some()) {
+            true => {
+                format!("directory = {}\n", toml::Value::from(self.directory.display().to_string()))
             }
+            false => String::new(),
         }
-        text
+    }
+
+    fn matrix(&self) -> String {
+        self.benches.iter().map(|bench| format!("\n{}", bench.to_toml())).collect()
+    }
+
+    /// Hashes of all that a timing depends on besides the machine, by what to call each.
+    pub fn basis(&self) -> BTreeMap<String, String> {
+        let hash = |text: String| blake3::hash(text.as_bytes()).to_string();
+        let build = env!("CARGO_PKG_VERSION").to_owned() + &crate::device::embedded_fingerprint();
+        let mut basis = BTreeMap::from([
+            ("fieldbench or its kernels".into(), hash(build)),
+            ("the seed or [measure]".into(), hash(self.options.to_toml())),
+            ("the matrix".into(), hash(self.matrix())),
+        ]);
+        let files = self
+            .benches
+            .iter()
+            .filter_map(|bench| bench.workload.custom())
+            .flat_map(Custom::hashes);
+        basis.extend(files.map(|(name, hash)| (format!("the file {name}"), hash.clone())));
+        basis
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use humantime::format_duration;
 
 use super::values;
+use crate::results::Cache;
 
 const MOST_SAMPLES: u64 = 10_000_000;
 const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -17,17 +18,26 @@ pub struct Options {
     pub max_time: Duration,
     /// `None` leaves it to each case's estimate.
     pub timeout: Option<Duration>,
+    pub cache: Cache,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let max_time = Duration::from_secs(2);
-        Self { seed: 1, min_samples: None, max_samples: None, max_time, timeout: None }
+        Self {
+            seed: 1,
+            min_samples: None,
+            max_samples: None,
+            max_time,
+            timeout: None,
+            cache: Cache::Warm,
+        }
     }
 }
 
 impl Options {
-    pub const MEASURE_KEYS: [&str; 4] = ["min_samples", "max_samples", "max_time", "timeout"];
+    pub const MEASURE_KEYS: [&str; 5] =
+        ["min_samples", "max_samples", "max_time", "timeout", "cache"];
 
     /// A default gives way to the bound that the user has set.
     pub fn min_samples(&self) -> usize {
@@ -54,6 +64,10 @@ impl Options {
             "max_samples" => self.max_samples = samples()?,
             "max_time" => self.max_time = duration(Duration::ZERO)?,
             "timeout" => self.timeout = Some(duration(Duration::from_millis(1))?),
+            "cache" => {
+                self.cache =
+                    text.parse().map_err(|_| format!("`cache` is warm or cold, not `{text}`"))?
+            }
             _ => return Err(format!("there is no option `{name}`")),
         }
         Ok(())
@@ -70,11 +84,12 @@ impl Options {
     pub fn to_toml(&self) -> String {
         let timeout = self.timeout.map(|time| format!("timeout = \"{}\"\n", format_duration(time)));
         format!(
-            "seed = {}\n\n[measure]\nmin_samples = {}\nmax_samples = {}\nmax_time = \"{}\"\n{}",
+            "seed = {}\n\n[measure]\nmin_samples = {}\nmax_samples = {}\nmax_time = \"{}\"\ncache = \"{}\"\n{}",
             self.seed,
             self.min_samples(),
             self.max_samples(),
             format_duration(self.max_time),
+            self.cache,
             timeout.unwrap_or_default(),
         )
     }

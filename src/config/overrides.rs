@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use super::{Bench, Config, Options, values};
+use super::{Bench, Config, Handle, Options, values};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ impl Config {
         self.benches.retain(|bench| names.iter().any(|name| name == bench.workload.name()));
         for name in names {
             if !self.benches.iter().any(|bench| bench.workload.name() == name) {
-                self.benches.push(Bench::with_defaults(values::find_workload(name)?));
+                self.benches.push(Bench::with_defaults(Handle::named(name)?));
             }
         }
         Ok(())

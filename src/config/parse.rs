@@ -1,30 +1,31 @@
 //! Reads a config's TOML, with errors that point at the line.
 
-use std::ops::Range;
+use std::{ops::Range, path::Path};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use toml::{
     Spanned,
-    de::{DeTable, DeValue},
+    de::{DeString, DeTable, DeValue},
 };
 
-use super::{Bench, Config, Options, values};
-use crate::{Error, Result};
+use super::{Bench, Config, Handle, Options, custom, values};
+use crate::{Error, Result, workloads};
 
-type Item<'a> = Spanned<DeValue<'a>>;
+pub type Item<'a> = Spanned<DeValue<'a>>;
 
-struct Mistake {
-    span: Range<usize>,
-    message: String,
+pub struct Mistake {
+    pub span: Range<usize>,
+    pub message: String,
 }
 
-fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
+pub fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
     move |message| Mistake { span: place.span(), message }
 }
 
-pub fn parse(name: &str, text: &str) -> Result<Config> {
+/// `directory` is where the config lies.
+pub fn parse(name: &str, directory: &Path, text: &str) -> Result<Config> {
     let text = text.trim_start_matches('\u{feff}');
-    let config = read_config(text).map_err(|Mistake { span, message }| {
+    let config = read_config(directory, text).map_err(|Mistake { span, message }| {
         let snippet =
             Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
         let report = Level::ERROR.no_name().primary_title(message).element(snippet);
@@ -38,19 +39,26 @@ pub fn parse(name: &str, text: &str) -> Result<Config> {
     }
 }
 
-fn read_config(text: &str) -> Result<Config, Mistake> {
+fn read_config(directory: &Path, text: &str) -> Result<Config, Mistake> {
     let document = DeTable::parse(text).map_err(|error| Mistake {
         span: error.span().unwrap_or_default(),
         message: error.message().into(),
     })?;
-    let mut config = Config::default();
+    let given = document.get_ref().get("directory").map(scalar).transpose()?;
+    let directory = given.map_or(directory.into(), |given| directory.join(given));
+    let mut config = Config { directory, ..Config::default() };
     for (key, item) in document.get_ref() {
         match (key.get_ref().as_ref(), item.get_ref()) {
+            ("directory", _) => {}
             ("seed", _) => config.options.set("seed", &scalar(item)?).map_err(at(item))?,
             ("measure", DeValue::Table(table)) => read_measure(table, &mut config.options)?,
             ("measure", _) => return Err(at(key)("write this as the table [measure]".into())),
             ("bench", DeValue::Array(tables)) => {
-                config.benches = tables.iter().map(read_bench).collect::<Result<_, _>>()?;
+                config.benches = tables
+                    .iter()
+                    .map(|table| read_bench(table, &config.directory))
+                    .collect::<Result<_, _>>()?;
+                custom::number_namesakes(&mut config.benches);
             }
             ("bench", _) => return Err(at(key)("write [[bench]], in double brackets".into())),
             (name, _) => return Err(at(key)(unknown_key(name, ["seed", "measure", "bench"]))),
@@ -80,7 +88,7 @@ fn read_measure(table: &DeTable<'_>, options: &mut Options) -> Result<(), Mistak
     Ok(())
 }
 
-fn read_bench(bench_item: &Item<'_>) -> Result<Bench, Mistake> {
+fn read_bench(bench_item: &Item<'_>, directory: &Path) -> Result<Bench, Mistake> {
     let table = bench_item.get_ref().as_table();
     let table = table.ok_or_else(|| at(bench_item)("a bench is a [[bench]] table".into()))?;
     let Some(workload) = table.get("workload") else {
@@ -90,25 +98,46 @@ fn read_bench(bench_item: &Item<'_>) -> Result<Bench, Mistake> {
             None => at(bench_item)("this bench names no `workload`".into()),
         });
     };
-    let workload = values::find_workload(&scalar(workload)?).map_err(at(workload))?;
-    let mut bench = Bench::with_defaults(workload);
+    let name = scalar(workload)?;
+    if name == workloads::custom::NAME {
+        return custom::read_bench(bench_item, table, directory);
+    }
+    let mut bench = Bench::with_defaults(Handle::named(&name).map_err(at(workload))?);
     for (key, item) in table.iter().filter(|(key, _)| key.get_ref() != "workload") {
-        let name = key.get_ref().as_ref();
-        let Some((known, values)) = bench.axes.iter_mut().find(|(key, _)| key.name == name) else {
-            return Err(at(key)(unknown_key(name, bench.key_names())));
-        };
-        let items = item.get_ref().as_array().map_or(std::slice::from_ref(item), |list| list);
-        if items.is_empty() {
-            return Err(at(item)(format!("`{name}` needs at least one value")));
-        }
-        let read = |item| values::value(known, &scalar(item)?).map_err(at(item));
-        *values = items.iter().map(read).collect::<Result<_, _>>()?;
+        read_axis(&mut bench, key, item, &[])?;
     }
     Ok(bench)
 }
 
+/// `other_keys` are those of the table that are no axes.
+pub fn read_axis(
+    bench: &mut Bench,
+    key: &Spanned<DeString<'_>>,
+    item: &Item<'_>,
+    other_keys: &[&str],
+) -> Result<(), Mistake> {
+    let name = key.get_ref().as_ref();
+    let Some((known, values)) = bench.axes.iter_mut().find(|(key, _)| key.name == name) else {
+        return Err(at(key)(unknown_key(
+            name,
+            bench.key_names().chain(other_keys.iter().copied()),
+        )));
+    };
+    if list(item).is_empty() {
+        return Err(at(item)(format!("`{name}` needs at least one value")));
+    }
+    let read = |item| values::value(known, &scalar(item)?).map_err(at(item));
+    *values = list(item).iter().map(read).collect::<Result<_, _>>()?;
+    Ok(())
+}
+
+/// One value stands for a list of one.
+pub fn list<'a, 'b>(item: &'a Item<'b>) -> &'a [Item<'b>] {
+    item.get_ref().as_array().map_or(std::slice::from_ref(item), |list| list)
+}
+
 /// A value as `--set` would spell it.
-fn scalar(item: &Item<'_>) -> Result<String, Mistake> {
+pub fn scalar(item: &Item<'_>) -> Result<String, Mistake> {
     match item.get_ref() {
         DeValue::String(text) => Ok(text.to_string()),
         DeValue::Boolean(flag) => Ok(flag.to_string()),

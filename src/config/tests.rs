@@ -1,13 +1,21 @@
 use proptest::prelude::*;
 
-use super::{parse::parse, *};
+use super::*;
 
 const MERKLE: &str = "[[bench]]\nworkload = \"merkle\"\n";
+
+fn parse(name: &str, text: &str) -> Result<Config> {
+    parse::parse(name, Path::new("."), text)
+}
 
 fn cases(config: &Config) -> Vec<String> {
     let problems = config.problems().unwrap();
     let lines = problems.iter().flat_map(|problem| {
-        problem.tunings.iter().map(|tuning| format!("{}: {tuning}", problem.settings))
+        let tunings = problem
+            .spaces
+            .iter()
+            .flat_map(|space| (0..space.size()).map(|index| space.tuning(index)));
+        tunings.map(|tuning| format!("{}: {tuning}", problem.settings))
     });
     lines.collect()
 }

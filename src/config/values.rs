@@ -1,6 +1,6 @@
 //! Reads one value from text, and suggests what a mistyped name was meant to be.
 
-use crate::workloads::{self, Key, Kind, Value, WORKLOADS, Workload};
+use crate::workloads::{self, Key, Kind, Value, Workload, custom};
 
 /// The nearest of `known`, or all of them where none is near.
 pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
@@ -15,7 +15,11 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 
 pub fn find_workload(name: &str) -> Result<&'static dyn Workload, String> {
     workloads::find(name).ok_or_else(|| {
-        let hint = suggest(name, WORKLOADS.iter().map(|workload| workload.name()));
+        if name == custom::NAME {
+            return "`custom` needs a config that describes the kernel, and `run` or `tune`".into();
+        }
+        let hint =
+            suggest(name, workloads::all().map(|workload| workload.name()).chain([custom::NAME]));
         format!("there is no workload `{name}`; {hint}")
     })
 }
@@ -33,8 +37,21 @@ pub fn size(name: &str, text: &str, min: u64, max: u64) -> Result<u64, String> {
     })
 }
 
+/// Sides of 1 at the end are left out, so that each shape has one spelling.
+fn shape(text: &str, max: u64) -> Option<Value> {
+    let sides = text.split(['x', 'X', '×']).map(|side| size("", side, 1, max).ok());
+    let mut sides: Vec<u64> =
+        sides.collect::<Option<_>>().filter(|sides: &Vec<_>| sides.len() <= 3)?;
+    sides.iter().try_fold(1u64, |all, &side| all.checked_mul(side)).filter(|&all| all <= max)?;
+    sides.truncate(1 + sides.iter().rposition(|&side| side > 1).unwrap_or(0));
+    Some(match sides[..] {
+        [only] => Value::Number(only),
+        _ => Value::Text(Vec::from_iter(sides.iter().map(u64::to_string)).join("x")),
+    })
+}
+
 pub fn value(key: &Key, text: &str) -> Result<Value, String> {
-    let name = key.name;
+    let name = &*key.name;
     match key.kind {
         Kind::Word(ref words) if words.contains(&text) => Ok(Value::Text(text.into())),
         Kind::Word(ref words) => {
@@ -44,6 +61,18 @@ pub fn value(key: &Key, text: &str) -> Result<Value, String> {
             Ok(number) if numbers.contains(&number) => Ok(Value::Number(number)),
             _ => Err(format!("`{name}` takes one of {}, not `{text}`", key.kind)),
         },
+        Kind::Text { accepts, .. } if accepts(text) => {
+            // Only a number that reads back the same, since 010 is octal to a compiler.
+            let number =
+                text.parse().ok().filter(|number: &i64| *number >= 0 && number.to_string() == text);
+            Ok(number.map_or(Value::Text(text.into()), |number| Value::Number(number as u64)))
+        }
+        Kind::Text { what, .. } => {
+            Err(format!("`{name}` takes {what}, not `{}`", text.escape_debug()))
+        }
+        Kind::Shape { max } => {
+            shape(text, max).ok_or_else(|| format!("`{name}` takes {}, not `{text}`", key.kind))
+        }
         Kind::Size { min, max } => size(name, text, min, max).map(Value::Number),
         Kind::PowerOfTwo { min, max } => match size(name, text, min, max) {
             Ok(number) if number.is_power_of_two() => Ok(Value::Number(number)),

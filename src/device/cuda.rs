@@ -1,17 +1,23 @@
 use std::{
     ffi::{CString, c_void},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use cudarc::driver::{
     DriverError,
     result::{self, ctx, device, event, module, primary_ctx, stream},
-    sys::{self, CUdevice_attribute as Attribute, CUresult},
+    sys::{
+        self, CUdevice_attribute as Attribute, CUfunction_attribute as KernelAttribute, CUresult,
+    },
 };
+use slab::Slab;
 
 use super::{
-    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, Program, cache, compile_all,
-    inventory::Missing, nvrtc,
+    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, Hold, Program, Ran, Resources, cache,
+    compile_all,
+    info::pci_address,
+    inventory::Missing,
+    nvrtc::{self, Compiled},
 };
 use crate::{Error, Result};
 
@@ -73,6 +79,11 @@ fn describe(index: usize) -> Result<DeviceInfo> {
         vector_lanes: 1,
         compute_capability: Some(10 * major + minor),
         timer_resolution_ns: EVENT_RESOLUTION_NS,
+        pci_address: Some(pci_address(
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
+            attribute(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
+        )),
     })
 }
 
@@ -98,10 +109,21 @@ pub struct Cuda {
     end: sys::CUevent,
     /// cudarc would call `cuEventElapsedTime_v2`, which drivers before 12.8 lack.
     elapsed_time: ElapsedTime,
-    modules: Vec<sys::CUmodule>,
+    modules: Vec<Module>,
     kernels: Vec<sys::CUfunction>,
-    buffers: Vec<sys::CUdeviceptr>,
+    buffers: Slab<Buffer>,
     info: DeviceInfo,
+}
+
+struct Module {
+    handle: sys::CUmodule,
+    /// The kernels' names in the source and in the machine code, where C++ may have changed them.
+    symbols: Vec<(String, String)>,
+}
+
+struct Buffer {
+    address: sys::CUdeviceptr,
+    is_view: bool,
 }
 
 // SAFETY: the driver's handles are not tied to a thread.
@@ -127,7 +149,7 @@ impl Cuda {
             elapsed_time,
             modules: Vec::new(),
             kernels: Vec::new(),
-            buffers: Vec::new(),
+            buffers: Slab::new(),
             info: describe(info.id.index)?,
         })
     }
@@ -136,97 +158,180 @@ impl Cuda {
         Ok(unsafe { ctx::set_current(self.context) }?)
     }
 
+    fn address(&self, buffer: usize) -> sys::CUdeviceptr {
+        self.buffers[buffer].address
+    }
+
     fn launch(&self, call: &Call) -> Result<()> {
-        let mut values: Vec<u64> = (call.args.iter())
-            .map(|arg| match *arg {
-                CallArg::Buffer(buffer) => self.buffers[buffer],
-                CallArg::Word(value) => value,
-            })
-            .collect();
+        let mut local_bytes = 0;
+        // The driver reads as many low bytes of each as its parameter has.
+        let values = call.args.iter().filter_map(|arg| match *arg {
+            CallArg::Buffer(buffer) => Some(self.address(buffer)),
+            CallArg::Value(bits, _) => Some(bits),
+            CallArg::Local(bytes) => {
+                local_bytes += bytes;
+                None
+            }
+        });
+        let mut values = Vec::from_iter(values);
         let mut pointers: Vec<*mut c_void> =
             values.iter_mut().map(|value| std::ptr::from_mut(value).cast()).collect();
-        let (grid, block) = ((call.groups, 1, 1), (call.group_size, 1, 1));
-        let kernel = self.kernels[call.kernel];
-        Ok(unsafe { result::launch_kernel(kernel, grid, block, 0, stream::null(), &mut pointers) }?)
+        let (grid, block) = (call.groups.into(), call.group_size.into());
+        let (kernel, local_bytes) = (self.kernels[call.kernel], local_bytes.min(1 << 30) as u32);
+        let launched = unsafe {
+            result::launch_kernel(kernel, grid, block, local_bytes, stream::null(), &mut pointers)
+        };
+        launched.map_err(|error| match error.0 {
+            CUresult::CUDA_ERROR_INVALID_VALUE => Error::Unsupported(format!(
+                "the driver refuses {grid:?} groups of {block:?} with {local_bytes} bytes of local memory"
+            )),
+            _ => error.into(),
+        })
     }
 }
 
-fn cubin(program: &Program, card: &DeviceInfo) -> Result<Vec<u8>> {
+/// The cache holds a line of symbols, and then the cubin.
+fn compiled(program: &Program, card: &DeviceInfo) -> Result<Compiled> {
     let capability = card.compute_capability.unwrap_or_default();
     let (source, options) = (program.source(Backend::Cuda), nvrtc::options(program, capability));
-    let entry = cache::Entry::new(&[&source, &options.join(" "), &card.driver]);
-    let compile = || nvrtc::compile(program, capability);
-    entry.read().map_or_else(|| compile().inspect(|cubin| entry.write(cubin)), Ok)
+    let entry = cache::Entry::new(&[&source, &options.join(" "), &card.driver, "symbols"]);
+    let cached = entry.read().and_then(|bytes| {
+        let (line, cubin) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
+        let symbols = str::from_utf8(line).ok()?.split_whitespace().map(String::from).collect();
+        Some(Compiled { cubin: cubin.to_vec(), symbols })
+    });
+    let keep = |new: &Compiled| {
+        entry.write(&[new.symbols.join(" ").as_bytes(), b"\n", &new.cubin].concat())
+    };
+    cached.map_or_else(|| nvrtc::compile(program, capability).inspect(keep), Ok)
 }
 
 impl Device for Cuda {
-    fn build(&mut self, programs: &[&Program]) -> Vec<Result<usize>> {
+    fn build(&mut self, programs: &[&Program]) -> Vec<(Result<usize>, Duration)> {
         let info = &self.info;
-        let cubins = compile_all(programs, |program| cubin(program, info));
-        let loaded = cubins.into_iter().map(|cubin| {
+        let all = compile_all(programs, |program| compiled(program, info));
+        let mut load = |program: &Program, Compiled { cubin, symbols }| {
             self.enter()?;
-            self.modules.push(unsafe { module::load_data(cubin?.as_ptr().cast()) }?);
+            let names = program.signature.iter().flat_map(|signature| signature.kernels.clone());
+            let handle = unsafe { module::load_data(cubin.as_ptr().cast()) }?;
+            self.modules.push(Module { handle, symbols: names.zip(symbols).collect() });
             Ok(self.modules.len() - 1)
+        };
+        let loaded = programs.iter().zip(all).map(|(program, (compiled, time))| {
+            (compiled.and_then(|compiled| load(program, compiled)), time)
         });
         loaded.collect()
     }
 
+    fn forget_programs(&mut self) {
+        let _ = self.enter();
+        self.kernels.clear();
+        self.modules.drain(..).for_each(|module| _ = unsafe { module::unload(module.handle) });
+    }
+
     fn kernel(&mut self, program: usize, name: &str) -> Result<usize> {
-        let name = CString::new(name).map_err(|error| Error::Build(error.to_string()))?;
+        let Module { handle, symbols } = &self.modules[program];
+        let symbol =
+            symbols.iter().find(|(known, _)| known == name).map_or(name, |(_, symbol)| symbol);
+        let symbol = CString::new(symbol).map_err(|error| Error::Build(error.to_string()))?;
         self.enter()?;
-        self.kernels.push(unsafe { module::get_function(self.modules[program], name) }?);
+        let kernel = unsafe { module::get_function(*handle, symbol) }?;
+        self.kernels.push(kernel);
+        let declared = self.resources(self.kernels.len() - 1)?.local_bytes as i32;
+        // Dynamic shared memory beyond 48 KiB must be asked for.
+        unsafe {
+            let most = device::get_attribute(
+                self.card,
+                Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+            )?;
+            let limit = KernelAttribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            sys::cuFuncSetAttribute(kernel, limit, most - declared).result()?;
+        }
         Ok(self.kernels.len() - 1)
     }
 
-    fn allocate(&mut self, keep: usize, sizes: &[usize]) -> Result<()> {
+    fn resources(&self, kernel: usize) -> Result<Resources> {
         self.enter()?;
-        for buffer in self.buffers.split_off(keep) {
-            unsafe { result::free_sync(buffer) }?;
-        }
-        for &size in sizes {
-            self.buffers.push(unsafe { result::malloc_sync(size) }?);
-        }
-        Ok(())
+        let attribute = |which| {
+            let mut value = 0;
+            unsafe { sys::cuFuncGetAttribute(&mut value, which, self.kernels[kernel]) }
+                .result()
+                .map(|()| value as u32)
+        };
+        Ok(Resources {
+            registers: Some(attribute(KernelAttribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?),
+            local_bytes: attribute(KernelAttribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?.into(),
+            private_bytes: Some(attribute(KernelAttribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?.into()),
+        })
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<usize> {
+        self.enter()?;
+        let address = unsafe { result::malloc_sync(bytes) }?;
+        Ok(self.buffers.insert(Buffer { address, is_view: false }))
+    }
+
+    fn view(&mut self, buffer: usize, offset: usize, _: usize) -> Result<usize> {
+        let address = self.address(buffer) + offset as u64;
+        Ok(self.buffers.insert(Buffer { address, is_view: true }))
+    }
+
+    fn free(&mut self, buffer: usize) -> Result<()> {
+        let Buffer { address, is_view } = self.buffers.remove(buffer);
+        self.enter()?;
+        if is_view { Ok(()) } else { Ok(unsafe { result::free_sync(address) }?) }
     }
 
     fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()> {
         self.enter()?;
-        Ok(unsafe { result::memcpy_htod_sync(self.buffers[buffer], bytes) }?)
+        Ok(unsafe { result::memcpy_htod_sync(self.address(buffer), bytes) }?)
     }
 
     fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()> {
         self.enter()?;
-        Ok(unsafe { result::memcpy_dtoh_sync(bytes, self.buffers[buffer]) }?)
+        Ok(unsafe { result::memcpy_dtoh_sync(bytes, self.address(buffer)) }?)
     }
 
     fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()> {
         self.enter()?;
-        unsafe { result::memset_d8_sync(self.buffers[buffer], byte, count) }?;
+        unsafe { result::memset_d8_sync(self.address(buffer), byte, count) }?;
         Ok(ctx::synchronize()?)
     }
 
-    fn run(&mut self, calls: &[Call], repeats: u32) -> Result<Option<Duration>> {
+    fn copy(&mut self, from: usize, to: usize, offset: usize, bytes: usize) -> Result<()> {
         self.enter()?;
-        let mut milliseconds = 0.0;
+        let [from, to] = [from, to].map(|buffer| self.address(buffer) + offset as u64);
+        unsafe { result::memcpy_dtod_sync(to, from, bytes) }?;
+        Ok(ctx::synchronize()?)
+    }
+
+    fn run(&mut self, calls: &[Call], repeats: u32, hold: Hold<'_>) -> Result<Ran> {
+        self.enter()?;
+        let (start, mut milliseconds) = (Instant::now(), 0.0);
+        if let Hold::Kernel(call) = hold {
+            self.launch(call)?;
+        }
         unsafe {
             event::record(self.start, stream::null())?;
             (0..repeats).flat_map(|_| calls).try_for_each(|call| self.launch(call))?;
             event::record(self.end, stream::null())?;
+            let submitting = start.elapsed();
             event::synchronize(self.end)?;
             (self.elapsed_time)(&mut milliseconds, self.start, self.end).result()?;
+            let device_time = Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).ok();
+            Ok(Ran { device_time, submitting })
         }
-        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).ok())
     }
 }
 
 impl Drop for Cuda {
     /// After a fault these calls fail too, and there is nothing more to do about it.
     fn drop(&mut self) {
-        let _ = self.allocate(0, &[]);
+        for buffer in Vec::from_iter(self.buffers.iter().map(|(buffer, _)| buffer)) {
+            let _ = self.free(buffer);
+        }
+        self.forget_programs();
         unsafe {
-            for &module in &self.modules {
-                let _ = module::unload(module);
-            }
             let _ = event::destroy(self.start);
             let _ = event::destroy(self.end);
             let _ = primary_ctx::release(self.card);

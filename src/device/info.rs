@@ -58,6 +58,9 @@ pub struct DeviceInfo {
     /// Set on NVIDIA cards, which take PTX through either API: 90 stands for 9.0.
     pub compute_capability: Option<u32>,
     pub timer_resolution_ns: u64,
+    /// Such as `0000:3b:00.0`, where the driver tells. It is the same through either API.
+    #[serde(default)]
+    pub pci_address: Option<String>,
 }
 
 impl DeviceInfo {
@@ -83,6 +86,18 @@ impl DeviceInfo {
         matches!(self.compute_capability, Some(60 | 70 | 80 | 90 | 100))
     }
 
+    /// A GPU that takes only standard OpenCL, with the least limits that are common.
+    pub fn model_plain_gpu() -> Self {
+        Self {
+            name: "any OpenCL GPU".into(),
+            compute_capability: None,
+            compute_units: 32,
+            max_group_size: 256,
+            local_bytes: 32 << 10,
+            ..Self::model_h100(Backend::OpenCl)
+        }
+    }
+
     /// A card, for planning and compiling kernels where there is none to run them on.
     pub fn model_h100(backend: Backend) -> Self {
         Self {
@@ -98,6 +113,11 @@ impl DeviceInfo {
             vector_lanes: 1,
             compute_capability: Some(90),
             timer_resolution_ns: 500,
+            pci_address: None,
         }
     }
+}
+
+pub(super) fn pci_address(domain: u32, bus: u32, slot: u32) -> String {
+    format!("{domain:04x}:{bus:02x}:{slot:02x}.0")
 }

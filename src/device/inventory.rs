@@ -115,5 +115,6 @@ fn describe_host() -> DeviceInfo {
         vector_lanes: 1,
         compute_capability: None,
         timer_resolution_ns: 50,
+        pci_address: None,
     }
 }

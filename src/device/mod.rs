@@ -7,75 +7,128 @@ mod inventory;
 pub mod nvrtc;
 mod opencl;
 mod plan;
+mod probes;
 mod selector;
+mod sensors;
 mod session;
+mod signature;
 mod source;
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
+use serde::{Deserialize, Serialize};
 
 pub use info::{Backend, DeviceId, DeviceInfo};
 pub use inventory::Inventory;
 pub(crate) use inventory::host;
-pub use plan::{Arg, Launch, Plan};
+pub use plan::{Arg, Launch, Part, Plan, Work};
+pub use probes::Ceilings;
+pub(crate) use probes::flush_bytes;
 pub use selector::Selector;
+pub(crate) use sensors::Monitor;
+pub use sensors::Readings;
 pub(crate) use session::Session;
+pub use signature::{Element, Parameter, Passing, Signature};
 pub use source::Program;
+pub(crate) use source::embedded_fingerprint;
 
 use crate::{Error, Result};
 
-/// A GPU API on one device. Programs, kernels and buffers are named by their place in the order
-/// they were made in.
+/// A GPU API on one device. Programs, kernels and buffers go by numbers that it gives out.
 trait Device: Send {
-    /// Builds the programs on all cores.
-    fn build(&mut self, programs: &[&Program]) -> Vec<Result<usize>>;
+    /// Builds the programs on all cores, and says how long each took.
+    fn build(&mut self, programs: &[&Program]) -> Vec<(Result<usize>, Duration)>;
+    /// Frees every program and kernel.
+    fn forget_programs(&mut self);
     fn kernel(&mut self, program: usize, name: &str) -> Result<usize>;
+    fn resources(&self, kernel: usize) -> Result<Resources>;
 
-    /// Frees all but the first `keep` buffers, and then makes one of each size.
-    fn allocate(&mut self, keep: usize, sizes: &[usize]) -> Result<()>;
+    fn allocate(&mut self, bytes: usize) -> Result<usize>;
+    /// A buffer that is a stretch of another, and must be freed before it.
+    fn view(&mut self, buffer: usize, offset: usize, bytes: usize) -> Result<usize>;
+    fn free(&mut self, buffer: usize) -> Result<()>;
     fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()>;
     fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()>;
     fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()>;
+    /// Copies a stretch to the same place in another buffer.
+    fn copy(&mut self, from: usize, to: usize, offset: usize, bytes: usize) -> Result<()>;
 
-    /// Runs the calls in order, `repeats` times over. Returns the device's time from the start of
-    /// the first to the end of the last, or `None` if its clock ran backwards.
-    fn run(&mut self, calls: &[Call], repeats: u32) -> Result<Option<Duration>>;
+    /// Runs the calls in order, `repeats` times over, and waits for them.
+    fn run(&mut self, calls: &[Call], repeats: u32, hold: Hold<'_>) -> Result<Ran>;
 
     /// Runs one call, and says when the driver has done any compiling that it put off until now.
     fn first_run(&mut self, call: &Call, started: &mut dyn FnMut()) -> Result<()> {
         started();
-        self.run(std::slice::from_ref(call), 1).map(drop)
+        self.run(std::slice::from_ref(call), 1, Hold::No).map(drop)
     }
+}
+
+/// What keeps the device from starting while the host is still submitting.
+#[derive(Clone, Copy)]
+enum Hold<'a> {
+    No,
+    /// An untimed kernel that waits.
+    Kernel(&'a Call),
+    /// The driver, which keeps the queue back. Only OpenCL has this.
+    Queue,
+}
+
+struct Ran {
+    /// From the start of the first call to the end of the last; `None` if the clock ran backwards.
+    device_time: Option<Duration>,
+    /// How long the host took to submit the calls.
+    submitting: Duration,
+}
+
+/// What the driver tells of a built kernel.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Resources {
+    /// For each work-item. OpenCL does not tell.
+    pub registers: Option<u32>,
+    /// Declared for each group.
+    pub local_bytes: u64,
+    /// Each work-item's stack, which holds spilled registers and indexed arrays.
+    pub private_bytes: Option<u64>,
 }
 
 /// Compiles on all cores, in threads with stacks as deep as the compilers need.
 fn compile_all<T: Send>(
     programs: &[&Program],
     compile: impl Fn(&Program) -> Result<T> + Sync,
-) -> Vec<Result<T>> {
+) -> Vec<(Result<T>, Duration)> {
     static POOL: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> =
         LazyLock::new(|| ThreadPoolBuilder::new().stack_size(256 << 20).build());
     if programs.is_empty() {
         return Vec::new();
     }
+    let timed = |program: &&Program| {
+        let start = Instant::now();
+        (compile(program), start.elapsed())
+    };
     match &*POOL {
-        Ok(pool) => pool.install(|| {
-            programs.par_iter().with_max_len(1).map(|program| compile(program)).collect()
-        }),
-        Err(error) => vec![Err(Error::Driver(format!("no thread to compile in: {error}")))],
+        Ok(pool) => pool.install(|| programs.par_iter().with_max_len(1).map(timed).collect()),
+        Err(error) => {
+            let failed = || Err(Error::Driver(format!("no thread to compile in: {error}")));
+            programs.iter().map(|_| (failed(), Duration::ZERO)).collect()
+        }
     }
 }
 
 /// A launch with its kernel and buffers resolved.
 struct Call {
     kernel: usize,
-    groups: u32,
-    group_size: u32,
+    groups: [u32; 3],
+    group_size: [u32; 3],
     args: Vec<CallArg>,
 }
 
 enum CallArg {
     Buffer(usize),
-    Word(u64),
+    /// The low bytes of a word, and how many.
+    Value(u64, usize),
+    Local(usize),
 }

@@ -1,3 +1,5 @@
+use std::{borrow::Cow, ops::Range};
+
 use super::{DeviceInfo, Program};
 use crate::{Block, Error, Result};
 
@@ -12,19 +14,68 @@ pub struct Plan {
     pub tables: Vec<Block>,
     /// The sizes in bytes of working buffers, whose contents start undefined.
     pub scratch: Vec<usize>,
+    /// With any of these, the output starts as a copy of the first input, and is worked on in place.
+    pub parts: Vec<Part>,
     pub launches: Vec<Launch>,
+    /// `None` where nobody has counted.
+    pub work: Option<Work>,
 }
 
+/// A stretch of the output that kernels get as a buffer of its own.
+pub struct Part {
+    /// Starts at a multiple of 4096.
+    pub bytes: Range<usize>,
+    /// What it holds at the start does not matter, so it is not restored between runs.
+    pub is_write_only: bool,
+}
+
+/// The least that a plan's method must do, in the units of a device's ceilings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    /// Read from and written to the device's memory, besides the inputs and the output once each.
+    pub extra_bytes: f64,
+    /// Products of 32 by 32 bits.
+    pub integer_products: f64,
+    /// FP64 instructions.
+    pub fp64_operations: f64,
+    /// Products of bytes on tensor cores.
+    pub byte_products: f64,
+}
+
+impl Work {
+    pub fn integer(integer_products: f64) -> Self {
+        Self { integer_products, ..Self::default() }
+    }
+}
+
+/// One run of a kernel, over up to three dimensions.
 pub struct Launch {
     /// An index into the plan's programs.
     pub program: usize,
-    pub kernel: &'static str,
-    pub groups: u64,
-    pub group_size: u32,
+    pub kernel: Cow<'static, str>,
+    pub groups: [u64; 3],
+    pub group_size: [u32; 3],
     pub args: Vec<Arg>,
 }
 
 impl Launch {
+    /// A launch of that many groups, in one dimension.
+    pub fn of_groups(
+        groups: u64,
+        group_size: u32,
+        program: usize,
+        kernel: &'static str,
+        args: Vec<Arg>,
+    ) -> Self {
+        Self {
+            program,
+            kernel: kernel.into(),
+            groups: [groups, 1, 1],
+            group_size: [group_size, 1, 1],
+            args,
+        }
+    }
+
     /// A launch with enough groups for that many work-items.
     pub fn over(
         work_items: u64,
@@ -33,18 +84,27 @@ impl Launch {
         kernel: &'static str,
         args: Vec<Arg>,
     ) -> Self {
-        Self { program, kernel, groups: work_items.div_ceil(group_size.into()), group_size, args }
+        Self::of_groups(work_items.div_ceil(group_size.into()), group_size, program, kernel, args)
     }
 }
 
+/// A kernel's argument. Buffers go by their place in the problem's or the plan's list.
 #[derive(Clone, Copy)]
 pub enum Arg {
     Input(usize),
     Output,
     Table(usize),
     Scratch(usize),
+    Part(usize),
     /// A 64-bit integer.
     Word(u64),
+    /// The low `bytes` of `bits`.
+    Scalar {
+        bits: u64,
+        bytes: usize,
+    },
+    /// Bytes of local memory: a pointer in OpenCL, and dynamic shared memory in CUDA.
+    Local(usize),
 }
 
 impl Plan {
@@ -78,8 +138,9 @@ impl Plan {
             over("MiB in one buffer", mebibytes(size), device.max_buffer_bytes >> 20)?;
         }
         for launch in &self.launches {
-            over("work-items in a group", launch.group_size.into(), device.max_group_size.into())?;
-            over("work-groups", launch.groups, MAX_GROUPS)?;
+            let group_size = launch.group_size.iter().map(|&size| u64::from(size)).product();
+            over("work-items in a group", group_size, device.max_group_size.into())?;
+            launch.groups.iter().try_for_each(|&groups| over("work-groups", groups, MAX_GROUPS))?;
         }
         Ok(())
     }

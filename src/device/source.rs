@@ -1,8 +1,8 @@
-use std::{collections::BTreeMap, fmt::Write};
+use std::{collections::BTreeMap, fmt::Write, sync::Arc};
 
 use include_dir::{Dir, include_dir};
 
-use super::{Backend, DeviceInfo};
+use super::{Backend, DeviceInfo, Signature};
 
 static OPENCL_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cl");
 static CUDA_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cuda");
@@ -10,19 +10,36 @@ static CUDA_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cuda");
 /// From this size on, a GPU may lack the registers for a kernel that was built without a bound.
 const BOUNDED_GROUP_SIZE: u32 = 512;
 
-/// A family of embedded kernels, `cl/<family>.cl` or `cuda/<family>.cu`, and its settings.
+/// A multiprocessor's registers, on every NVIDIA card.
+const REGISTERS_PER_UNIT: u32 = 65_536;
+
+/// Kernel source and its settings.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
+    /// Without a text of its own, the source is `cl/<family>.cl` or `cuda/<family>.cu`.
     pub family: &'static str,
+    text: Option<Arc<str>>,
     pub defines: BTreeMap<String, String>,
     /// A limit for each work-item on NVIDIA cards, so that more of them run at once.
     pub max_registers: Option<u32>,
+    /// Set for a config's own kernels, whose text is already in the API's language.
+    pub(super) signature: Option<Signature>,
 }
 
 impl Program {
+    /// One of the embedded families of kernels.
     pub fn new(family: &'static str) -> Self {
-        let defines = BTreeMap::new();
-        Self { family, defines, max_registers: None }
+        Self { family, text: None, defines: BTreeMap::new(), max_registers: None, signature: None }
+    }
+
+    /// Source for both APIs, in the dialect of `cl/dialect.cl`. It may include embedded files.
+    pub fn in_dialect(name: &'static str, text: &str) -> Self {
+        let text = format!("#include \"cl/dialect.cl\"\n#line 1 \"{name}\"\n{text}");
+        Self { text: Some(text.into()), ..Self::new(name) }
+    }
+
+    pub(crate) fn of_user(text: String, signature: Signature) -> Self {
+        Self { text: Some(text.into()), signature: Some(signature), ..Self::new("custom") }
     }
 
     pub fn define(mut self, name: &str, value: impl ToString) -> Self {
@@ -43,7 +60,9 @@ impl Program {
         })
     }
 
-    pub fn within_registers(self, limit: u32) -> Self {
+    /// The limit is lowered to what a group of that size leaves for each work-item.
+    pub fn within_registers(self, limit: u32, group_size: u32) -> Self {
+        let limit = limit.min(255).min(REGISTERS_PER_UNIT / group_size);
         Self { max_registers: Some(limit), ..self.switch("LIMITS_REGISTERS", true) }
     }
 
@@ -58,37 +77,77 @@ impl Program {
     /// One self-contained translation unit. The defines stand in the text, because on the command
     /// line they would also reach NVRTC's built-in header.
     pub fn source(&self, backend: Backend) -> String {
-        let mut text = String::new();
-        for (name, value) in &self.defines {
-            let _ = writeln!(text, "#define {name} {value}");
+        let mut text = self.definitions();
+        match (&self.text, backend) {
+            (Some(own), _) => {
+                if backend == Backend::Cuda && self.signature.is_none() {
+                    append_file(&mut text, "cuda/dialect.cuh");
+                }
+                append_lines(&mut text, self.family, own);
+            }
+            (None, Backend::Cuda) => append_file(&mut text, &format!("cuda/{}.cu", self.family)),
+            (None, _) => append_file(&mut text, &format!("cl/{}.cl", self.family)),
         }
-        let root = match backend {
-            Backend::Cuda => format!("cuda/{}.cu", self.family),
-            _ => format!("cl/{}.cl", self.family),
-        };
-        append_file(&mut text, &root);
         text
+    }
+
+    pub(crate) fn definitions(&self) -> String {
+        self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
     }
 }
 
-/// Includes are expanded every time, since some are conditional; the files have guards.
-fn append_file(text: &mut String, path: &str) {
-    let file = match path.split_once('/') {
-        Some(("cl", rest)) => OPENCL_FILES.get_file(rest),
-        Some(("cuda", rest)) => CUDA_FILES.get_file(rest),
+fn embedded_file(path: &str) -> Option<&'static str> {
+    let file = match path.split_once('/')? {
+        ("cl", rest) => OPENCL_FILES.get_file(rest),
+        ("cuda", rest) => CUDA_FILES.get_file(rest),
         _ => None,
     };
-    let Some(contents) = file.and_then(|file| file.contents_utf8()) else {
-        let _ = writeln!(text, "#error there is no embedded file {path}");
-        return;
-    };
+    file?.contents_utf8()
+}
+
+/// Changes with any embedded kernel.
+pub fn embedded_fingerprint() -> String {
+    let (mut hasher, mut folders) = (blake3::Hasher::new(), vec![&OPENCL_FILES, &CUDA_FILES]);
+    while let Some(folder) = folders.pop() {
+        folder.files().for_each(|file| _ = hasher.update(file.contents()));
+        folders.extend(folder.dirs());
+    }
+    hasher.finalize().to_string()
+}
+
+fn append_file(text: &mut String, path: &str) {
     let _ = writeln!(text, "#line 1 \"{path}\"");
-    for (index, line) in contents.lines().enumerate() {
-        if let Some(included) = line.strip_prefix("#include ") {
-            append_file(text, included.trim_matches('"'));
-            let _ = writeln!(text, "#line {} \"{path}\"", index + 2);
-        } else {
-            let _ = writeln!(text, "{line}");
+    append_lines(
+        text,
+        path,
+        embedded_file(path).unwrap_or("#error there is no such embedded file"),
+    );
+}
+
+/// Includes are expanded every time, since some are conditional; the files have guards.
+fn append_lines(text: &mut String, path: &str, contents: &str) {
+    let (mut name, mut next_number) = (format!("\"{path}\""), 1u64);
+    for line in contents.lines() {
+        next_number += 1;
+        if let Some(included) =
+            line.strip_prefix("#include \"").and_then(|rest| rest.strip_suffix('"'))
+        {
+            append_file(text, included);
+            let _ = writeln!(text, "#line {next_number} {name}");
+            continue;
+        }
+        if let Some((number, file)) =
+            line.strip_prefix("#line ").and_then(|rest| rest.split_once(' '))
+        {
+            (name, next_number) = (file.into(), number.parse::<u32>().map_or(1, u64::from));
+        }
+        let _ = writeln!(text, "{line}");
+        // The compiler passes over the `#line` of an include in a branch that is not taken.
+        let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+        if ["endif", "else", "elif"].iter().any(|word| directive.starts_with(word))
+            && !line.ends_with('\\')
+        {
+            let _ = writeln!(text, "#line {next_number} {name}");
         }
     }
 }

@@ -8,12 +8,10 @@ use rayon::prelude::*;
 
 use super::protocol::Verdict;
 use crate::{
+    block::POISON,
     results::Verified,
     workloads::{Layout, Problem},
 };
-
-/// What the output is filled with before a checked run.
-pub const POISON: u8 = 0xa5;
 
 /// A sampled check draws about this many records, or as many as `SAMPLE_TIME` allows.
 const SAMPLED_RECORDS: u64 = 1 << 14;
@@ -63,6 +61,7 @@ impl SampledCheck<'_> {
             verified: Verified::Sampled,
             fingerprints: Some(fingerprints),
             overrules: !disputed.is_empty(),
+            download: None,
         })
     }
 

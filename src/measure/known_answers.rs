@@ -1,11 +1,9 @@
 //! Runs a workload's known answers and edge cases.
 
-use super::{
-    check::{POISON, first_difference},
-    protocol::Failure,
-};
+use super::{check::first_difference, protocol::Failure};
 use crate::{
     Block, Engine, Result,
+    block::POISON,
     results::Status,
     workloads::{Check, Tuning},
 };
@@ -24,7 +22,10 @@ pub fn build_ahead(engine: &mut Engine, checks: &[Check]) {
 pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Failure>)> {
     let (layout, inputs) = (check.problem.layout(), Block::views(&check.inputs));
     let mut expected = Block::zeroed(layout.output_bytes() as usize);
-    check.problem.reference(&inputs, &mut expected);
+    let judge = check.problem.judge();
+    if judge.is_none() {
+        check.problem.reference(&inputs, &mut expected);
+    }
     let reference = Tuning::new("reference", None);
     if !expected.starts_with(&check.known_start) {
         return vec![(
@@ -33,7 +34,9 @@ pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Fai
         )];
     }
     let device = engine.device().clone();
-    let Some(session) = engine.session() else { return vec![(reference, Ok(()))] };
+    let Some(session) = engine.session() else {
+        return Vec::from_iter(judge.is_none().then_some((reference, Ok(()))));
+    };
 
     let mut output = Block::zeroed(expected.len());
     let mut try_tuning = |tuning| {
@@ -41,11 +44,14 @@ pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Fai
         // Buffers of just the right sizes let a sanitizer see every stray access.
         session.free_buffers()?;
         session.load_data(&inputs, output.len())?;
-        session.load_plan(&plan)?;
         session.fill_output(POISON)?;
+        session.load_plan(&plan)?;
         session.run(1)?;
         session.read_output(&mut output)?;
-        let difference = first_difference(&output, &expected, layout.record_bytes);
+        let difference = match judge {
+            Some(judge) => judge.verdict(&inputs, &output, None).err(),
+            None => first_difference(&output, &expected, layout.record_bytes),
+        };
         difference.map_or(Ok(()), |note| Err(Failure::new(Status::Wrong, note)))
     };
     check.tunings.iter().map(|tuning| (tuning.clone(), try_tuning(tuning))).collect()

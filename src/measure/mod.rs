@@ -2,7 +2,11 @@
 //! a driver's crash or a kernel's hang costs one case.
 
 mod check;
+mod data;
+mod desk;
 mod known_answers;
+mod lanes;
+mod profile;
 mod protocol;
 mod runner;
 mod sampling;
@@ -12,6 +16,7 @@ mod supervisor;
 mod worker;
 
 pub use known_answers::{build_ahead, verify};
+pub use lanes::Lanes;
 pub use runner::{Observer, Runner};
 pub use statistics::Summary;
 pub use supervisor::Supervisor;

@@ -9,14 +9,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error,
-    device::{DeviceInfo, Inventory},
-    results::{Case, Status, Verified},
+    config::Handle,
+    device::{Ceilings, DeviceInfo, Inventory},
+    results::{Cache, Case, Details, Status, Verified},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Lists the devices that these selectors name.
     Devices(Vec<String>),
+    Ceilings(DeviceInfo),
+    /// Builds the programs of these cases of one problem and device, side by side.
+    Build(Handle, DeviceInfo, Vec<Case>),
     Run(Box<Run>),
     /// Checks the output of the last run. Holds the fingerprints that earlier cases agree on.
     Inspect(Option<Vec<u64>>),
@@ -24,6 +28,7 @@ pub enum Request {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
+    pub workload: Handle,
     pub case: Case,
     pub device: DeviceInfo,
     pub seed: u64,
@@ -31,6 +36,15 @@ pub struct Run {
     pub afresh: bool,
     /// `None` runs the case once, untimed.
     pub turn: Option<Turn>,
+    pub cache: Cache,
+    /// Asks for the case's details.
+    pub profile: Option<Profile>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    pub ceilings: Option<Ceilings>,
+    pub measures_energy: bool,
 }
 
 /// A case's share of one round of sampling. It takes at least one sample.
@@ -47,9 +61,8 @@ pub struct Samples {
     pub device_ns: Vec<u64>,
     pub wall_ns: Vec<u64>,
     pub batch: u32,
-    /// Samples that were dropped because the device's clock ran backwards.
-    pub backwards: usize,
     pub spent: Duration,
+    pub details: Details,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,6 +72,14 @@ pub struct Verdict {
     pub fingerprints: Option<Vec<u64>>,
     /// This output is right where it differs from the agreed one, so that one is wrong.
     pub overrules: bool,
+    pub download: Option<Duration>,
+}
+
+impl Verdict {
+    /// One that does not rest on other cases.
+    pub fn alone(verified: Verified) -> Self {
+        Self { verified, fingerprints: None, overrules: false, download: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,7 +111,9 @@ pub enum Reply {
     /// the host, such as building or working out the reference.
     Running(bool),
     Devices(Inventory),
-    Ran(Samples),
+    Ceilings(Ceilings),
+    Built,
+    Ran(Box<Samples>),
     Checked(Verdict),
     Failed(Failure),
 }
@@ -108,4 +131,7 @@ pub trait Executor {
 
     /// Makes sure that nothing of earlier requests affects the next one.
     fn restart(&mut self);
+
+    /// Does the lists of requests side by side, only to fill the driver's cache of programs.
+    fn rehearse(&mut self, _lists: &[Vec<Request>], _timeout: Duration) {}
 }

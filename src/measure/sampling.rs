@@ -11,6 +11,8 @@ use crate::{Error, Result, config::Options};
 
 /// A case's samples are spread over at least this many rounds, where it has that many.
 const ROUNDS: u32 = 10;
+/// With fewer samples than this, a short run's turn would be mostly warming up.
+const FEWEST_IN_A_TURN: usize = 3;
 const LONGEST_TURN: Duration = Duration::from_millis(200);
 
 /// A turn starts with untimed runs for this long. A run beyond `NEEDS_NO_WARM_UP` is kept.
@@ -19,41 +21,71 @@ const NEEDS_NO_WARM_UP: Duration = Duration::from_millis(20);
 
 /// Shorter runs are timed in batches.
 const MIN_TICKS: u64 = 10;
-const MAX_BACKWARD_RUNS: usize = 100;
+const MAX_DROPPED_RUNS: usize = 100;
+const SAMPLES_PER_WALL_RUN: usize = 10;
 
 /// The median is steady when its bounds lie within this share of it.
 const STEADY_WIDTH: f64 = 0.01;
 
-/// Takes a turn. `run` does the work that many times over and returns the device's time for it.
+/// One timed run.
+pub struct Lap {
+    /// `None` if the device's clock ran backwards, or the host submitted too late.
+    pub device: Option<Duration>,
+    pub wall: Duration,
+    pub is_throttled: bool,
+}
+
+/// How a case can be timed.
+#[derive(Clone, Copy)]
+pub struct Timer {
+    pub tick_ns: u64,
+    /// False where something must be done between runs.
+    pub batches: bool,
+    /// Whether the device must be held back while the host submits.
+    pub holds: bool,
+}
+
+/// Takes a turn. `run` does the work that many times over, with the device held back if it is told to.
 pub fn take_turn(
     turn: &Turn,
-    tick_ns: u64,
-    mut run: impl FnMut(u32) -> Result<Option<Duration>>,
+    timer: Timer,
+    mut run: impl FnMut(u32, bool) -> Result<Lap>,
 ) -> Result<Samples> {
     let start = Instant::now();
     let mut samples = Samples { batch: turn.batch.unwrap_or(1), ..Samples::default() };
-    let mut warming_up = true;
+    let (mut warming_up, mut holds, mut dropped_in_a_row) = (true, false, 0);
     loop {
-        let before = Instant::now();
-        let Some(device_time) = run(samples.batch)? else {
-            samples.backwards += 1;
-            if samples.backwards > MAX_BACKWARD_RUNS {
+        let lap = run(samples.batch, holds)?;
+        let Some(device_time) = lap.device else {
+            samples.details.dropped_samples += 1;
+            dropped_in_a_row += 1;
+            if dropped_in_a_row > MAX_DROPPED_RUNS {
                 return Err(Error::Driver("the device's clock keeps running backwards".into()));
             }
             continue;
         };
-        let wall_time = before.elapsed();
-        if warming_up && wall_time < NEEDS_NO_WARM_UP {
-            let is_too_short = device_time < Duration::from_nanos(MIN_TICKS * tick_ns);
-            match turn.batch.is_none() && is_too_short && samples.batch < 1 << 10 {
+        dropped_in_a_row = 0;
+        if warming_up && lap.wall < NEEDS_NO_WARM_UP {
+            let is_too_short = device_time < Duration::from_nanos(MIN_TICKS * timer.tick_ns);
+            match timer.batches && turn.batch.is_none() && is_too_short && samples.batch < 1 << 10 {
                 true => samples.batch *= 2,
                 false => warming_up = start.elapsed() < WARM_UP,
             }
+            holds = timer.holds && !warming_up;
             continue;
         }
         warming_up = false;
+        // A hold is no part of what a caller waits for, so some runs are made just to time that.
+        let wall_time = match holds {
+            false => Some(lap.wall),
+            true if samples.device_ns.len().is_multiple_of(SAMPLES_PER_WALL_RUN) => {
+                Some(run(samples.batch, false)?.wall)
+            }
+            true => None,
+        };
+        samples.wall_ns.extend(wall_time.map(|time| (time / samples.batch).as_nanos() as u64));
         samples.device_ns.push((device_time / samples.batch).as_nanos() as u64);
-        samples.wall_ns.push((wall_time / samples.batch).as_nanos() as u64);
+        samples.details.throttled_samples += usize::from(lap.is_throttled);
         samples.spent = start.elapsed();
         if samples.device_ns.len() >= turn.max_samples || samples.spent >= turn.max_time {
             return Ok(samples);
@@ -62,12 +94,18 @@ pub fn take_turn(
 }
 
 impl Samples {
+    /// Counts and readings add up; the other details are those of `more`.
     pub fn append(&mut self, more: Samples) {
         self.device_ns.extend(more.device_ns);
         self.wall_ns.extend(more.wall_ns);
-        self.batch = more.batch;
-        self.backwards += more.backwards;
+        self.batch = self.batch.max(more.batch);
         self.spent += more.spent;
+        let earlier = std::mem::replace(&mut self.details, more.details);
+        self.details.dropped_samples += earlier.dropped_samples;
+        self.details.throttled_samples += earlier.throttled_samples;
+        if let Some(readings) = earlier.sensors {
+            self.details.sensors.get_or_insert_default().absorb(readings);
+        }
     }
 
     /// The turn that these samples call for next, or `None` when only the last sample is missing.
@@ -77,7 +115,7 @@ impl Samples {
             && (self.spent >= options.max_time
                 || count > SAMPLES_FOR_P99 && self.is_steady(tick_ns));
         let wanted = options.max_samples().min(SAMPLES_FOR_P99.max(options.min_samples()));
-        let share = wanted.max(count).div_ceil(ROUNDS as usize);
+        let share = wanted.max(count).div_ceil(ROUNDS as usize).max(FEWEST_IN_A_TURN);
         let limit = match self.spent < options.max_time {
             true => options.max_samples(),
             false => options.min_samples(),
@@ -149,23 +187,45 @@ mod tests {
 
     const TURN: Turn = Turn { max_samples: 5, max_time: Duration::MAX, batch: None };
 
-    #[test]
-    fn a_coarse_timer_gets_batches() {
-        let run = |repeats| Ok(Some(Duration::from_nanos(700) * repeats));
-        let samples = take_turn(&TURN, 1000, run).unwrap();
-        assert_eq!((samples.batch, samples.device_ns), (16, vec![700; 5]));
-        assert_eq!(take_turn(&TURN, 1, run).unwrap().batch, 1);
+    const TIMER: Timer = Timer { tick_ns: 1, batches: true, holds: false };
+
+    fn lap(device_ns: Option<u64>, wall_ns: u64) -> Result<Lap> {
+        Ok(Lap {
+            device: device_ns.map(Duration::from_nanos),
+            wall: Duration::from_nanos(wall_ns),
+            is_throttled: device_ns == Some(5000),
+        })
     }
 
     #[test]
-    fn times_that_run_backwards_are_dropped_and_counted() {
+    fn a_coarse_timer_gets_batches() {
+        let run = |repeats, _| lap(Some(700 * u64::from(repeats)), 1);
+        let coarse = Timer { tick_ns: 1000, ..TIMER };
+        let samples = take_turn(&TURN, coarse, run).unwrap();
+        assert_eq!((samples.batch, samples.device_ns), (16, vec![700; 5]));
+        assert_eq!(take_turn(&TURN, TIMER, run).unwrap().batch, 1);
+        assert_eq!(take_turn(&TURN, Timer { batches: false, ..coarse }, run).unwrap().batch, 1);
+    }
+
+    #[test]
+    fn device_time_comes_from_held_runs_and_wall_time_from_others() {
+        let run = |_, is_held| if is_held { lap(Some(100), 9000) } else { lap(Some(300), 400) };
+        let samples = take_turn(&TURN, Timer { holds: true, ..TIMER }, run).unwrap();
+        assert_eq!((samples.device_ns, samples.wall_ns), (vec![100; 5], vec![400]));
+    }
+
+    #[test]
+    fn backward_times_are_dropped_and_throttled_ones_kept_and_both_counted() {
         let mut runs = 0;
-        let samples = take_turn(&TURN, 1, |_| {
+        let samples = take_turn(&TURN, TIMER, |_, _| {
             runs += 1;
-            Ok((runs > 3).then_some(Duration::from_micros(5)))
+            lap((runs > 3).then_some(5000), 1)
         });
-        let samples = samples.unwrap();
-        assert_eq!((samples.backwards, samples.device_ns), (3, vec![5000; 5]));
-        assert!(take_turn(&TURN, 1, |_| Ok(None)).is_err());
+        let Samples { device_ns, details, .. } = samples.unwrap();
+        assert_eq!(
+            (details.dropped_samples, details.throttled_samples, device_ns),
+            (3, 5, vec![5000; 5])
+        );
+        assert!(take_turn(&TURN, TIMER, |_, _| lap(None, 1)).is_err());
     }
 }

@@ -5,6 +5,8 @@ use std::{
     net::Shutdown,
     os::{fd::OwnedFd, unix::net::UnixStream},
     process::{Child, Command},
+    sync::Mutex,
+    thread,
     time::Duration,
 };
 
@@ -13,7 +15,7 @@ use wait_timeout::ChildExt;
 use super::protocol::{Executor, Failure, Reply, Request, send};
 use crate::{
     Error, Result,
-    device::{Inventory, Selector},
+    device::{Backend, Ceilings, DeviceInfo, Inventory, Selector, host},
     results::Status,
 };
 
@@ -21,11 +23,16 @@ use crate::{
 const PREPARATION_LIMIT: Duration = Duration::from_secs(3600);
 
 /// Time for a worker to end by itself, which lets a profiler inside it write its report.
-const GRACE: Duration = Duration::from_secs(1);
+pub const GRACE: Duration = Duration::from_secs(1);
+
+/// Each worker of a rehearsal holds a compiler and the data.
+const MOST_REHEARSING: u32 = 8;
 
 #[derive(Default)]
 pub struct Supervisor {
     worker: Option<Worker>,
+    /// For rehearsals. They are idle at all other times.
+    helpers: Vec<Supervisor>,
 }
 
 struct Worker {
@@ -102,6 +109,18 @@ impl Supervisor {
             Err(failure) => Err(Error::Driver(format!("listing devices: {}", failure.note))),
         }
     }
+
+    /// Those of the devices' ceilings that can be measured.
+    pub fn ceilings(&mut self, devices: &[DeviceInfo]) -> Vec<Ceilings> {
+        let measured =
+            devices.iter().filter(|device| device.id.backend != Backend::Cpu).filter_map(
+                |device| match self.ask(&Request::Ceilings(device.clone()), PREPARATION_LIMIT) {
+                    Ok(Reply::Ceilings(ceilings)) => Some(ceilings),
+                    _ => None,
+                },
+            );
+        measured.collect()
+    }
 }
 
 impl Executor for Supervisor {
@@ -118,5 +137,28 @@ impl Executor for Supervisor {
 
     fn restart(&mut self) {
         self.worker = None;
+    }
+
+    /// PoCL compiles one kernel at a time in a process, so this takes several.
+    fn rehearse(&mut self, lists: &[Vec<Request>], timeout: Duration) {
+        let mut helpers = std::mem::take(&mut self.helpers);
+        helpers.resize_with(host().compute_units.min(MOST_REHEARSING) as usize - 1, Self::default);
+        let waiting = Mutex::new(lists.iter());
+        let next = || waiting.lock().ok()?.next();
+        thread::scope(|scope| {
+            for supervisor in helpers.iter_mut().chain([&mut *self]) {
+                scope.spawn(|| {
+                    while let Some(list) = next() {
+                        // What fails may have damaged the worker, and would keep the others waiting.
+                        let failure =
+                            list.iter().find_map(|request| supervisor.ask(request, timeout).err());
+                        if failure.is_some_and(|failure| failure.status == Status::Wrong) {
+                            supervisor.restart();
+                        }
+                    }
+                });
+            }
+        });
+        self.helpers = helpers;
     }
 }

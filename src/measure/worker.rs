@@ -8,9 +8,12 @@ use std::{
     thread,
 };
 
+use rustix::process::{Signal, getpid, kill_process};
+
 use super::{
     protocol::{Reply, Request, send},
     station::Station,
+    supervisor::GRACE,
 };
 use crate::{Result, error::About};
 
@@ -24,6 +27,11 @@ pub fn serve() -> Result<()> {
     // while a kernel hangs.
     thread::spawn(move || {
         let _ = incoming.lines().map_while(Result::ok).try_for_each(|line| forward.send(line));
+        // A driver's exit handler may wait for a kernel that never ends.
+        thread::spawn(|| {
+            thread::sleep(GRACE);
+            kill_process(getpid(), Signal::KILL)
+        });
         process::exit(0);
     });
     let mut station = Station::default();

@@ -29,8 +29,7 @@ pub struct Estimate {
 impl Estimate {
     pub fn of(record: &Record, run: &RunFolder) -> Option<Self> {
         let (summary, timing) = (record.summary()?, record.timing.as_ref()?);
-        let device =
-            run.description.devices.iter().find(|device| device.id == record.case.device)?;
+        let device = run.description.device(record)?;
         let log = |time: u64| (time.max(1) as f64).ln();
         let stretches = timing.samples_ns.chunks(summary.samples.div_ceil(STRETCHES));
         let medians = stretches.filter_map(|stretch| Summary::of(stretch, true));

@@ -124,17 +124,11 @@ fn differences(old: &Description, new: &Description) -> String {
         let devices = Vec::from_iter(
             run.devices.iter().map(|device| format!("{} ({})", device.name, device.driver)),
         );
-        let machine = &run.machine;
         [
-            (
-                "machines",
-                format!(
-                    "{} x {}, {} {}",
-                    machine.cores, machine.processor, machine.system, machine.kernel
-                ),
-            ),
+            ("machines", run.machine.to_string()),
             ("devices", devices.join(", ")),
             ("seeds", run.seed.to_string()),
+            ("caches", run.cache.to_string()),
         ]
     };
     let differing = facts(old).into_iter().zip(facts(new)).filter(|(old, new)| old != new);

@@ -1,5 +1,6 @@
 //! Views of run folders. Nothing here touches a device.
 
+mod details;
 mod estimate;
 mod gate;
 mod html;
@@ -10,5 +11,5 @@ mod text;
 pub use gate::gate;
 pub use html::html_report;
 pub use ranking::ranking;
-pub use run_tables::run_tables;
-pub use text::{Style, plain_table};
+pub use run_tables::{device_lines, problem_table};
+pub use text::{Style, plain_table, time};

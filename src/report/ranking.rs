@@ -25,14 +25,19 @@ fn split(record: &Record, by: &str) -> Option<(String, String)> {
     let mut keys = Vec::from_iter(own.map(|(key, value)| (key.as_str(), value.short())));
     keys.push((if by == "backend" { by } else { "device" }, case.device.to_string()));
     keys.push((Key::VARIANT, case.tuning.variant.clone()));
-    keys.extend(case.tuning.work_group_size.map(|size| (Key::GROUP_SIZE, size.to_string())));
+    keys.extend(case.tuning.group().map(|size| (Key::GROUP_SIZE, size.to_string())));
     let (_, value) = keys.remove(keys.iter().position(|&(key, _)| key == by)?);
     let held: String = keys.iter().map(|(key, value)| format!(" {key}={value}")).collect();
     Some((format!("{}{held}", case.workload), value))
 }
 
 pub fn ranking(run: &RunFolder, by: &str) -> Result<String> {
-    let known = || COMMON_KEYS.into_iter().chain(run.description.keys.iter().map(String::as_str));
+    let known = || {
+        COMMON_KEYS
+            .into_iter()
+            .chain(run.description.keys.iter().map(String::as_str))
+            .chain(["items"])
+    };
     if !known().any(|key| key == by) {
         return Err(Error::Input(format!("this run has no key `{by}`; {}", suggest(by, known()))));
     }

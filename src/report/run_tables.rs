@@ -2,16 +2,19 @@
 
 use std::fmt::Write;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::text::{Style, plain_table, rate, ratio, time, time_bounds};
+use super::{
+    details::{details_text, limit_text},
+    text::{Style, plain_table, rate, ratio, time, time_bounds},
+};
 use crate::{
     device::Backend,
     measure::Summary,
-    results::{Record, RunFolder, Verified},
+    results::{Description, Record, Verified},
 };
 
-const HEADER: [&str; 10] = [
+const HEADER: [&str; 11] = [
     "device",
     "variant",
     "group",
@@ -20,38 +23,44 @@ const HEADER: [&str; 10] = [
     "p99",
     "items/s",
     "vs cpu",
+    "of limit",
     "histogram",
     "",
 ];
 
-pub fn run_tables(run: &RunFolder, style: Style) -> String {
-    let mut text = String::new();
-    for device in &run.description.devices {
-        let _ = writeln!(text, "{}: {} ({})", device.id, device.name, device.driver);
-    }
-    let mut problems = IndexMap::<_, Vec<&Record>>::new();
-    for record in &run.records {
-        problems.entry((&record.case.workload, &record.case.settings)).or_default().push(record);
-    }
-    for ((workload, settings), records) in problems {
-        let _ = writeln!(text, "\n{workload} {settings}\n{}", problem_table(&records, style));
-    }
-    text
+pub fn device_lines(run: &Description) -> String {
+    let lines = run.devices.iter().map(|device| {
+        let ceilings =
+            run.ceilings.iter().filter(|ceilings| ceilings.device == device.id).map(|ceilings| {
+                let rates = [
+                    (Some(ceilings.bytes), "B/s copied"),
+                    (Some(ceilings.integer_products), " 32-bit products/s"),
+                    (ceilings.fp64_operations, " FP64/s"),
+                    (ceilings.byte_products, " byte products/s"),
+                ];
+                let rates =
+                    rates.iter().filter_map(|(per_second, unit)| Some(rate((*per_second)?) + unit));
+                format!("\n  ceilings: {}", Vec::from_iter(rates).join(", "))
+            });
+        format!("{}: {} ({}){}", device.id, device.name, device.driver, String::from_iter(ceilings))
+    });
+    Vec::from_iter(lines).join("\n")
 }
 
-fn problem_table(records: &[&Record], style: Style) -> String {
+/// For the records of one problem, of which there is at least one.
+pub fn problem_table(records: &[Record], style: Style) -> String {
     let summaries: Vec<Option<Summary>> = records.iter().map(|record| record.summary()).collect();
-    let timed = || records.iter().zip(&summaries).filter_map(|(r, s)| Some((*r, s.as_ref()?)));
+    let timed = || records.iter().zip(&summaries).filter_map(|(r, s)| Some((r, s.as_ref()?)));
     let cpu = timed().find(|(record, _)| record.case.device.backend == Backend::Cpu);
     let best = timed().min_by_key(|(_, summary)| summary.p50);
 
     let mut notes = IndexSet::new();
-    let rows = records.iter().zip(&summaries).map(|(&record, summary)| {
+    let rows = records.iter().zip(&summaries).map(|(record, summary)| {
         let (device, tuning) = (record.case.device, &record.case.tuning);
         let mut cells = vec![
             device.to_string(),
             format!("{} {}", tuning.variant, tuning.keys).trim_end().into(),
-            tuning.work_group_size.map(|size| size.to_string()).unwrap_or_default(),
+            tuning.group().map(|size| size.to_string()).unwrap_or_default(),
         ];
         let mut remarks = Vec::new();
         if let Some((summary, timing)) = summary.as_ref().zip(record.timing.as_ref()) {
@@ -62,6 +71,7 @@ fn problem_table(records: &[&Record], style: Style) -> String {
                 summary.p99.map_or("-".into(), time),
                 rate(record.items_per_second(summary)),
                 speed_up.unwrap_or("-".into()),
+                limit_text(&timing.details, summary.p50).unwrap_or("-".into()),
                 style.sparkline(
                     &timing.samples_ns,
                     summary.min,
@@ -71,6 +81,7 @@ fn problem_table(records: &[&Record], style: Style) -> String {
             remarks
                 .extend(best.filter(|(best, _)| best.case == record.case).map(|_| "best".into()));
             remarks.extend((timing.verified == Verified::Sampled).then(|| "sampled".into()));
+            remarks.extend((timing.verified == Verified::None).then(|| "unchecked".into()));
         } else {
             cells.push(record.status.to_string());
             cells.resize(HEADER.len() - 1, String::new());
@@ -81,7 +92,13 @@ fn problem_table(records: &[&Record], style: Style) -> String {
         cells.push(remarks.join(" "));
         cells
     });
-    let mut text = plain_table(&HEADER, rows.collect(), 2..8);
+    let (case, table) = (&records[0].case, plain_table(&HEADER, rows.collect(), 2..8));
+    let mut text = format!("\n{} {}\n{table}", case.workload, case.settings);
+    let details =
+        best.and_then(|(best, _)| best.timing.as_ref()).map(|timing| details_text(&timing.details));
+    for line in details.iter().flat_map(|details| details.lines()) {
+        let _ = write!(text, "\nbest: {line}");
+    }
     for (number, note) in (1..).zip(notes) {
         let _ = write!(text, "\n[{number}] {}", note.trim_end());
     }

@@ -81,6 +81,11 @@ pub fn rate(per_second: f64) -> String {
     format!("{number}{prefix}")
 }
 
+pub fn energy(joules: f64) -> String {
+    let (number, unit) = in_units(joules * 1e12, joules * 1e12, &["pJ", "nJ", "uJ", "mJ", "J"]);
+    format!("{number} {unit}")
+}
+
 pub fn ratio(value: f64) -> String {
     format!("{value:.*}x", if value < 100.0 { 2 } else { 0 })
 }

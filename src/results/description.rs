@@ -1,7 +1,10 @@
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
 use serde::{Deserialize, Serialize};
 use sysinfo::System;
 
-use crate::device::{DeviceId, DeviceInfo, host};
+use super::{Cache, Record};
+use crate::device::{Ceilings, DeviceInfo, host};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -17,9 +20,60 @@ pub struct Description {
     pub devices: Vec<DeviceInfo>,
     /// The workloads' own keys in this run, each of which is a column of the CSV.
     pub keys: Vec<String>,
+    #[serde(default)]
+    pub cache: Cache,
+    #[serde(default)]
+    pub ceilings: Vec<Ceilings>,
+    /// How many cases the finished run has; `None` for a search, which cannot know.
+    #[serde(default)]
+    pub cases: Option<usize>,
+    /// Hashes of the config and of the files that it names, by what to call each.
+    #[serde(default)]
+    pub basis: BTreeMap<String, String>,
+    #[serde(default)]
+    pub shard: Option<Shard>,
+    /// In a merged run, each shard's own description.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shards: Vec<Description>,
 }
 
-/// It has no host name or user name, so that a run folder can be published as it is.
+/// One of `count` parts of a matrix, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    pub number: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    pub const MOST: usize = 100_000;
+
+    /// Problems are dealt out in turn, in the config's order.
+    pub fn has_problem(&self, index: usize) -> bool {
+        index % self.count + 1 == self.number
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
+        let shard = numbers.map(|(number, count)| Self { number, count });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.number) && shard.count <= Self::MOST)
+            .ok_or_else(|| format!("write I/N, with I from 1 to N and N up to {}", Self::MOST))
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.count)
+    }
+}
+
+/// Only a shard's has a host name, so that other run folders can be published as they are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub system: String,
@@ -28,6 +82,15 @@ pub struct Machine {
     pub processor: String,
     pub cores: u32,
     pub memory_bytes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_name: Option<String>,
+}
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.host_name.iter().try_for_each(|name| write!(f, "{name}: "))?;
+        write!(f, "{} x {}, {} {}", self.cores, self.processor, self.system, self.kernel)
+    }
 }
 
 impl Description {
@@ -44,23 +107,71 @@ impl Description {
                 processor: host().name.clone(),
                 cores: host().compute_units,
                 memory_bytes: host().memory_bytes,
+                host_name: None,
             },
             devices: devices.to_vec(),
             keys,
+            cache: Cache::Warm,
+            ceilings: Vec::new(),
+            cases: None,
+            basis: BTreeMap::new(),
+            shard: None,
+            shards: Vec::new(),
         }
     }
 
-    /// The device's name, with its selector where its API has two of that name.
-    pub fn device_name(&self, id: DeviceId) -> String {
-        let Some(device) = self.devices.iter().find(|device| device.id == id) else {
-            return id.to_string();
-        };
+    pub(crate) fn of_shard(mut self, shard: Option<Shard>) -> Self {
+        self.machine.host_name = shard.and_then(|_| System::host_name().ok());
+        Self { shard, ..self }
+    }
+
+    /// The run that measured the record: this one, or one of its shards.
+    pub fn origin(&self, record: &Record) -> &Self {
+        record.shard.and_then(|number| self.shards.get(number.wrapping_sub(1))).unwrap_or(self)
+    }
+
+    pub fn device(&self, record: &Record) -> Option<&DeviceInfo> {
+        self.origin(record).devices.iter().find(|device| device.id == record.case.device)
+    }
+
+    /// The name of the record's device, with its selector where its API has two of that name.
+    pub fn device_name(&self, record: &Record) -> String {
+        let id = record.case.device;
+        let Some(device) = self.device(record) else { return id.to_string() };
         let is_twin = |other: &DeviceInfo| {
             other.id != id && other.id.backend == id.backend && other.name == device.name
         };
-        match self.devices.iter().any(is_twin) {
+        match self.origin(record).devices.iter().any(is_twin) {
             true => format!("{} ({id})", device.name),
             false => device.name.clone(),
         }
+    }
+
+    /// What differs in the two runs' configs and files.
+    pub(crate) fn changes_of_basis(&self, other: &Self) -> Vec<String> {
+        let names = self
+            .basis
+            .keys()
+            .chain(other.basis.keys().filter(|name| !self.basis.contains_key(*name)));
+        names.filter(|name| self.basis.get(*name) != other.basis.get(*name)).cloned().collect()
+    }
+
+    /// Why the rows of the two runs could not stand as those of one.
+    pub(crate) fn changes(&self, now: &Self) -> Vec<String> {
+        let facts = |run: &Self| {
+            let devices = run
+                .devices
+                .iter()
+                .map(|d| format!("{} {} ({}, {} units)", d.id, d.name, d.driver, d.compute_units));
+            [
+                ("the devices or drivers", Vec::from_iter(devices).join(", ")),
+                ("the processor", run.machine.processor.clone()),
+                ("the shard", run.shard.map_or("none".into(), |shard| shard.to_string())),
+            ]
+        };
+        let differing = facts(self).into_iter().zip(facts(now)).filter(|(then, now)| then != now);
+        let differing =
+            differing.map(|((what, then), (_, now))| format!("{what} (then {then}; now {now})"));
+        self.changes_of_basis(now).into_iter().chain(differing).collect()
     }
 }

@@ -17,6 +17,8 @@ pub enum Format {
     Markdown,
     /// A CSV row for each sample
     Samples,
+    /// A CSV row for each kernel of each case: transfers, resources, sensors and limits
+    Details,
     /// HdrHistogram's table of percentiles, for each case
     Hgrm,
     /// HdrHistogram's log
@@ -41,6 +43,7 @@ impl RunFolder {
                 self.write_each(out, |_, record| Ok(markdown_line(&table::row(run, record)).into()))
             }
             Format::Samples => self.write_samples(&header, out),
+            Format::Details => self.write_details(&header, out),
             Format::Hgrm => self.write_timed(out, |row, record, timing| {
                 let title = format!("# row{row}: {}\n", record.case.to_string().escape_debug());
                 Ok([title.into_bytes(), histogram::percentile_table(&timing.samples_ns)?].concat())
@@ -50,7 +53,9 @@ impl RunFolder {
             }
             Format::Json => {
                 let cases = self.records.par_iter().map(|record| {
-                    Map::from_iter(header.iter().cloned().zip(table::typed_row(run, record)))
+                    let details = json!(record.timing.as_ref().map(|timing| &timing.details));
+                    let cells = header.iter().cloned().zip(table::typed_row(run, record));
+                    Map::from_iter(cells.chain([("details".into(), details)]))
                 });
                 writeln!(out, "{:#}", json!({"run": run, "cases": cases.collect::<Vec<_>>()}))
             }
@@ -109,6 +114,53 @@ impl RunFolder {
         })
     }
 
+    fn write_details(&self, header: &[String], out: &mut dyn Write) -> io::Result<()> {
+        const NAMES: &str = "cache build_ns upload_ns download_ns limit limit_share joules_per_item \
+            min_clock_mhz max_temperature_c max_power_w throttled_samples other_processes kernel \
+            launches kernel_share registers local_bytes private_bytes";
+        let (run, columns) = (&self.description, table::case_columns(&self.description));
+        let names = header[..columns].iter().cloned().chain(NAMES.split(' ').map(String::from));
+        out.write_all(&table::csv_line(&Vec::from_iter(names)))?;
+        self.write_timed(out, |_, record, Timing { details, .. }| {
+            let (limit, sensors) = (details.limit.as_ref(), details.sensors.as_ref());
+            let of_case = json!([
+                run.cache,
+                details.build_ns,
+                details.upload_ns,
+                details.download_ns,
+                limit.map(|limit| &limit.resource),
+                limit.zip(record.summary()).map(|(limit, summary)| limit.share(summary.p50)),
+                details.joules_per_item,
+                sensors.map(|s| s.min_clock_mhz),
+                sensors.map(|s| s.max_temperature_c),
+                sensors.map(|s| s.max_power_w),
+                sensors.map(|_| details.throttled_samples),
+                sensors.map(|s| s.other_processes),
+            ]);
+            let lines = details.kernels.iter().flat_map(|kernel| {
+                let uses = &kernel.resources;
+                let own = json!([
+                    kernel.name,
+                    kernel.launches,
+                    kernel.share,
+                    uses.registers,
+                    uses.local_bytes,
+                    uses.private_bytes
+                ]);
+                let cells = [&of_case, &own]
+                    .into_iter()
+                    .filter_map(|list| list.as_array())
+                    .flatten()
+                    .cloned()
+                    .map(table::cell_text);
+                table::csv_line(&Vec::from_iter(
+                    table::row(run, record).into_iter().take(columns).chain(cells),
+                ))
+            });
+            Ok(lines.collect())
+        })
+    }
+
     /// `real_time` is the device's median, and `cpu_time` what the host waits.
     fn google_benchmark(&self) -> serde_json::Value {
         let benchmarks = self.records.par_iter().filter_map(|record| {
@@ -116,7 +168,7 @@ impl RunFolder {
             let keys = case.settings.0.iter().chain(&case.tuning.keys.0);
             let mut parts = vec![case.workload.clone(), case.tuning.variant.clone(), case.device.to_string()];
             parts.extend(keys.map(|(key, value)| format!("{key}:{value}")));
-            parts.extend(case.tuning.work_group_size.map(|size| format!("work_group_size:{size}")));
+            parts.extend(case.tuning.group().map(|size| format!("work_group_size:{size}")));
             let name = parts.join("/");
             Some(json!({
                 "name": name, "run_name": name, "run_type": "iteration",

@@ -1,14 +1,14 @@
 use std::{
     fs::{self, File},
-    io::{BufRead, BufReader},
-    path::Path,
+    io::{BufRead, BufReader, Seek, SeekFrom},
+    path::{Path, PathBuf},
 };
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
-    DESCRIPTION_FILE, Description, FILES, RECORDS_FILE, Record, description::FORMAT_VERSION,
+    Case, DESCRIPTION_FILE, Description, FILES, RECORDS_FILE, Record, description::FORMAT_VERSION,
 };
 use crate::{Error, Result, error::About};
 
@@ -21,7 +21,9 @@ pub struct RunFolder {
 
 impl RunFolder {
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { description: read_description(folder)?, records: read_records(folder)? })
+        let (description, mut records) = (read_description(folder)?, IndexMap::new());
+        each_line(folder, |record: Record, _| _ = records.insert(record.case.digest(), record))?;
+        Ok(Self { description, records: records.into_values().collect() })
     }
 
     /// Whether the file is one of a run folder's own.
@@ -33,7 +35,7 @@ impl RunFolder {
     }
 }
 
-fn read_description(folder: &Path) -> Result<Description> {
+pub fn read_description(folder: &Path) -> Result<Description> {
     #[derive(Deserialize)]
     struct Version {
         format_version: u32,
@@ -55,19 +57,64 @@ fn read_description(folder: &Path) -> Result<Description> {
     serde_json::from_slice(&text).about(path.display())
 }
 
-/// A last line without its newline is one that a kill cut short. A case's last record counts.
-fn read_records(folder: &Path) -> Result<Vec<Record>> {
+/// Hands over each line with its offset, and returns where the last one ends. A last line without
+/// its newline is one that a kill cut short.
+fn each_line<T: DeserializeOwned>(folder: &Path, mut take: impl FnMut(T, u64)) -> Result<u64> {
     let path = folder.join(RECORDS_FILE);
     let mut file = BufReader::new(File::open(&path).about(path.display())?);
-    let (mut records, mut line) = (IndexMap::new(), Vec::new());
+    let (mut offset, mut line) = (0, Vec::new());
     for number in 1.. {
         line.clear();
         file.read_until(b'\n', &mut line).about(path.display())?;
-        let record: Record = match serde_json::from_slice(&line) {
+        match serde_json::from_slice(&line) {
             Err(_) if !line.ends_with(b"\n") => break,
-            parsed => parsed.about(format_args!("{}, record {number}", path.display()))?,
-        };
-        records.insert(record.case.clone(), record);
+            parsed => {
+                take(parsed.about(format_args!("{}, record {number}", path.display()))?, offset)
+            }
+        }
+        offset += line.len() as u64;
     }
-    Ok(records.into_values().collect())
+    Ok(offset)
+}
+
+/// Where each case's last record lies, for reading a run of any length in little memory.
+pub struct RecordIndex {
+    path: PathBuf,
+    /// By each case's digest: the number of its problem, and its offset.
+    pub(super) places: IndexMap<u128, (usize, u64)>,
+    /// Where the whole records end.
+    pub(super) length: u64,
+}
+
+impl RecordIndex {
+    pub fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Start {
+            case: Case,
+        }
+        let (mut places, mut problems) = (IndexMap::new(), IndexMap::new());
+        let length = each_line(folder, |Start { case }, offset| {
+            let problem =
+                blake3::hash(format!("{:?}", (&case.workload, &case.settings)).as_bytes());
+            places.insert(case.digest(), (problems.insert_full(problem, ()).0, offset));
+        })?;
+        Ok(Self { path: folder.join(RECORDS_FILE), places, length })
+    }
+
+    /// Brings the cases of each problem together.
+    pub fn by_problem(mut self) -> Self {
+        self.places.sort_by(|_, a, _, b| a.0.cmp(&b.0));
+        self
+    }
+
+    pub fn records(&self) -> Result<impl Iterator<Item = Result<Record>>> {
+        let mut file = BufReader::new(File::open(&self.path).about(self.path.display())?);
+        let mut read = move |offset| {
+            let mut line = Vec::new();
+            file.seek(SeekFrom::Start(offset))?;
+            file.read_until(b'\n', &mut line)?;
+            std::io::Result::Ok(serde_json::from_slice(&line)?)
+        };
+        Ok(self.places.values().map(move |&(_, offset)| read(offset).about(self.path.display())))
+    }
 }

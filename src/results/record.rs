@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Details;
 use crate::{
     device::DeviceId,
     measure::Summary,
@@ -29,6 +30,11 @@ impl Case {
 
     pub fn has_problem_of(&self, other: &Self) -> bool {
         self.workload == other.workload && self.settings == other.settings
+    }
+
+    /// Stands for the case where many must be remembered.
+    pub(crate) fn digest(&self) -> u128 {
+        bytemuck::pod_read_unaligned(&blake3::hash(format!("{self:?}").as_bytes()).as_bytes()[..16])
     }
 
     /// The value of one of the workload's own keys.
@@ -68,6 +74,8 @@ impl Status {
 pub enum Verified {
     Full,
     Sampled,
+    /// There was nothing to compare with.
+    None,
 }
 
 /// How a case ended.
@@ -79,6 +87,9 @@ pub struct Record {
     pub items: u64,
     /// Present just when the status is `ok`.
     pub timing: Option<Timing>,
+    /// In a merged run, the shard that it came from, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,6 +100,8 @@ pub struct Timing {
     pub wall_p50_ns: u64,
     /// In the order they were taken.
     pub samples_ns: Vec<u64>,
+    #[serde(default)]
+    pub details: Details,
 }
 
 impl Record {

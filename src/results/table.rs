@@ -24,9 +24,25 @@ const TRAILING_COLUMNS: [&str; 16] = [
     "note",
 ];
 
+/// Only a merged run has these.
+const SHARD_COLUMNS: [&str; 2] = ["shard", "machine"];
+
+pub fn is_fixed_column(name: &str) -> bool {
+    LEADING_COLUMNS.contains(&name)
+        || TRAILING_COLUMNS.contains(&name)
+        || SHARD_COLUMNS.contains(&name)
+}
+
 pub fn header(run: &Description) -> Vec<String> {
+    let of_shards = SHARD_COLUMNS.into_iter().filter(|_| !run.shards.is_empty());
     let keys = run.keys.iter().map(String::as_str);
-    LEADING_COLUMNS.into_iter().chain(keys).chain(TRAILING_COLUMNS).map(String::from).collect()
+    LEADING_COLUMNS
+        .into_iter()
+        .chain(keys)
+        .chain(TRAILING_COLUMNS)
+        .chain(of_shards)
+        .map(String::from)
+        .collect()
 }
 
 /// A case's cells, in the order of the header. An empty one is null.
@@ -36,8 +52,8 @@ pub fn typed_row(run: &Description, record: &Record) -> Vec<Value> {
         json!(case.workload),
         json!(case.tuning.variant),
         json!(case.device.backend),
-        json!(run.device_name(case.device)),
-        json!(case.tuning.work_group_size),
+        json!(run.device_name(record)),
+        json!(case.tuning.group()),
     ];
     cells.extend(run.keys.iter().map(|key| json!(case.get(key))));
     cells.extend([json!(record.status), json!(timing.map(|timing| timing.verified))]);
@@ -54,16 +70,22 @@ pub fn typed_row(run: &Description, record: &Record) -> Vec<Value> {
         json!(summary.map(|summary| (record.items_per_second(&summary) * 1e3).round() / 1e3)),
         json!(record.note),
     ]);
+    if !run.shards.is_empty() {
+        cells.extend([json!(record.shard), json!(run.origin(record).machine.to_string())]);
+    }
     cells
 }
 
 pub fn row(run: &Description, record: &Record) -> Vec<String> {
-    let cells = typed_row(run, record).into_iter().map(|cell| match cell {
+    typed_row(run, record).into_iter().map(cell_text).collect()
+}
+
+pub fn cell_text(cell: Value) -> String {
+    match cell {
         Value::Null => String::new(),
         Value::String(text) => text,
         number => number.to_string(),
-    });
-    cells.collect()
+    }
 }
 
 /// How many columns say which case a row is.

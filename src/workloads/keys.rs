@@ -1,4 +1,4 @@
-use std::{fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,15 @@ impl Value {
             _ => self.to_string(),
         }
     }
+
+    /// The sizes of a number or of a shape such as `16x8`, padded with ones.
+    pub fn shape(&self) -> Option<[u64; 3]> {
+        let mut shape = [1; 3];
+        for (axis, size) in self.to_string().split('x').enumerate() {
+            *shape.get_mut(axis)? = size.parse().ok()?;
+        }
+        Some(shape)
+    }
 }
 
 /// The values that a key takes.
@@ -35,8 +44,23 @@ impl Value {
 pub enum Kind {
     Word(Vec<&'static str>),
     OneOf(Vec<u64>),
-    Size { min: u64, max: u64 },
-    PowerOfTwo { min: u64, max: u64 },
+    Size {
+        min: u64,
+        max: u64,
+    },
+    PowerOfTwo {
+        min: u64,
+        max: u64,
+    },
+    /// A size, or up to three joined by `x`, whose product is at most `max`.
+    Shape {
+        max: u64,
+    },
+    /// What `accepts` takes, which `what` describes. A whole number becomes a number.
+    Text {
+        what: &'static str,
+        accepts: fn(&str) -> bool,
+    },
 }
 
 impl fmt::Display for Kind {
@@ -51,6 +75,10 @@ impl fmt::Display for Kind {
             Self::PowerOfTwo { min, max } => {
                 write!(f, "a power of two from {} to {}", short(min), short(max))
             }
+            Self::Shape { max } => {
+                write!(f, "a size such as 64, 16x8 or 8x4x2, of up to {} in all", short(max))
+            }
+            Self::Text { what, .. } => write!(f, "{what}"),
         }
     }
 }
@@ -58,7 +86,7 @@ impl fmt::Display for Kind {
 /// One axis of a matrix.
 #[derive(Clone, Debug)]
 pub struct Key {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     pub help: &'static str,
     pub kind: Kind,
     /// `None` leaves the choice to the device.
@@ -76,7 +104,15 @@ impl Key {
     pub const GROUP_SIZE: &str = "work_group_size";
 
     pub fn new(name: &'static str, help: &'static str, kind: Kind, default: Option<Value>) -> Self {
-        Self { name, help, kind, default, tunes: false, from_input: false, applies: |_| true }
+        Self {
+            name: name.into(),
+            help,
+            kind,
+            default,
+            tunes: false,
+            from_input: false,
+            applies: |_| true,
+        }
     }
 
     /// The first word is the default.
@@ -143,6 +179,9 @@ pub struct Tuning {
     pub variant: String,
     /// `None` takes the device's default.
     pub work_group_size: Option<u32>,
+    /// The sides of a group in several dimensions, whose product is `work_group_size`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group_shape: Option<[u32; 3]>,
     /// The workload's own tuning keys; one that is left out is chosen by device.
     pub keys: Settings,
 }
@@ -155,7 +194,28 @@ impl Default for Tuning {
 
 impl Tuning {
     pub fn new(variant: &str, work_group_size: Option<u32>) -> Self {
-        Self { variant: variant.into(), work_group_size, keys: Settings::default() }
+        Self {
+            variant: variant.into(),
+            work_group_size,
+            group_shape: None,
+            keys: Settings::default(),
+        }
+    }
+
+    /// Takes a number, or a shape such as `16x8`.
+    pub(crate) fn set_group(&mut self, value: &Value) {
+        let shape = value.shape().unwrap_or([1; 3]).map(|side| side as u32);
+        self.work_group_size = Some(shape.iter().product());
+        self.group_shape = Some(shape).filter(|shape| shape[1..] != [1, 1]);
+    }
+
+    /// The work-group size as a config spells it.
+    pub fn group(&self) -> Option<Value> {
+        match self.group_shape {
+            Some([x, y, 1]) => Some(Value::Text(format!("{x}x{y}"))),
+            Some([x, y, z]) => Some(Value::Text(format!("{x}x{y}x{z}"))),
+            None => self.work_group_size.map(|size| Value::Number(size.into())),
+        }
     }
 
     /// Sets one of the workload's own tuning keys.
@@ -183,6 +243,6 @@ impl fmt::Display for Tuning {
         if !self.keys.0.is_empty() {
             write!(f, " {}", self.keys)?;
         }
-        self.work_group_size.map_or(Ok(()), |size| write!(f, " in groups of {size}"))
+        self.group().map_or(Ok(()), |size| write!(f, " in groups of {size}"))
     }
 }

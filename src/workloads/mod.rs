@@ -1,5 +1,6 @@
 //! What can be run. A workload knows nothing of timing, files or the API underneath.
 
+pub(crate) mod custom;
 pub mod field;
 pub mod fixnum;
 mod goldilocks;
@@ -12,25 +13,39 @@ mod random;
 mod records;
 pub mod rescue;
 
-use std::io::Write;
+use std::{io::Write, sync::OnceLock};
 
 pub use keys::{Key, Kind, Settings, Tuning, Value};
-pub use problem::{Layout, Problem};
+pub use problem::{Judge, Layout, Problem};
 pub use records::Records;
 
-use crate::{Block, Engine, Result, device::DeviceInfo};
+use crate::{Block, Engine, Error, Result, device::DeviceInfo};
 
 /// Every built-in workload.
 pub static WORKLOADS: &[&dyn Workload] =
     &[&merkle::Merkle, &rescue::Rescue, &fixnum::FixnumWorkload, &field::FieldWorkload, &ntt::Ntt];
 
-pub fn find(name: &str) -> Option<&'static dyn Workload> {
-    WORKLOADS.iter().copied().find(|workload| workload.name() == name)
+/// The workloads of a program that is built on this crate.
+pub(crate) static ADDED: OnceLock<&[&dyn Workload]> = OnceLock::new();
+
+/// The built-in workloads, and those that were added.
+pub fn all() -> impl Iterator<Item = &'static dyn Workload> {
+    WORKLOADS.iter().chain(ADDED.get().copied().unwrap_or_default()).copied()
 }
 
-/// The workload's own keys, and then `work_group_size`.
+pub fn find(name: &str) -> Option<&'static dyn Workload> {
+    all().find(|workload| workload.name() == name)
+}
+
+/// The workload's own keys, with `variant` and `work_group_size` added if it has none of its own.
 pub fn all_keys(workload: &dyn Workload) -> Vec<Key> {
-    [workload.keys(), vec![Key::group_size()]].concat()
+    let mut keys = workload.keys();
+    for common in [Key::variant(&["tuned"]), Key::group_size()] {
+        if keys.iter().all(|key| key.name != common.name) {
+            keys.push(common);
+        }
+    }
+    keys
 }
 
 /// A family of problems, as configs and the command line see it.
@@ -39,14 +54,36 @@ pub trait Workload: Sync {
 
     fn about(&self) -> About;
 
-    /// Its keys, `variant` among them. `work_group_size` is common to all workloads.
+    /// Its keys. `work_group_size` and a `variant` of `tuned` come without being named.
     fn keys(&self) -> Vec<Key>;
 
     /// The problem for settings that its keys have accepted.
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>>;
 
+    /// The problem for one case. Only a workload whose data depends on the tuning needs this.
+    fn problem_for(&self, settings: &Settings, _tuning: &Tuning) -> Result<Box<dyn Problem>> {
+        self.problem(settings)
+    }
+
+    /// Whether the case is part of the matrix. An error is the config's.
+    fn admits(&self, _settings: &Settings, _tuning: &Tuning) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The values of `work_group_size` for a config that names none.
+    fn group_sweep(&self, _settings: &Settings, device: &DeviceInfo) -> Vec<Value> {
+        device.group_size_sweep().into_iter().map(|size| Value::Number(size.into())).collect()
+    }
+
+    /// Whether its problems' `reference` is timed beside the kernels.
+    fn has_cpu_row(&self) -> bool {
+        true
+    }
+
     /// Solves the user's own records, and prints the results.
-    fn compute(&self, job: Job<'_>) -> Result<()>;
+    fn compute(&self, _job: Job<'_>) -> Result<()> {
+        Err(Error::Input(format!("`{}` takes no records", self.name())))
+    }
 
     /// Known answers and edge cases, which between them reach every kernel path of the device.
     fn checks(&self, device: &DeviceInfo) -> Vec<Check>;
@@ -61,6 +98,8 @@ pub struct About {
     pub sized_kernels: &'static str,
     /// What `compute` reads and prints.
     pub records: String,
+    /// What the inputs and the output hold, for the user of an emitted file.
+    pub buffers: &'static str,
 }
 
 /// One use of `compute`.

@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use super::Tuning;
 use crate::{
-    Block, Result,
+    Block, Error, Result,
     device::{DeviceInfo, Plan},
+    results::Verified,
 };
 
 /// The sizes of a problem's data. The output is a row of records of one size.
@@ -34,7 +35,13 @@ pub trait Problem: Send + Sync {
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>;
 
+    /// The same seed gives the same inputs.
     fn random_inputs(&self, seed: u64) -> Vec<Block>;
+
+    /// Set where comparing the output with `reference` is not how it is checked.
+    fn judge(&self) -> Option<&dyn Judge> {
+        None
+    }
 
     /// Works out the whole output on all cores.
     fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
@@ -42,13 +49,19 @@ pub trait Problem: Send + Sync {
         records.for_each(|(index, record)| self.expected_record(index as u64, inputs, &[], record));
     }
 
-    fn reference_library(&self) -> &'static str;
+    /// What the `cpu` row's note says.
+    fn reference_library(&self) -> &'static str {
+        "host reference"
+    }
 
     /// Roughly what `reference` takes on one core.
-    fn reference_cost(&self) -> Duration;
+    fn reference_cost(&self) -> Duration {
+        Duration::ZERO
+    }
 
-    /// Works out one record. It may build on the records of `output` that come after it.
-    fn expected_record(&self, index: u64, inputs: &[&[u8]], output: &[u8], record: &mut [u8]);
+    /// Works out one record, for any problem without a judge. It may build on the records of
+    /// `output` that come after it.
+    fn expected_record(&self, _index: u64, _inputs: &[&[u8]], _output: &[u8], _record: &mut [u8]) {}
 
     /// The stretches of records that a sampled check must each draw from, and include the ends of.
     fn strata(&self) -> Vec<std::ops::Range<u64>> {
@@ -56,9 +69,47 @@ pub trait Problem: Send + Sync {
     }
 }
 
+/// Decides whether an output is right, for a problem with no single right output on the host.
+pub trait Judge {
+    /// `expected` is the output of `reference_plan`. An error says what is wrong.
+    fn verdict(
+        &self,
+        inputs: &[&[u8]],
+        output: &[u8],
+        expected: Option<&[u8]>,
+    ) -> Result<Verified, String>;
+
+    /// Kernels whose output is the right one.
+    fn reference_plan(&self, _tuning: &Tuning, _device: &DeviceInfo) -> Result<Option<Plan>> {
+        Ok(None)
+    }
+
+    /// Puts what comes from files into the inputs.
+    fn read_files(&self, _inputs: &mut [Block]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Differs between cases of a problem whose inputs differ.
+    fn input_key(&self) -> String {
+        String::new()
+    }
+}
+
 impl dyn Problem + '_ {
+    /// All the device memory that the case takes.
+    pub(crate) fn device_bytes(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<u64> {
+        let own: usize = self.fitting_plan(tuning, device)?.own_buffer_bytes().sum();
+        Ok(own as u64 + self.layout().data_bytes().iter().sum::<u64>())
+    }
+
     /// The plan, unless it or the data is beyond the device's limits.
     pub(crate) fn fitting_plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
+        if tuning.work_group_size > Some(device.max_group_size) {
+            let most = device.max_group_size;
+            return Err(Error::Unsupported(format!(
+                "the device allows {most} work-items in a group"
+            )));
+        }
         let plan = self.plan(tuning, device)?;
         plan.check_fit(&self.layout().data_bytes(), device)?;
         Ok(plan)

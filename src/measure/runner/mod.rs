@@ -1,20 +1,22 @@
 //! Runs the cases of each problem: a check, shuffled rounds of samples, and a second check.
 
+mod course;
+mod explorer;
+mod race;
+
 use std::time::Duration;
 
+use course::{Course, OVERRULED};
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
-use super::{
-    Summary,
-    protocol::{Executor, Failure, Reply, Request, Run, Samples, Turn},
-};
+use super::protocol::{Executor, Failure, Profile, Reply, Request, Run, Samples, Turn};
 use crate::{
     Result,
     config::{Options, ProblemCases},
-    device::{Backend, DeviceInfo, Selector, host},
-    results::{Case, Record, Status, Timing, Verified},
-    workloads::Problem,
+    device::{Backend, Ceilings, DeviceInfo, Selector, host},
+    results::{Case, Record, Status, Verified},
+    workloads::{Problem, Tuning},
 };
 
 /// At most this many cases share their rounds, which bounds the work that a kill loses.
@@ -25,19 +27,25 @@ const PROCESSOR_LIMIT: Duration = Duration::from_secs(60);
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub trait Observer {
-    /// A case has ended. A later record of the same case replaces this one.
-    fn record(&mut self, record: &Record) -> Result<()>;
+/// A case with a smaller budget is spared the time that measuring its energy takes.
+const LEAST_TIME_FOR_ENERGY: Duration = Duration::from_secs(1);
 
-    /// `cases` of the problem's are done, counting parts of those that are being sampled.
-    fn progress(&mut self, cases: f64);
+pub trait Observer: Sync {
+    /// Whether the case has its record from an earlier run.
+    fn has(&self, case: &Case) -> bool;
+
+    /// A case has ended. A later record of the same case replaces this one.
+    fn record(&self, record: &Record) -> Result<()>;
+
+    /// The cases that are being sampled add up to this many whole ones.
+    fn progress(&self, cases: f64);
 }
 
 pub struct Runner<'a, E> {
     pub executor: E,
     pub options: &'a Options,
-    pub devices: &'a [DeviceInfo],
     pub selectors: &'a [Selector],
+    pub ceilings: &'a [Ceilings],
 }
 
 /// A case that is under way.
@@ -47,97 +55,125 @@ struct Trial<'a> {
     samples: Samples,
     /// Which of the agreed outputs it last matched.
     generation: usize,
+    remark: Option<&'static str>,
 }
-
-/// The state of one problem.
-struct Course<'a> {
-    problem: Box<dyn Problem>,
-    observer: &'a mut dyn Observer,
-    ended: usize,
-    /// The fingerprints that sampled cases must match, and the rows that rest on them.
-    agreed: Option<Vec<u64>>,
-    agreeing: Vec<Case>,
-    /// How often the agreed output has turned out to be wrong.
-    generation: usize,
-}
-
-const OVERRULED: &str = "its output differs from one that is right at that place";
 
 impl<E: Executor> Runner<'_, E> {
-    pub fn run(&mut self, cases: &ProblemCases, observer: &mut dyn Observer) -> Result<()> {
-        let problem = cases.workload.problem(&cases.settings)?;
-        let mut course =
-            Course { problem, observer, ended: 0, agreed: None, agreeing: vec![], generation: 0 };
-        for device in self.devices {
-            for group in Vec::from_iter(cases.tunings_on(device)).chunks(GROUP_SIZE) {
-                let trials = group.iter().map(|tuning| Trial {
-                    case: Case::new(cases.workload.name(), &cases.settings, device.id, tuning),
-                    device,
-                    samples: Samples::default(),
-                    generation: 0,
-                });
-                self.run_group(trials.collect(), &mut course)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn run_group(&mut self, trials: Vec<Trial<'_>>, course: &mut Course<'_>) -> Result<()> {
-        let mut checked = Vec::new();
-        for mut trial in trials {
-            let outcome = match self.too_slow(&*course.problem, trial.device) {
-                Some(skip) => Err(skip),
-                None => self.check(&mut trial, None, course)?,
-            };
-            match outcome {
-                Ok(_) => checked.push(trial),
-                Err(failure) => course.fail(trial.case, failure)?,
-            }
-        }
-        for mut trial in self.sample_in_rounds(checked, course)? {
-            let last_turn = trial.samples.last_turn();
-            let outcome = match trial.generation == course.generation {
-                true => self.check(&mut trial, Some(last_turn), course)?,
-                false => Err(Failure::new(Status::Wrong, OVERRULED)),
-            };
-            match outcome {
-                Ok(verified) => course.pass(trial, verified)?,
-                Err(failure) => course.fail(trial.case, failure)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the trials that did not fail.
-    fn sample_in_rounds<'a>(
+    /// Runs the problem on one device after another.
+    pub fn run(
         &mut self,
-        trials: Vec<Trial<'a>>,
-        course: &mut Course<'_>,
-    ) -> Result<Vec<Trial<'a>>> {
-        let mut rng = ChaCha8Rng::seed_from_u64(self.options.seed);
-        let mut slots: Vec<Option<Trial<'_>>> = trials.into_iter().map(Some).collect();
-        let mut order = Vec::from_iter(0..slots.len());
-        while !order.is_empty() {
-            order.shuffle(&mut rng);
-            for index in std::mem::take(&mut order) {
-                let Some(trial) = &mut slots[index] else { continue };
-                let tick_ns = trial.device.timer_resolution_ns;
-                let Some(turn) = trial.samples.next_turn(self.options, tick_ns) else { continue };
-                let run = self.request(trial, false, Some(turn));
-                match self.fairly(|runner| runner.sample(&run, &*course.problem)) {
-                    Ok(samples) => trial.samples.append(samples),
-                    Err(failure) => {
-                        course.fail(trial.case.clone(), failure)?;
-                        slots[index] = None;
-                    }
-                }
-                order.push(index);
-                let parts =
-                    slots.iter().flatten().map(|trial| trial.samples.progress(self.options));
-                course.observer.progress(course.ended as f64 + parts.sum::<f64>());
+        cases: &ProblemCases,
+        devices: &[DeviceInfo],
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let course = &mut Course::new(cases, observer)?;
+        for device in devices {
+            let is_due = |tuning: &Tuning| !observer.has(&cases.case(device, tuning));
+            let mut tunings = cases
+                .tunings_on(device)
+                .filter(|tuning| tuning.as_ref().map_or(true, is_due))
+                .peekable();
+            while tunings.peek().is_some() {
+                let group: Vec<Tuning> =
+                    tunings.by_ref().take(GROUP_SIZE).collect::<Result<_>>()?;
+                self.build(&group, device, course);
+                let trials = group
+                    .iter()
+                    .filter_map(|tuning| self.begin(tuning, device, course).transpose());
+                let mut trials = trials.collect::<Result<_>>()?;
+                while self.sample_round(&mut trials, usize::MAX, course)? {}
+                trials.into_iter().try_for_each(|trial| self.finish(trial, course).map(drop))?;
             }
         }
-        Ok(slots.into_iter().flatten().collect())
+        Ok(())
+    }
+
+    /// Builds side by side. What fails shows later, in the cases that it affects.
+    fn build(&mut self, tunings: &[Tuning], device: &DeviceInfo, course: &Course<'_>) {
+        if device.id.backend != Backend::Cpu
+            && tunings.len() > 1
+            && self.too_slow(&*course.problem, device).is_none()
+        {
+            let cases = tunings.iter().map(|tuning| course.cases.case(device, tuning)).collect();
+            let _ = self.executor.ask(
+                &Request::Build(course.cases.workload.clone(), device.clone(), cases),
+                DEFAULT_TIMEOUT,
+            );
+        }
+    }
+
+    /// The trial, if it passes its first check.
+    fn begin<'a>(
+        &mut self,
+        tuning: &Tuning,
+        device: &'a DeviceInfo,
+        course: &mut Course<'_>,
+    ) -> Result<Option<Trial<'a>>> {
+        let case = course.cases.case(device, tuning);
+        let mut trial =
+            Trial { case, device, samples: Samples::default(), generation: 0, remark: None };
+        let outcome = match self.too_slow(&*course.problem, device) {
+            Some(skip) => Err(skip),
+            None => self.check(&mut trial, None, course)?,
+        };
+        match outcome {
+            Ok(_) => Ok(Some(trial)),
+            Err(failure) => course.fail(trial.case, failure).map(|()| None),
+        }
+    }
+
+    /// Takes the last sample, checks it, and says whether the case ended well.
+    fn finish(&mut self, mut trial: Trial<'_>, course: &mut Course<'_>) -> Result<bool> {
+        let last_turn = trial.samples.last_turn();
+        let outcome = match trial.generation == course.generation {
+            true => self.check(&mut trial, Some(last_turn), course)?,
+            false => Err(Failure::new(Status::Wrong, OVERRULED)),
+        };
+        match outcome {
+            Ok(verified) => course.pass(trial, verified).map(|()| true),
+            Err(failure) => course.fail(trial.case, failure).map(|()| false),
+        }
+    }
+
+    /// Gives each trial that needs one a turn of up to `most` samples, in a new order, and says
+    /// whether any did. Those that fail leave the list.
+    fn sample_round(
+        &mut self,
+        trials: &mut Vec<Trial<'_>>,
+        most: usize,
+        course: &mut Course<'_>,
+    ) -> Result<bool> {
+        let taken: usize = trials.iter().map(|trial| trial.samples.device_ns.len()).sum();
+        let mut order = Vec::from_iter(0..trials.len());
+        order.shuffle(&mut ChaCha8Rng::seed_from_u64(self.options.seed ^ (taken as u64) << 20));
+        let (mut any_turn, mut failed) = (false, Vec::new());
+        for index in order {
+            let trial = &mut trials[index];
+            let Some(turn) =
+                trial.samples.next_turn(self.options, trial.device.timer_resolution_ns)
+            else {
+                continue;
+            };
+            any_turn = true;
+            let turn = Turn { max_samples: turn.max_samples.min(most), ..turn };
+            let run = Run {
+                afresh: false,
+                turn: Some(turn),
+                ..self.request(&trial.case, trial.device, course)
+            };
+            match self.fairly(|runner| runner.sample(&run, &*course.problem)) {
+                Ok(samples) => trial.samples.append(samples),
+                Err(failure) => {
+                    course.fail(run.case.clone(), failure)?;
+                    failed.push(run.case);
+                }
+            }
+            course
+                .observer
+                .progress(trials.iter().map(|trial| trial.samples.progress(self.options)).sum());
+        }
+        trials.retain(|trial| !failed.contains(&trial.case));
+        Ok(any_turn)
     }
 
     /// Runs the case on a poisoned output, and inspects that.
@@ -147,13 +183,26 @@ impl<E: Executor> Runner<'_, E> {
         turn: Option<Turn>,
         course: &mut Course<'_>,
     ) -> Result<Result<Verified, Failure>> {
-        let (run, inspect) =
-            (self.request(trial, true, turn), Request::Inspect(course.agreed.clone()));
+        let profile = turn.as_ref().map(|_| Profile {
+            ceilings: self
+                .ceilings
+                .iter()
+                .find(|ceilings| ceilings.device == trial.device.id)
+                .cloned(),
+            measures_energy: self.options.max_time >= LEAST_TIME_FOR_ENERGY
+                && trial.remark.is_none(),
+        });
+        let run = Run { turn, profile, ..self.request(&trial.case, trial.device, course) };
+        let inspect = Request::Inspect(course.agreed.clone());
         let outcome = self.fairly(|runner| {
             let samples = runner.sample(&run, &*course.problem)?;
-            match runner.executor.ask(&inspect, DEFAULT_TIMEOUT)? {
-                Reply::Checked(verdict) => Ok((samples, verdict)),
-                other => Err(unexpected(&other)),
+            match runner.executor.ask(&inspect, runner.timeout(&*course.problem, &run.device)) {
+                Ok(Reply::Checked(verdict)) => Ok((samples, verdict)),
+                Ok(other) => Err(unexpected(&other)),
+                Err(failure) if failure.status == Status::Wrong => Err(failure),
+                Err(Failure { status, note }) => {
+                    Err(Failure::new(status, format!("in the reference: {note}")))
+                }
             }
         });
         let (samples, verdict) = match outcome {
@@ -169,6 +218,7 @@ impl<E: Executor> Runner<'_, E> {
         course.agreed = verdict.fingerprints;
         trial.generation = course.generation;
         trial.samples.append(samples);
+        trial.samples.details.download_ns = verdict.download.map(|time| time.as_nanos() as u64);
         Ok(Ok(verdict.verified))
     }
 
@@ -185,17 +235,25 @@ impl<E: Executor> Runner<'_, E> {
         outcome
     }
 
-    fn request(&self, trial: &Trial<'_>, afresh: bool, turn: Option<Turn>) -> Run {
-        let (case, device) = (trial.case.clone(), trial.device.clone());
-        Run { case, device, seed: self.options.seed, afresh, turn }
+    /// For one untimed run, on fresh data.
+    fn request(&self, case: &Case, device: &DeviceInfo, course: &Course<'_>) -> Run {
+        let (workload, case, device) =
+            (course.cases.workload.clone(), case.clone(), device.clone());
+        let Options { seed, cache, .. } = *self.options;
+        Run { workload, case, device, seed, afresh: true, turn: None, cache, profile: None }
+    }
+
+    fn timeout(&self, problem: &dyn Problem, device: &DeviceInfo) -> Duration {
+        self.options
+            .timeout
+            .unwrap_or_else(|| DEFAULT_TIMEOUT.max(estimate(problem, device).saturating_mul(10)))
     }
 
     fn sample(&mut self, run: &Run, problem: &dyn Problem) -> Result<Samples, Failure> {
-        let by_estimate = || DEFAULT_TIMEOUT.max(10 * estimate(problem, &run.device));
         let turn_time = run.turn.as_ref().map_or(Duration::ZERO, |turn| turn.max_time);
-        let timeout = self.options.timeout.unwrap_or_else(by_estimate) + turn_time;
+        let timeout = self.timeout(problem, &run.device).saturating_add(turn_time);
         match self.executor.ask(&Request::Run(Box::new(run.clone())), timeout)? {
-            Reply::Ran(samples) => Ok(samples),
+            Reply::Ran(samples) => Ok(*samples),
             other => Err(unexpected(&other)),
         }
     }
@@ -220,55 +278,6 @@ fn estimate(problem: &dyn Problem, device: &DeviceInfo) -> Duration {
 
 fn unexpected(reply: &Reply) -> Failure {
     Failure::new(Status::Crashed, format!("the worker answered {reply:?}"))
-}
-
-impl Course<'_> {
-    fn pass(&mut self, trial: Trial<'_>, verified: Verified) -> Result<()> {
-        let Samples { device_ns, wall_ns, batch, backwards, .. } = trial.samples;
-        let mut notes = Vec::new();
-        if trial.case.device.backend == Backend::Cpu {
-            notes.push(self.problem.reference_library().to_owned());
-        }
-        if batch > 1 {
-            notes.push(format!("each sample is the mean of {batch} runs"));
-        }
-        if backwards > 0 {
-            notes.push(format!("dropped {backwards} samples whose clock ran backwards"));
-        }
-        if verified == Verified::Sampled {
-            self.agreeing.push(trial.case.clone());
-        }
-        let wall_p50_ns = Summary::of(&wall_ns, true).map_or(0, |summary| summary.p50);
-        let timing = Timing { verified, batch, wall_p50_ns, samples_ns: device_ns };
-        self.end(trial.case, Status::Ok, notes.join("; "), Some(timing))
-    }
-
-    fn fail(&mut self, case: Case, failure: Failure) -> Result<()> {
-        self.end(case, failure.status, failure.note, None)
-    }
-
-    fn end(
-        &mut self,
-        case: Case,
-        status: Status,
-        note: String,
-        timing: Option<Timing>,
-    ) -> Result<()> {
-        self.ended += 1;
-        self.observer.progress(self.ended as f64);
-        let items = self.problem.layout().items;
-        self.observer.record(&Record { case, status, note, items, timing })
-    }
-
-    /// The agreed output was wrong where no sample fell, and so is every row that matched it.
-    fn retract(&mut self) -> Result<()> {
-        (self.agreed, self.generation) = (None, self.generation + 1);
-        for case in std::mem::take(&mut self.agreeing) {
-            self.ended -= 1;
-            self.fail(case, Failure::new(Status::Wrong, OVERRULED))?;
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,10 @@
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
-use super::text::bin_counts;
+use super::{
+    details::{details_text, limit_text},
+    text::bin_counts,
+};
 use crate::{
     results::{Record, RunFolder},
     workloads::Settings,
@@ -52,14 +55,15 @@ fn case(run_name: &str, run: &RunFolder, record: &Record) -> Value {
         json!({
             "median": summary.p50, "bounds": summary.p50_bounds, "p99": summary.p99, "samples": summary.samples,
             "rate": record.items_per_second(&summary), "verified": timing.verified,
+            "limit": limit_text(&timing.details, summary.p50), "details": details_text(&timing.details),
             "range": [summary.min, top], "bins": bin_counts::<BINS>(&sorted, summary.min, top),
             "percentiles": Vec::from_iter(ranks.map(|rank| sorted[(rank * sorted.len()).div_ceil(1000).max(1) - 1])),
         })
     });
     json!({
         "run": run_name, "workload": case.workload, "problem": format!("{} {}", case.workload, case.settings),
-        "settings": as_object(&case.settings), "device": format!("{} {}", case.device.backend, run.description.device_name(case.device)),
-        "variant": format!("{} {}", tuning.variant, tuning.keys).trim_end(), "group": tuning.work_group_size,
+        "settings": as_object(&case.settings), "device": format!("{} {}", case.device.backend, run.description.device_name(record)),
+        "variant": format!("{} {}", tuning.variant, tuning.keys).trim_end(), "group": tuning.work_group_size, "shape": tuning.group(),
         "status": record.status, "note": record.note, "timing": timing,
     })
 }

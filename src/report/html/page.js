@@ -1,8 +1,9 @@
 /**
  * @typedef {{median: number, bounds: number[] | null, p99: number | null, samples: number,
- *   rate: number, verified: string, range: number[], bins: number[], percentiles: number[]}} Timing
+ *   rate: number, verified: string, range: number[], bins: number[], percentiles: number[],
+ *   limit: string | null, details: string}} Timing
  * @typedef {{run: string, workload: string, problem: string, device: string, variant: string,
- *   settings: Record<string, string | number>, group: number | null, status: string, note: string,
+ *   settings: Record<string, string | number>, group: number | null, shape: Cell, status: string, note: string,
  *   timing: Timing | null}} Case
  * @typedef {Case & {timing: Timing}} Timed
  * @typedef {{started: string, seed: number, fieldbench_version: string,
@@ -56,7 +57,7 @@ function groupBy(items, keyOf) {
 const bestRate = (items) => items.reduce((best, item) => Math.max(best, item.timing.rate), 0);
 
 /** @param {Case} item @returns {Record<string, Cell>} */
-const axesOf = ({ group, variant, device, run, settings }) => ({ work_group_size: group, variant, device, run, ...settings });
+const axesOf = ({ shape, variant, device, run, settings }) => ({ work_group_size: shape, variant, device, run, ...settings });
 
 /**
  * Keeps the choice if it is still on offer.
@@ -110,7 +111,7 @@ function drawProblem(cases) {
 
   const fastest = [...cases].sort((a, b) => a.timing.median - b.timing.median).slice(0, MOST_CURVES);
   const close = fastest.filter((item) => item.timing.median <= SLOWEST_CURVE * fastest[0].timing.median);
-  const named = close.map((item) => ({ name: inert(`${seriesOf(item)} ${item.group ?? ""}`), ...item.timing }));
+  const named = close.map((item) => ({ name: inert(`${seriesOf(item)} ${item.shape ?? ""}`), ...item.timing }));
   const histograms = named.map(({ name, range: [low, high], bins, samples }) => ({
     name,
     x: bins.map((_, bin) => (low + ((bin + 0.5) * (high - low)) / bins.length) / 1e9),
@@ -190,10 +191,10 @@ function fillTable(id, header, rows, sortedBy = -1, direction = 1) {
 
 function fillCases() {
   const header = ["run", "problem", "device", "variant", "group"];
-  const start = (/** @type {Case} */ item) => [item.run, item.problem, item.device, item.variant, item.group];
+  const start = (/** @type {Case} */ item) => [item.run, item.problem, item.device, item.variant, item.shape];
   const matches = (/** @type {Cell[]} */ row) => row.join(" ").includes(element("filter").value);
-  const rows = timed.map((item) => [...start(item), item.timing.median, item.timing.p99, item.timing.rate, item.timing.verified]);
-  fillTable("cases", [...header, "median ns", "p99 ns", "items/s", "verified"], rows.filter(matches));
+  const rows = timed.map((item) => [...start(item), item.timing.median, item.timing.p99, item.timing.rate, item.timing.verified, item.timing.limit, item.timing.details]);
+  fillTable("cases", [...header, "median ns", "p99 ns", "items/s", "verified", "of limit", "details"], rows.filter(matches));
   const failures = data.cases.filter((item) => !item.timing).map((item) => [...start(item), item.status, item.note]);
   fillTable("failures", [...header, "status", "reason"], failures.filter(matches));
 }

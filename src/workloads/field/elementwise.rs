@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Block, Result,
-    device::{Arg, DeviceInfo, Launch, Plan},
+    device::{Arg, DeviceInfo, Launch, Plan, Work},
     workloads::{Layout, Problem, Tuning},
 };
 
@@ -150,7 +150,20 @@ impl Problem for Elementwise {
             [&inputs[..], &[Arg::Output, Arg::Word(self.count), Arg::Word(self.chain)]].concat();
         let work_items = self.count.div_ceil(share * u64::from(arithmetic.lanes));
         let launch = Launch::over(work_items, group_size, 0, "field_each", args);
-        Ok(Plan { programs: vec![program], launches: vec![launch], ..Plan::default() })
+        let bits = self.field.modulus().bits() as f64;
+        let products = match self.op {
+            Op::Add | Op::Sub => 0.0,
+            Op::Mul => 1.0,
+            Op::Sqr => 0.75,
+            Op::BatchInv => 3.0,
+            // Division steps take about as many digit products as this.
+            Op::Inv | Op::Div if is_tuned && self.field.is_wide() => 12.0,
+            Op::Inv | Op::Div | Op::Pow => bits,
+        };
+        let work = Some(Work::integer(
+            products * self.field.digit_products() * self.layout().items as f64,
+        ));
+        Ok(Plan { programs: vec![program], launches: vec![launch], work, ..Plan::default() })
     }
 
     fn random_inputs(&self, seed: u64) -> Vec<Block> {

@@ -131,6 +131,16 @@ impl Field {
         1e-9 * (3 + (self.element_bytes() / 8).pow(2)) as f64
     }
 
+    /// The products of 32 by 32 bits in one of the field's.
+    pub(crate) fn digit_products(self) -> f64 {
+        match self {
+            Self::Goldilocks => 4.0,
+            // The modulus's lowest two digits need none.
+            Self::Bls12_381Fr => 112.0,
+            _ => 2.0 * (self.element_bytes() / 4).pow(2) as f64,
+        }
+    }
+
     pub(crate) fn random_elements(self, count: u64, seed: (u64, usize)) -> Block {
         let modulus = self.modulus().to_u32_digits();
         let top = modulus.len() - 1;

@@ -33,6 +33,7 @@ impl Workload for FieldWorkload {
             item: "operation",
             sized_kernels: "field_each",
             records: "a b, or just a for sqr, inv and batch_inv".into(),
+            buffers: "input0 and input1 hold the operands, and output the results, as canonical elements.",
         }
     }
 

@@ -5,7 +5,7 @@ use strum::VariantNames;
 use super::plan::Variant;
 use crate::{
     Error, Result,
-    device::{DeviceInfo, Program},
+    device::{DeviceInfo, Program, Work},
     workloads::Settings,
 };
 
@@ -130,6 +130,17 @@ impl Form {
         self.threads * self.limbs
     }
 
+    /// The work of that many products of whole numbers. A reduction is one, and a square half of one.
+    pub fn work(&self, products: f64) -> Work {
+        let limb_products = products * f64::from(self.all_limbs().pow(2));
+        match self.limb {
+            Limb::Integer => Work::integer(limb_products),
+            // Two multiply-adds and a subtraction, of which pairing limbs saves a sixth.
+            Limb::Fp64 => Work { fp64_operations: 2.5 * limb_products, ..Work::default() },
+            Limb::Tensor => Work { byte_products: 16.0 * limb_products, ..Work::default() },
+        }
+    }
+
     /// A work-item's table of powers.
     pub fn table_bytes(&self) -> usize {
         let limb_bytes = if self.limb == Limb::Fp64 || self.lanes > 1 { 8 } else { 4 };
@@ -181,7 +192,7 @@ impl Form {
             _ => 0,
         };
         Ok(program
-            .within_registers(self.registers().min(65_536 / group_size))
+            .within_registers(self.registers(), group_size)
             .choice("LIMB", Limb::VARIANTS, self.limb)
             .define("LIMB_BITS", self.limb_bits)
             .define("LIMBS", self.limbs)

@@ -157,6 +157,20 @@ impl Op {
         matches!(self, Add | Sub | Neg | Cmp | BitLength | TrailingZeros | Modadd | Modsub | Modneg)
     }
 
+    /// Its schoolbook cost in products of two whole numbers, unless it is a power.
+    pub(super) fn whole_products(self) -> f64 {
+        use Op::*;
+        match self {
+            SqrLo | Quorem | QuoremPreinv | DivExact => 0.25,
+            MulLo | SqrHi | SqrWide => 0.5,
+            MulHi | MulWide => 1.0,
+            Modsqr => 1.5,
+            Modmul => 2.0,
+            Modinv | Crt => 20.0,
+            _ => 0.0,
+        }
+    }
+
     pub(super) fn is_power(self) -> bool {
         matches!(self, Self::Modexp | Self::PaillierEncrypt | Self::PaillierDecrypt)
     }

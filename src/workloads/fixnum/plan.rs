@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Result,
-    device::{Arg, DeviceInfo, Launch, Plan, Program},
+    device::{Arg, DeviceInfo, Launch, Plan, Program, Work},
     workloads::Tuning,
 };
 
@@ -99,7 +99,9 @@ impl Planner<'_> {
     fn each(&self) -> Plan {
         let (batch, digits) = (self.batch, self.digits());
         let second_digits = if batch.sharing.len() > 1 { batch.operand_digits(1) } else { 0 };
-        let mut plan = Plan::default();
+        let digit_products = (digits * digits) as f64 * batch.op.whole_products();
+        let work = Some(Work::integer(digit_products * (batch.count * batch.chain) as f64));
+        let mut plan = Plan { work, ..Plan::default() };
         let program = plan.add_program(
             (self.record_program("fixnum").for_group_size(self.group_size, self.device))
                 .define("MAX_DIGITS", digits)
@@ -139,7 +141,7 @@ impl Planner<'_> {
     fn stream(&self) -> Result<Plan> {
         let threads = (1 << self.digits().trailing_zeros()).min(32);
         let numbers = STREAMED_DIGITS.div_ceil(self.digits() / threads as usize);
-        let mut plan = Plan::default();
+        let mut plan = Plan { work: Some(Work::default()), ..Plan::default() };
         let program = plan.add_program(
             team_program("fixnum_stream", threads, true, self.group_size, self.device)?
                 .define("DIGITS", self.digits())
@@ -212,7 +214,7 @@ impl Planner<'_> {
                 .switch("REDUCES_BY_TABLE", by_table)
                 .switch("WHOLE_INVERSE", form.limb == Limb::Tensor && !by_table)
         };
-        let tasks = (self.record_program("fixnum_tasks").within_registers(64))
+        let tasks = (self.record_program("fixnum_tasks").within_registers(64, 32))
             .define("MAX_DIGITS", modulus_digits)
             .define("MODULUS_DIGITS", modulus_digits)
             .define("BASE_DIGITS", base_digits)
@@ -230,7 +232,15 @@ impl Planner<'_> {
         let (batch, device) = (self.batch, self.device);
         let (form, programs, job_words) = self.job_programs()?;
         let group_size = self.job_group_size(&form);
-        let mut plan = Plan::default();
+        // A power takes a square for each bit, and a product for about every fifth.
+        let square = if form.limb == Limb::Tensor { 2.0 } else { 1.5 };
+        let products = if batch.op.is_power() {
+            batch.bits as f64 * (square + 0.35)
+        } else {
+            batch.op.whole_products()
+        };
+        let work = Some(form.work(products * (batch.count * batch.chain) as f64));
+        let mut plan = Plan { work, ..Plan::default() };
         let [tasks, jobs] = programs.map(|program| plan.add_program(program));
 
         let jobs_per_item = if batch.op == Op::PaillierDecrypt { 2 } else { 1 };
@@ -260,7 +270,7 @@ impl Planner<'_> {
             let finish_args = [&wave[..], &[Arg::Output, chain]].concat();
             plan.launches.extend([
                 Launch::over(slots, task_group_size, tasks, "fixnum_prepare", wave),
-                Launch { program: jobs, kernel: "fixnum_jobs", groups, group_size, args: job_args },
+                Launch::of_groups(groups, group_size, jobs, "fixnum_jobs", job_args),
                 Launch::over(items, task_group_size, tasks, "fixnum_finish", finish_args),
             ]);
         }

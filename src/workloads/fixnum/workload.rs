@@ -47,6 +47,7 @@ impl Workload for FixnumWorkload {
             item: "operation",
             sized_kernels: "fixnum_jobs, fixnum_each and fixnum_stream",
             records: records.collect(),
+            buffers: "Each input holds one operand of every item, or just one if it is shared, as 32-bit digits. Output holds each result, and then a digit that is 1 if it exists, where it may not.",
         }
     }
 

@@ -62,7 +62,7 @@ impl Problem for Nodes {
             ));
         }
         let portable = |table| Form::portable(self.hash, device, group_size, table);
-        let mut plan = self.hash.empty_plan();
+        let mut plan = self.hash.empty_plan(self.leaves - 1);
         let mut width = self.leaves / 2;
         while width > 0 {
             let form = match variant {

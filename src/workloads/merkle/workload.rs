@@ -28,6 +28,7 @@ impl Workload for Merkle {
             sized_kernels: "merkle_level and merkle_subtrees, except on the levels that `tuned` \
                             finds too narrow to fill the device",
             records: "a leaf of 4 elements a line; prints the root".into(),
+            buffers: "input0 holds the leaves, and output the inner nodes level by level from the root, each as 4 canonical 64-bit elements.",
         }
     }
 

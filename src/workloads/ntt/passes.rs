@@ -101,16 +101,14 @@ impl Shape<'_> {
             // Word fields unroll their rounds, and load many factors ahead.
             let registers = if transforms.field.is_wide() { 40 } else { 64 }
                 + ((element_bytes as u32 / 4) << log_radix);
-            let mut program = (self
-                .arithmetic
-                .program("ntt")
-                .within_registers(registers.min(255).min(65_536 / self.group_size)))
-            .choice("PASS", &["only", "first", "tabled", "computed"], kind)
-            .define("GROUP_SIZE", self.group_size)
-            .define("LOG_POINTS", log_points)
-            .define("LOG_RADIX", log_radix)
-            .define("COLUMN_PITCH", self.column_pitch(log_points, rows)?)
-            .switch("SCALES", kind == "only" && transforms.direction == Direction::Inverse);
+            let mut program =
+                (self.arithmetic.program("ntt").within_registers(registers, self.group_size))
+                    .choice("PASS", &["only", "first", "tabled", "computed"], kind)
+                    .define("GROUP_SIZE", self.group_size)
+                    .define("LOG_POINTS", log_points)
+                    .define("LOG_RADIX", log_radix)
+                    .define("COLUMN_PITCH", self.column_pitch(log_points, rows)?)
+                    .switch("SCALES", kind == "only" && transforms.direction == Direction::Inverse);
             if transforms.field == Field::Goldilocks {
                 program = program.define("ROOT_SHIFT", tables.root_shift());
             }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{passes, tables};
 use crate::{
     Block, Error, Result,
-    device::{Arg, DeviceInfo, Launch, Plan},
+    device::{Arg, DeviceInfo, Launch, Plan, Work},
     workloads::{
         Layout, Problem, Tuning,
         field::{
@@ -83,8 +83,8 @@ impl Transforms {
             tables: vec![
                 on_host!(self.field, F => tables::Tables::<F>::new(self).radix2(log_fine)),
             ],
-            scratch: vec![],
             launches,
+            ..Plan::default()
         }
     }
 
@@ -115,10 +115,24 @@ impl Problem for Transforms {
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        match tuning.variant()? {
-            Variant::Tuned => passes::plan(self, tuning, device),
-            Variant::Radix2 => Ok(self.radix2(tuning.group_size(device), device)),
-        }
+        let variant = tuning.variant()?;
+        // Tuned Goldilocks transforms shift within a radix of 16, and multiply only between them.
+        let stages = f64::from(self.log_size.saturating_sub(1));
+        let (plan, products) = match variant {
+            Variant::Tuned if self.field == Field::Goldilocks => {
+                (passes::plan(self, tuning, device)?, (stages / 4.0).floor())
+            }
+            Variant::Tuned => (passes::plan(self, tuning, device)?, stages / 2.0),
+            Variant::Radix2 => (self.radix2(tuning.group_size(device), device), stages / 2.0),
+        };
+        let elements = self.elements() as f64;
+        let later_passes = (plan.launches.len() - 1) as f64;
+        let extra_bytes = 2.0 * later_passes * elements * self.field.element_bytes() as f64;
+        let work = Work {
+            extra_bytes,
+            ..Work::integer(elements * products * self.field.digit_products())
+        };
+        Ok(Plan { work: Some(work), ..plan })
     }
 
     fn random_inputs(&self, seed: u64) -> Vec<Block> {

@@ -33,6 +33,7 @@ impl Workload for Ntt {
             item: "transform",
             sized_kernels: "all",
             records: "an element a line; prints the transform, an element a line".into(),
+            buffers: "input0 and output hold the transforms one after another, as canonical elements in natural order.",
         }
     }
 

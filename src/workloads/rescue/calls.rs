@@ -67,6 +67,12 @@ pub fn call_each(
     engine.execute(&calls, tuning, &[cast_slice(elements)], cast_slice_mut(results))
 }
 
+impl Calls {
+    fn permutations(&self) -> u64 {
+        self.count * if self.op == Op::Hash { self.length.div_ceil(RATE) as u64 } else { 1 }
+    }
+}
+
 impl Problem for Calls {
     fn layout(&self) -> Layout {
         Layout {
@@ -83,7 +89,7 @@ impl Problem for Calls {
             Variant::Tuned => Form::tuned(self.hash, device, group_size, self.count),
             Variant::Portable => Form::portable(self.hash, device, group_size, TablePlace::Global),
         };
-        let mut plan = self.hash.empty_plan();
+        let mut plan = self.hash.empty_plan(self.permutations());
         let op = self.op.to_string().to_uppercase();
         let program = plan.add_program(form.program("rescue").switch(&op, true));
         let sizes = [self.count, self.length as u64];
@@ -100,8 +106,7 @@ impl Problem for Calls {
     }
 
     fn reference_cost(&self) -> Duration {
-        let permutations = if self.op == Op::Hash { self.length.div_ceil(RATE) } else { 1 };
-        self.hash.host_cost(self.count * permutations as u64)
+        self.hash.host_cost(self.permutations())
     }
 
     fn expected_record(&self, index: u64, inputs: &[&[u8]], _: &[u8], record: &mut [u8]) {

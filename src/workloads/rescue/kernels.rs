@@ -3,7 +3,7 @@
 use super::{Hash, instance::WIDTH};
 use crate::{
     Block,
-    device::{Arg, DeviceInfo, Launch, Plan, Program},
+    device::{Arg, DeviceInfo, Launch, Plan, Program, Work},
 };
 
 /// Eight states, in three whole warps.
@@ -131,13 +131,14 @@ impl<'a> Form<'a> {
             false => self.group_size * self.lanes,
         };
         let buffers = [Arg::Input(0), Arg::Output, Arg::Table(0)];
-        Launch {
+        let args = buffers.into_iter().chain(sizes.map(Arg::Word)).collect();
+        Launch::of_groups(
+            states.div_ceil(states_per_group.into()),
+            self.group_size,
             program,
             kernel,
-            groups: states.div_ceil(states_per_group.into()),
-            group_size: self.group_size,
-            args: buffers.into_iter().chain(sizes.map(Arg::Word)).collect(),
-        }
+            args,
+        )
     }
 }
 
@@ -149,8 +150,15 @@ impl Hash {
         rows.flatten().map(|element| element.inner()).collect()
     }
 
-    /// A plan with this hash's table, and no launches yet.
-    pub(crate) fn empty_plan(self) -> Plan {
-        Plan { tables: vec![Block::from(self.table())], ..Plan::default() }
+    /// A plan with this hash's table for that many permutations, and no launches yet.
+    pub(crate) fn empty_plan(self, permutations: u64) -> Plan {
+        // A product takes four multiplications of halves, and a square three. A round's S-boxes are
+        // 65 squares and 11 products for each element, and a cubic round 8 products.
+        let instance = self.instance();
+        let (rounds, cubic_rounds) = if instance.has_cubic_rounds { (3, 3) } else { (7, 0) };
+        let dense_products = if instance.is_circulant { 0 } else { 2 * WIDTH };
+        let products = rounds * (3 * 65 + 4 * (11 + dense_products)) + cubic_rounds * 4 * 8;
+        let work = Some(Work::integer((WIDTH * products) as f64 * permutations as f64));
+        Plan { tables: vec![Block::from(self.table())], work, ..Plan::default() }
     }
 }

@@ -32,6 +32,7 @@ impl Workload for Rescue {
             item: "call",
             sized_kernels: "rescue_calls, unless `tuned` finds too few calls to fill the device",
             records: "permute: 12 elements to 12; merge: 8 to 4; hash: any number to 4".into(),
+            buffers: "input0 holds the records one after another, and output the results, as canonical 64-bit elements.",
         }
     }
 

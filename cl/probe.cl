@@ -1,0 +1,99 @@
+// Kernels that measure or prepare a device, and compute nothing of use.
+#include "cl/lanes.cl"
+
+// Independent sums, enough to hide an instruction's latency.
+#define SUMS 8
+#define EACH_SUM(i) UNROLLED for (u32 i = 0; i < SUMS; i++)
+
+typedef struct __attribute__((aligned(16))) {
+    u64 words[2 * LANES];
+} Piece;
+
+KERNEL void probe_copy(GLOBAL Piece *buffer, u64 half_count) {
+    buffer[half_count + get_global_id(0)] = buffer[get_global_id(0)];
+}
+
+// The buffer holds no word of all ones, but the compiler cannot know that.
+KERNEL void probe_read(GLOBAL Piece *buffer) {
+    Piece piece = buffer[get_global_id(0)];
+    u64 all = ~0UL;
+    UNROLLED for (u32 i = 0; i < 2 * LANES; i++) {
+        all &= piece.words[i];
+    }
+    if (all == ~0UL) {
+        buffer->words[0] = 0;
+    }
+}
+
+// Each round makes SUMS * LANES products of 32 by 32 bits.
+KERNEL void probe_integer(GLOBAL lanes64 *buffer, u64 rounds) {
+    lanes64 sums[SUMS], factor = buffer[SUMS] & 0xffffffffUL, total = 0;
+    EACH_SUM(i) {
+        sums[i] = buffer[i] + get_global_id(0);
+    }
+    _Pragma("unroll 8") for (u32 done = 0; done < (u32)rounds; done++) {
+        EACH_SUM(i) {
+            sums[i] += (sums[(i + 1) % SUMS] & 0xffffffffUL) * factor;
+        }
+    }
+    EACH_SUM(i) {
+        total ^= sums[i];
+    }
+    buffer[SUMS + 1 + get_global_id(0)] = total;
+}
+
+#if defined(cl_khr_fp64) || USE_PTX
+#if LANES == 1
+typedef double real;
+#else
+typedef JOIN(double, LANES) real;
+#endif
+
+KERNEL void probe_fp64(GLOBAL real *buffer, u64 rounds) {
+    real sums[SUMS], factor = buffer[SUMS], total = 0;
+    EACH_SUM(i) {
+        sums[i] = buffer[i] + (double)get_global_id(0);
+    }
+    _Pragma("unroll 8") for (u32 done = 0; done < (u32)rounds; done++) {
+        EACH_SUM(i) {
+            sums[i] = sums[i] * factor + factor;
+        }
+    }
+    EACH_SUM(i) {
+        total += sums[i];
+    }
+    buffer[SUMS + 1 + get_global_id(0)] = total;
+}
+#endif
+
+#if HAS_TENSOR_CORES
+#include "cuda/ptx/tensor.cuh"
+
+// Each round makes SUMS * 128 products of bytes for a work-item.
+KERNEL void probe_tensor(GLOBAL u32 *buffer, u64 rounds) {
+    u32 sums[SUMS][4] = {{0}}, a = buffer[0], b = buffer[1], total = 0;
+    for (u32 done = 0; done < (u32)rounds; done++) {
+        EACH_SUM(i) {
+            multiply_tile(sums[i], a, b, a + i, b, a, b);
+        }
+    }
+    EACH_SUM(i) {
+        total ^= sums[i][0];
+    }
+    buffer[2 + get_global_id(0)] = total;
+}
+#endif
+
+#if USE_PTX
+FUNCTION u64 nanoseconds_now(void) {
+    u64 now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+KERNEL void probe_wait(u64 nanoseconds) {
+    u64 start = nanoseconds_now();
+    while (nanoseconds_now() - start < nanoseconds) {
+    }
+}
+#endif

@@ -1,0 +1,7 @@
+// What `fieldbench/fixnum.h` gives a user's kernel.
+#ifndef MAX_DIGITS
+#define MAX_DIGITS 8
+#endif
+#define UNROLL_DIGITS (MAX_DIGITS <= 16)
+
+#include "cl/fixnum/inverse.cl"

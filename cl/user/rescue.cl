@@ -1,0 +1,15 @@
+// What `fieldbench/<hash>.h` gives a user's kernel.
+#include "cl/rescue/permutation.cl"
+
+// Permutes 12 canonical elements.
+FUNCTION void rescue_permute_elements(u64 *elements) {
+    Seat seat = {0, 1, 0, true};
+    gl state[12];
+    EACH_OWNED(i) {
+        state[i] = gl_from_canonical(elements[i]);
+    }
+    rescue_permute(seat, state, RESCUE_TABLE);
+    EACH_OWNED(i) {
+        elements[i] = gl_to_canonical(state[i]);
+    }
+}

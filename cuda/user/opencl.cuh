@@ -1,0 +1,217 @@
+// The part of OpenCL C that a user's .cl file may use on CUDA. Their text follows in a namespace
+// within this one, so these functions hide CUDA's of the same names.
+#define FIELDBENCH_OPENCL
+#define CLK_LOCAL_MEM_FENCE 1
+#define CLK_GLOBAL_MEM_FENCE 2
+#define CHAR_BIT 8
+#define CHAR_MAX 127
+#define CHAR_MIN (-127 - 1)
+#define UCHAR_MAX 255
+#define SHRT_MAX 32767
+#define SHRT_MIN (-32767 - 1)
+#define USHRT_MAX 65535
+#define INT_MAX 2147483647
+#define INT_MIN (-2147483647 - 1)
+#define UINT_MAX 0xffffffffU
+#define LONG_MAX 0x7fffffffffffffffL
+#define LONG_MIN (-0x7fffffffffffffffL - 1)
+#define ULONG_MAX 0xffffffffffffffffUL
+
+static_assert((char)-1 < 0 && sizeof(long) == 8,
+              "OpenCL's char is signed, and its long has 64 bits");
+
+extern __shared__ __align__(128) unsigned char fieldbench_local[];
+
+// Becomes whichever pointer a kernel takes.
+struct fieldbench_pointer {
+    void *address;
+    template <class T> operator T *() const {
+        return (T *)address;
+    }
+};
+
+namespace fieldbench_opencl {
+
+typedef unsigned char uchar;
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+typedef long intptr_t;
+typedef ulong uintptr_t;
+
+#define FIELDBENCH_ALONG(name, value, beyond)                                                      \
+    inline size_t name(uint axis) {                                                                \
+        return axis == 0 ? value.x : axis == 1 ? value.y : axis == 2 ? value.z : beyond;           \
+    }
+FIELDBENCH_ALONG(get_local_id, threadIdx, 0)
+FIELDBENCH_ALONG(get_group_id, blockIdx, 0)
+FIELDBENCH_ALONG(get_local_size, blockDim, 1)
+FIELDBENCH_ALONG(get_num_groups, gridDim, 1)
+
+inline size_t get_global_id(uint axis) {
+    return get_group_id(axis) * get_local_size(axis) + get_local_id(axis);
+}
+inline size_t get_global_size(uint axis) {
+    return get_num_groups(axis) * get_local_size(axis);
+}
+inline size_t get_global_offset(uint axis) {
+    return 0;
+}
+inline uint get_work_dim() {
+    return get_global_size(2) > 1 ? 3 : get_global_size(1) > 1 ? 2 : 1;
+}
+inline void barrier(uint fences) {
+    __syncthreads();
+}
+inline void mem_fence(uint fences) {
+    __threadfence();
+}
+
+// OpenCL takes a shift's count modulo the width, where CUDA would give 0. So `a << b` is rewritten
+// as `a << fieldbench_shift << b`, which the preprocessor reads as a shift by 0 and then by b, and
+// `a <<= b` as `a <<= fieldbench_count() = b`.
+enum fieldbench_shift_tag { fieldbench_shift };
+
+template <class T> struct fieldbench_shifted {
+    T value;
+    constexpr T operator<<(ulong count) const {
+        return (T)((ulong)value << (count & (8 * sizeof(T) - 1)));
+    }
+    constexpr T operator>>(ulong count) const {
+        return value >> (count & (8 * sizeof(T) - 1));
+    }
+};
+
+struct fieldbench_count {
+    ulong count;
+    constexpr fieldbench_count operator=(ulong given) const {
+        return {given};
+    }
+};
+
+template <class T> constexpr auto operator<<(T value, fieldbench_shift_tag) {
+    return fieldbench_shifted<decltype(+value)>{+value};
+}
+template <class T> T &operator<<=(T &value, fieldbench_count by) {
+    value = value << fieldbench_shift << by.count;
+    return value;
+}
+template <class T> T &operator>>=(T &value, fieldbench_count by) {
+    value = value << fieldbench_shift >> by.count;
+    return value;
+}
+
+// Overloads, and no templates, so that mixed arguments are converted as in OpenCL. U is T without
+// its sign, and W is twice as wide.
+#define FIELDBENCH_INTEGER(T, U, W, LEAST, MOST)                                                   \
+    inline T min(T a, T b) { return b < a ? b : a; }                                               \
+    inline T max(T a, T b) { return a < b ? b : a; }                                               \
+    inline T clamp(T a, T low, T high) { return min(max(a, low), high); }                          \
+    inline U abs_diff(T a, T b) { return (U)max(a, b) - (U)min(a, b); }                            \
+    inline U abs(T a) { return abs_diff(a, (T)0); }                                                \
+    inline T hadd(T a, T b) { return ((W)a + b) >> 1; }                                            \
+    inline T rhadd(T a, T b) { return ((W)a + b + 1) >> 1; }                                       \
+    inline T mul_hi(T a, T b) { return (W)a * b >> 8 * sizeof(T); }                                \
+    inline T mad_hi(T a, T b, T c) { return (U)mul_hi(a, b) + (U)c; }                              \
+    inline T mad_sat(T a, T b, T c) {                                                              \
+        W sum = (W)a * b + c;                                                                      \
+        return sum < (W)(LEAST) ? (LEAST) : sum > (W)(MOST) ? (MOST) : (T)sum;                     \
+    }                                                                                              \
+    inline T add_sat(T a, T b) { return mad_sat(a, (T)1, b); }                                     \
+    inline T sub_sat(T a, T b) { return (LEAST) < 0 ? mad_sat(b, (T)-1, a) : a - min(a, b); }      \
+    inline T clz(T a) { return sizeof(T) == 8 ? __clzll(a) : __clz((U)a) - 32 + 8 * sizeof(T); }   \
+    inline T popcount(T a) { return sizeof(T) == 8 ? __popcll(a) : __popc((U)a); }                 \
+    inline T rotate(T a, T count) {                                                                \
+        uint last = 8 * sizeof(T) - 1, left = count & last;                                        \
+        return (U)a << left | (U)a >> (-left & last);                                              \
+    }                                                                                              \
+    inline T bitselect(T a, T b, T mask) { return (a & ~mask) | (b & mask); }
+FIELDBENCH_INTEGER(char, uchar, int, CHAR_MIN, CHAR_MAX)
+FIELDBENCH_INTEGER(uchar, uchar, uint, 0, UCHAR_MAX)
+FIELDBENCH_INTEGER(short, ushort, int, SHRT_MIN, SHRT_MAX)
+FIELDBENCH_INTEGER(ushort, ushort, uint, 0, USHRT_MAX)
+FIELDBENCH_INTEGER(int, uint, long, INT_MIN, INT_MAX)
+FIELDBENCH_INTEGER(uint, uint, ulong, 0, UINT_MAX)
+FIELDBENCH_INTEGER(long, ulong, __int128, LONG_MIN, LONG_MAX)
+FIELDBENCH_INTEGER(ulong, ulong, unsigned __int128, 0, ULONG_MAX)
+
+#define FIELDBENCH_UPSAMPLE(T, U, W)                                                               \
+    inline W upsample(T high, U low) { return (W)((ulong)high << 8 * sizeof(T) | low); }
+FIELDBENCH_UPSAMPLE(char, uchar, short)
+FIELDBENCH_UPSAMPLE(uchar, uchar, ushort)
+FIELDBENCH_UPSAMPLE(short, ushort, int)
+FIELDBENCH_UPSAMPLE(ushort, ushort, uint)
+FIELDBENCH_UPSAMPLE(int, uint, long)
+FIELDBENCH_UPSAMPLE(uint, uint, ulong)
+
+inline int mul24(int a, int b) {
+    return __mul24(a, b);
+}
+inline uint mul24(uint a, uint b) {
+    return __umul24(a, b);
+}
+inline int mad24(int a, int b, int c) {
+    return mul24(a, b) + c;
+}
+inline uint mad24(uint a, uint b, uint c) {
+    return mul24(a, b) + c;
+}
+
+#define FIELDBENCH_REAL(T)                                                                         \
+    inline T min(T a, T b) { return fmin(a, b); }                                                  \
+    inline T max(T a, T b) { return fmax(a, b); }                                                  \
+    inline T clamp(T a, T low, T high) { return fmin(fmax(a, low), high); }                        \
+    inline T mad(T a, T b, T c) { return a * b + c; }
+FIELDBENCH_REAL(float)
+FIELDBENCH_REAL(double)
+
+template <class T, class Test> T select(T a, T b, Test takes_b) {
+    return takes_b ? b : a;
+}
+
+#define FIELDBENCH_REINTERPRET(T)                                                                  \
+    template <class From> T as_##T(From from) {                                                    \
+        static_assert(sizeof(From) == sizeof(T), "as_" #T " takes a type of its own size");        \
+        T to;                                                                                      \
+        memcpy(&to, &from, sizeof(T));                                                             \
+        return to;                                                                                 \
+    }
+FIELDBENCH_REINTERPRET(char)
+FIELDBENCH_REINTERPRET(uchar)
+FIELDBENCH_REINTERPRET(short)
+FIELDBENCH_REINTERPRET(ushort)
+FIELDBENCH_REINTERPRET(int)
+FIELDBENCH_REINTERPRET(uint)
+FIELDBENCH_REINTERPRET(long)
+FIELDBENCH_REINTERPRET(ulong)
+FIELDBENCH_REINTERPRET(float)
+FIELDBENCH_REINTERPRET(double)
+
+// CUDA has all atomics for U, and those that depend on the sign for S.
+#define FIELDBENCH_ATOMIC(name, T, U, call)                                                        \
+    inline T name(volatile T *place, T value) { return call((U *)place, (U)value); }
+#define FIELDBENCH_ATOMICS(prefix, T, U, S)                                                        \
+    FIELDBENCH_ATOMIC(prefix##_add, T, U, atomicAdd)                                               \
+    FIELDBENCH_ATOMIC(prefix##_xchg, T, U, atomicExch)                                             \
+    FIELDBENCH_ATOMIC(prefix##_and, T, U, atomicAnd)                                               \
+    FIELDBENCH_ATOMIC(prefix##_or, T, U, atomicOr)                                                 \
+    FIELDBENCH_ATOMIC(prefix##_xor, T, U, atomicXor)                                               \
+    FIELDBENCH_ATOMIC(prefix##_min, T, S, atomicMin)                                               \
+    FIELDBENCH_ATOMIC(prefix##_max, T, S, atomicMax)                                               \
+    inline T prefix##_sub(volatile T *place, T value) {                                            \
+        return prefix##_add(place, (T)(0 - (U)value));                                             \
+    }                                                                                              \
+    inline T prefix##_inc(volatile T *place) { return prefix##_add(place, (T)1); }                 \
+    inline T prefix##_dec(volatile T *place) { return prefix##_sub(place, (T)1); }                 \
+    inline T prefix##_cmpxchg(volatile T *place, T expected, T value) {                            \
+        return atomicCAS((U *)place, (U)expected, (U)value);                                       \
+    }
+FIELDBENCH_ATOMICS(atomic, int, uint, int)
+FIELDBENCH_ATOMICS(atomic, uint, uint, uint)
+FIELDBENCH_ATOMICS(atom, int, uint, int)
+FIELDBENCH_ATOMICS(atom, uint, uint, uint)
+FIELDBENCH_ATOMICS(atom, long, unsigned long long, long long)
+FIELDBENCH_ATOMICS(atom, ulong, unsigned long long, unsigned long long)
+FIELDBENCH_ATOMIC(atomic_xchg, float, float, atomicExch)
+
+} // namespace fieldbench_opencl

@@ -1,0 +1,93 @@
+//! The whole command line, with one workload more:
+//!
+//!     cargo run --release --example own_workload -- run --set workload=squares
+
+use std::process::ExitCode;
+
+use fieldbench::{
+    Block, Result,
+    device::{Arg, DeviceInfo, Launch, Plan, Program},
+    workloads::{About, Check, Key, Kind, Layout, Problem, Settings, Tuning, Workload},
+};
+
+const SOURCE: &str = "
+KERNEL void squares(GLOBAL const u64 *words, GLOBAL u64 *out, u64 count) {
+    u64 i = get_global_id(0);
+    if (i < count) {
+        out[i] = words[i] * words[i];
+    }
+}";
+
+struct Squares;
+
+impl Workload for Squares {
+    fn name(&self) -> &'static str {
+        "squares"
+    }
+
+    fn about(&self) -> About {
+        About {
+            summary: "Squares of words, modulo 2^64",
+            item: "square",
+            sized_kernels: "squares",
+            records: "none".into(),
+            buffers: "input0 and output hold 64-bit words.",
+        }
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        vec![Key::size("count", "words", Kind::Size { min: 1, max: 1 << 30 }, 1 << 16)]
+    }
+
+    fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
+        Ok(Box::new(Words { count: settings.parse("count")? }))
+    }
+
+    fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
+        vec![Check {
+            name: "small and wrapping".into(),
+            problem: Box::new(Words { count: 2 }),
+            inputs: vec![vec![3, u64::MAX].into()],
+            known_start: vec![9, 1].into(),
+            tunings: vec![Tuning::default()],
+        }]
+    }
+}
+
+struct Words {
+    count: u64,
+}
+
+impl Problem for Words {
+    fn layout(&self) -> Layout {
+        Layout {
+            input_bytes: vec![8 * self.count],
+            records: self.count,
+            record_bytes: 8,
+            items: self.count,
+        }
+    }
+
+    fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
+        let args = vec![Arg::Input(0), Arg::Output, Arg::Word(self.count)];
+        Ok(Plan {
+            programs: vec![Program::in_dialect("squares.cl", SOURCE)],
+            launches: vec![Launch::over(self.count, tuning.group_size(device), 0, "squares", args)],
+            ..Plan::default()
+        })
+    }
+
+    fn random_inputs(&self, seed: u64) -> Vec<Block> {
+        let words = (0..self.count).map(|i| (i ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        vec![Vec::from_iter(words).into()]
+    }
+
+    fn expected_record(&self, index: u64, inputs: &[&[u8]], _: &[u8], record: &mut [u8]) {
+        let word = u64::from_le_bytes(inputs[0].as_chunks().0[index as usize]);
+        record.copy_from_slice(&word.wrapping_mul(word).to_le_bytes());
+    }
+}
+
+fn main() -> ExitCode {
+    fieldbench::cli::main(&[&Squares])
+}

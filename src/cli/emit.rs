@@ -1,0 +1,62 @@
+use std::{io::Write, path::PathBuf};
+
+use super::{compute::single_case, create_file, show};
+use crate::{
+    Error, Result,
+    config::Override,
+    device::{Backend, DeviceInfo, Inventory, Selector},
+    error::About,
+    kernel_text::standalone,
+};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Api {
+    Opencl,
+    Cuda,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    workload: String,
+    /// The language to write
+    #[arg(long = "for", value_name = "API")]
+    api: Api,
+    /// Choose a key's value
+    #[arg(long, value_name = "KEY=V")]
+    set: Vec<Override>,
+    /// A device here to choose the kernels for [default: an H100 for CUDA, any GPU for OpenCL]
+    #[arg(long, value_name = "SEL")]
+    device: Option<Selector>,
+    /// A file to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub fn main(args: &Args) -> Result<()> {
+    let (cases, tuning) = single_case(&args.workload, &args.set, true)?;
+    let model = match args.api {
+        Api::Opencl => DeviceInfo { max_group_size: 1024, ..DeviceInfo::model_plain_gpu() },
+        Api::Cuda => DeviceInfo::model_h100(Backend::Cuda),
+    };
+    let backend = model.id.backend;
+    let device = args.device.as_ref().map_or(Ok(model), Inventory::best)?;
+    if device.id.backend != backend {
+        return Err(Error::Input(format!("`{}` is no {backend} device", device.id)));
+    }
+    let problem = cases.workload.problem(&cases.settings)?;
+    let plan =
+        problem.fitting_plan(&tuning, &device).map_err(|error| Error::Input(error.to_string()))?;
+    let about = format!(
+        "{} {}, {tuning}, for {}.\nWritten by fieldbench {}, under MIT or Apache-2.0.\n\n{}",
+        cases.workload.name(),
+        cases.settings,
+        device.name,
+        env!("CARGO_PKG_VERSION"),
+        textwrap::fill(cases.workload.about().buffers, 96),
+    );
+    let text = standalone(&about, &problem.layout(), &plan, backend);
+    match &args.out {
+        None => show(text.trim_end()),
+        Some(path) => create_file(path)?.write_all(text.as_bytes()).about(path.display()),
+    }
+}

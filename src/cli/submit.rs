@@ -1,0 +1,102 @@
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use super::{matrix::Matrix, quoted, show};
+use crate::{
+    Error, Result,
+    error::About,
+    results::{RunWriter, SHARDS_FOLDER, Shard},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    matrix: Matrix,
+    /// The number of jobs to split the matrix into
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Shard::MOST as i64))]
+    shards: u32,
+    /// The folder for the merged run, which every node must reach. The shards go within it.
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Print the shell script that submits the jobs, and submit nothing
+    #[arg(long, visible_alias = "dry-run")]
+    print: bool,
+    /// Options for sbatch, such as --gres=gpu:1
+    #[arg(last = true, value_name = "SBATCH_OPTION")]
+    options: Vec<String>,
+}
+
+/// Returns whether both jobs were submitted.
+pub fn main(args: &Args) -> Result<bool> {
+    let script = script(args)?;
+    if args.print {
+        return show(script).map(|()| true);
+    }
+    let mut shell = Command::new("sh").stdin(Stdio::piped()).spawn().about("sh")?;
+    shell
+        .stdin
+        .take()
+        .map_or(Ok(()), |mut input| input.write_all(script.as_bytes()))
+        .about("sh")?;
+    Ok(shell.wait().about("sh")?.success())
+}
+
+/// sbatch gives a backslash in a log's path a meaning that cannot be escaped.
+fn text(path: &Path) -> Result<String> {
+    let absolute = std::path::absolute(path).about(path.display())?;
+    let text = absolute.to_str().filter(|text| !text.contains('\\')).map(String::from);
+    text.ok_or_else(|| {
+        Error::Input(format!("{}: a job's paths must be UTF-8, with no backslash", path.display()))
+    })
+}
+
+fn script(args: &Args) -> Result<String> {
+    let config = args.matrix.load(None)?;
+    config.problems()?;
+    if RunWriter::has_run(&args.out) {
+        return Err(Error::Input(format!(
+            "{} already holds a run; give --out a new folder",
+            args.out.display()
+        )));
+    }
+    let (out, shards) = (text(&args.out)?, text(&args.out.join(SHARDS_FOLDER))?);
+    let fieldbench = quoted(&text(&std::env::current_exe().about("fieldbench's own path")?)?);
+    // Named by its contents, so that submitting again cannot change it under waiting jobs.
+    let resolved = config.to_toml();
+    let config_path =
+        quoted(&format!("{shards}/{:.16}.toml", blake3::hash(resolved.as_bytes()).to_string()));
+    let devices: String =
+        args.matrix.device.iter().map(|selector| format!(" --device {selector}")).collect();
+    let (count, folder) = (args.shards, quoted(&shards));
+    let run = format!(
+        r#"exec {fieldbench} run {config_path}{devices} --shard "$SLURM_ARRAY_TASK_ID/{count}" --out {folder}/"$SLURM_ARRAY_TASK_ID" --resume"#
+    );
+    let merge =
+        format!("cd {folder} && exec {fieldbench} merge $(seq {count}) --out {}", quoted(&out));
+    let log = |name| quoted(&format!("{}/{name}.log", shards.replace('%', "%%")));
+    let options: String =
+        args.options.iter().map(|option| format!(" {}", quoted(option))).collect();
+    Ok(format!(
+        r#"#!/bin/sh
+set -eu
+command -v sbatch >/dev/null || {{ echo 'error: there is no sbatch here' >&2; exit 1; }}
+mkdir -p {folder}
+printf %s {} >{config_path}
+shards=$(sbatch --job-name=fieldbench --requeue --open-mode=append --output={}{options} \
+    --parsable --array=1-{count} --wrap={})
+# A shard with a failed case exits 1, and is merged like any other.
+merge=$(sbatch --job-name=fieldbench-merge --output={}{options} \
+    --parsable --dependency="afterany:${{shards%%;*}}" --wrap={})
+echo "shards: job $shards"
+echo "merge: job $merge"
+"#,
+        quoted(&resolved),
+        log("%a"),
+        quoted(&run),
+        log("merge"),
+        quoted(&merge),
+    ))
+}

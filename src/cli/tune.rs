@@ -1,0 +1,137 @@
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use super::{
+    matrix::{Log, Matrix, create_folder, describe},
+    progress::Progress,
+    run::tally,
+    show, tell,
+};
+use crate::{
+    Error, Result,
+    config::{Config, ProblemCases},
+    device::{Backend, DeviceInfo},
+    measure::{Runner, Supervisor},
+    report::time,
+    workloads::Tuning,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    matrix: Matrix,
+    /// The time for the whole search, such as 30s or 10m
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = humantime::parse_duration)]
+    budget: Duration,
+    /// A new or empty folder for the results [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+const LONGEST_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// Returns whether there is a winner and no case failed. Standard output is a config.
+pub fn main(args: &Args) -> Result<bool> {
+    let deadline = Instant::now() + args.budget.min(LONGEST_BUDGET);
+    let config = args.matrix.load(None)?;
+    let problems = config.problems_to_search()?;
+    let mut supervisor = Supervisor::default();
+    let mut devices = args.matrix.devices(&mut supervisor)?;
+    devices.retain(|device| device.id.backend != Backend::Cpu);
+    if devices.is_empty() {
+        return Err(Error::Input(
+            "`tune` needs an OpenCL or a CUDA device; `cpu` has no settings".into(),
+        ));
+    }
+    let description = describe(&config, &problems, &devices);
+    let writer = create_folder(args.out.as_deref(), description, &config, &mut supervisor)?;
+    let (folder, ceilings) = (writer.folder().to_owned(), writer.description.ceilings.clone());
+    let log = Log::new(writer, Progress::without_end());
+    let (options, selectors) = (&config.options, &args.matrix.device);
+    let mut runner = Runner { executor: supervisor, options, selectors, ceilings: &ceilings };
+
+    let (mut winners, mut races_left) = (String::new(), (problems.len() * devices.len()) as f64);
+    for (problem, device) in
+        problems.iter().flat_map(|problem| devices.iter().map(move |device| (problem, device)))
+    {
+        log.progress.begin(format!(
+            "{} {} on {}",
+            problem.workload.name(),
+            problem.settings,
+            device.id
+        ));
+        let budget = deadline.saturating_duration_since(Instant::now()).div_f64(races_left);
+        races_left -= 1.0;
+        let outcome = runner.race(problem, device, budget, &log)?;
+        let tried = format!(
+            "{} {} settings",
+            if outcome.is_whole { "all" } else { "a sample of" },
+            outcome.tried
+        );
+        match outcome.winner {
+            Some((tuning, median)) => {
+                winners += &winner_text(
+                    problem,
+                    device,
+                    &tuning,
+                    &format!("{}, the best of {tried}", time(median)),
+                )
+            }
+            None => log.progress.tell(format!("no winner among {tried}")),
+        }
+    }
+    drop(log);
+    let (_, failed) = tally(&folder, |_| Ok(()))?;
+    if winners.is_empty() {
+        tell("No case ended well.");
+        return Ok(false);
+    }
+    show(format_args!(
+        "{}seed = {}\n{}",
+        Config::directory_line(&config),
+        options.seed,
+        winners.trim_end()
+    ))
+    .map(|()| failed == 0)
+}
+
+fn winner_text(
+    problem: &ProblemCases,
+    device: &DeviceInfo,
+    tuning: &Tuning,
+    result: &str,
+) -> String {
+    let bench = problem.bench_of(tuning);
+    let (label, words) = match problem.workload.custom() {
+        Some(custom) => (
+            "flags:",
+            Vec::from_iter(
+                custom.definitions(tuning).iter().map(|(name, value)| format!("-D{name}={value}")),
+            ),
+        ),
+        None => {
+            let sets = bench.axes.iter().flat_map(|(key, values)| {
+                values.iter().map(|value| format!("--set={}={value}", key.name))
+            });
+            let target = [
+                problem.workload.name().into(),
+                format!("--for={}", device.id.backend),
+                format!("--device={}", device.id),
+            ];
+            ("source: fieldbench emit", target.into_iter().chain(sets).collect())
+        }
+    };
+    let is_plain =
+        |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=:.".contains(c));
+    let quoted =
+        words.iter().map(|word| if is_plain(word) { word.clone() } else { super::quoted(word) });
+    let flags = if words.is_empty() { "none".into() } else { Vec::from_iter(quoted).join(" ") };
+    format!(
+        "\n# {} ({}): {result}\n# {label} {flags}\n{}",
+        device.id,
+        device.name.escape_debug(),
+        bench.to_toml()
+    )
+}

@@ -1,0 +1,45 @@
+//! The tunings of one bench, which are numbered and not stored.
+
+use crate::workloads::{Key, Tuning, Value};
+
+/// Tuning keys and their distinct values. The last is `work_group_size`, which counts fastest.
+#[derive(Clone)]
+pub struct Space(pub Vec<(String, Vec<Value>)>);
+
+impl Space {
+    pub fn size(&self) -> u64 {
+        self.sides().product()
+    }
+
+    /// How many values each key has.
+    pub fn sides(&self) -> impl DoubleEndedIterator<Item = u64> {
+        self.0.iter().map(|(_, values)| values.len().max(1) as u64)
+    }
+
+    pub fn tuning(&self, mut index: u64) -> Tuning {
+        let mut tuning = Tuning::default();
+        for (name, values) in self.0.iter().rev().filter(|(_, values)| !values.is_empty()) {
+            let value = &values[index as usize % values.len()];
+            index /= values.len() as u64;
+            match name.as_str() {
+                Key::VARIANT => tuning.variant = value.to_string(),
+                Key::GROUP_SIZE => tuning.set_group(value),
+                _ => tuning.keys.0.insert(0, (name.clone(), value.clone())),
+            }
+        }
+        tuning
+    }
+
+    /// The tunings that differ from this one in one key.
+    pub fn neighbours(&self, index: u64) -> Vec<u64> {
+        let (mut neighbours, mut stride) = (Vec::new(), 1);
+        for side in self.sides().rev() {
+            let first = index - index / stride % side * stride;
+            neighbours.extend(
+                (0..side).map(|step| first + step * stride).filter(|&other| other != index),
+            );
+            stride *= side;
+        }
+        neighbours
+    }
+}

@@ -1,0 +1,68 @@
+//! Builds an OpenCL program, or takes it from the cache.
+
+use opencl3::{
+    context::Context,
+    kernel::{CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel},
+    program::Program as ClProgram,
+};
+
+use crate::{
+    Error, Result,
+    device::{Backend, DeviceInfo, Passing, Program, Signature, cache},
+};
+
+pub fn build(context: &Context, device: &DeviceInfo, wanted: &Program) -> Result<ClProgram> {
+    let (source, mut options) = (wanted.source(Backend::OpenCl), String::from("-cl-std=CL1.2"));
+    match (wanted.max_registers, device.compute_capability) {
+        (Some(limit), Some(_)) => options += &format!(" -cl-nv-maxrregcount={limit}"),
+        // PoCL would print a count of its warnings, such as those on the ABI of long vectors.
+        _ if device.is_processor => options += " -w",
+        _ => {}
+    }
+    // Only a program that is built from source tells its kernels' arguments.
+    if let Some(signature) = &wanted.signature {
+        let program = from_source(context, &source, &(options + " -cl-kernel-arg-info"))?;
+        return check_signature(&program, signature).map(|()| program);
+    }
+    let entry = cache::Entry::new(&[&source, &options, &device.name, &device.driver]);
+    if let Some(binary) = entry.read()
+        && let Ok(program) = ClProgram::create_and_build_from_binary(context, &[&binary], &options)
+    {
+        return Ok(program);
+    }
+    let program = from_source(context, &source, &options)?;
+    // To give out a binary, PoCL would compile every kernel once more. It has a cache of its own.
+    if !device.is_processor {
+        entry.write(&program.get_binaries()?[0]);
+    }
+    Ok(program)
+}
+
+fn from_source(context: &Context, source: &str, options: &str) -> Result<ClProgram> {
+    let mut program = ClProgram::create_from_source(context, source)?;
+    match program.build(context.devices(), options) {
+        Ok(()) => Ok(program),
+        Err(_) => Err(Error::Build(program.get_build_log(context.default_device())?)),
+    }
+}
+
+fn check_signature(program: &ClProgram, signature: &Signature) -> Result<()> {
+    for name in &signature.kernels {
+        let Ok(kernel) = Kernel::create(program, name) else {
+            let known = program.kernel_names().replace(';', ", ");
+            return Err(Error::Build(format!(
+                "there is no kernel `{name}`; the source has: {known}"
+            )));
+        };
+        let declared = (0..kernel.num_args()?).map(|index| {
+            let passing = match kernel.get_arg_address_qualifier(index)? {
+                CL_KERNEL_ARG_ADDRESS_PRIVATE => Passing::Value,
+                CL_KERNEL_ARG_ADDRESS_LOCAL => Passing::Local,
+                _ => Passing::Buffer,
+            };
+            Ok((passing, kernel.get_arg_type_name(index)?))
+        });
+        signature.check(name, &declared.collect::<Result<Vec<_>>>()?).map_err(Error::Build)?;
+    }
+    Ok(())
+}

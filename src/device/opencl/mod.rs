@@ -1,0 +1,266 @@
+mod build;
+mod listing;
+
+use std::{
+    ptr, thread,
+    time::{Duration, Instant},
+};
+
+pub use listing::devices;
+use opencl3::{
+    command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue},
+    context::Context,
+    error_codes::{
+        CL_INVALID_ARG_SIZE, CL_INVALID_BUFFER_SIZE, CL_INVALID_WORK_GROUP_SIZE,
+        CL_INVALID_WORK_ITEM_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES,
+        CL_SUCCESS, ClError, DLOPEN_RUNTIME_LOAD_FAILED,
+    },
+    event::{CL_COMPLETE, CL_RUNNING, Event, create_user_event, set_user_event_status},
+    kernel::{Kernel, set_kernel_arg},
+    memory::{Buffer, CL_MEM_READ_WRITE, ClMem},
+    program::Program,
+    types::CL_BLOCKING,
+};
+use slab::Slab;
+
+use super::{Call, CallArg, Device, DeviceInfo, Hold, Ran, Resources, compile_all};
+use crate::{Error, Result};
+
+impl From<ClError> for Error {
+    fn from(error: ClError) -> Self {
+        match error.0 {
+            CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_INVALID_BUFFER_SIZE => {
+                Self::Unsupported(format!("the device is out of memory ({error})"))
+            }
+            _ => Self::Driver(format!("OpenCL failed with {error}")),
+        }
+    }
+}
+
+pub struct OpenCl {
+    buffers: Slab<Buffer<u8>>,
+    kernels: Vec<Kernel>,
+    programs: Vec<Program>,
+    queue: CommandQueue,
+    context: Context,
+    info: DeviceInfo,
+}
+
+impl OpenCl {
+    pub fn open(info: &DeviceInfo) -> Result<Self> {
+        let (device, info) = (listing::listing().iter().flatten().nth(info.id.index))
+            .ok_or_else(|| Error::Input(format!("there is no device `{}`", info.id)))?;
+        let context = Context::from_device(device)?;
+        Ok(Self {
+            buffers: Slab::new(),
+            kernels: Vec::new(),
+            programs: Vec::new(),
+            queue: CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?,
+            context,
+            info: info.clone(),
+        })
+    }
+
+    fn set_args(&self, call: &Call) -> Result<()> {
+        let kernel = &self.kernels[call.kernel];
+        let mut local_bytes = 0;
+        for (index, arg) in (0..).zip(&call.args) {
+            // SAFETY: the driver copies the value, and checks its size against the signature.
+            let outcome = unsafe {
+                match *arg {
+                    CallArg::Buffer(buffer) => kernel.set_arg(index, &self.buffers[buffer].get()),
+                    CallArg::Value(bits, bytes) => set_kernel_arg(
+                        kernel.get(),
+                        index,
+                        bytes,
+                        bits.to_le_bytes().as_ptr().cast(),
+                    )
+                    .map_err(ClError),
+                    CallArg::Local(bytes) => {
+                        local_bytes += bytes as u64;
+                        kernel.set_arg_local_buffer(index, bytes)
+                    }
+                }
+            };
+            outcome.map_err(|error| match error.0 {
+                CL_INVALID_ARG_SIZE => {
+                    Error::Build(format!("argument {} has the wrong size", index + 1))
+                }
+                _ => error.into(),
+            })?;
+        }
+        // PoCL would abort.
+        match local_bytes > self.info.local_bytes {
+            true => Err(Error::Unsupported(format!(
+                "needs {local_bytes} bytes of local memory, and the device has {}",
+                self.info.local_bytes
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    /// An event lengthens the gap to the next kernel, so only a launch that is `timed` gets one.
+    fn enqueue(&self, call: &Call, timed: bool, after: Option<&Event>) -> Result<Option<Event>> {
+        self.set_args(call)?;
+        let local = call.group_size.map(|size| size as usize);
+        let global = [0, 1, 2].map(|axis| call.groups[axis] as usize * local[axis]);
+        let dimensions = 1 + global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32;
+        let (mut event, after) = (ptr::null_mut(), after.map(Event::get));
+        let status = cl3::load_library().as_ref().ok().and_then(|driver| {
+            driver.clEnqueueNDRangeKernel(
+                self.queue.get(),
+                self.kernels[call.kernel].get(),
+                dimensions,
+                ptr::null(),
+                global.as_ptr(),
+                local.as_ptr(),
+                after.is_some().into(),
+                after.as_ref().map_or(ptr::null(), ptr::from_ref),
+                if timed { &raw mut event } else { ptr::null_mut() },
+            )
+        });
+        match status.unwrap_or(DLOPEN_RUNTIME_LOAD_FAILED) {
+            CL_SUCCESS => Ok(timed.then(|| Event::new(event))),
+            // CL_KERNEL_WORK_GROUP_SIZE understates what launches, so only a refusal counts.
+            code @ (CL_INVALID_WORK_GROUP_SIZE
+            | CL_INVALID_WORK_ITEM_SIZE
+            | CL_OUT_OF_RESOURCES) => {
+                let size: usize = local.iter().product();
+                Err(Error::Unsupported(format!(
+                    "the driver refuses groups of {size} ({})",
+                    ClError(code)
+                )))
+            }
+            code => Err(ClError(code).into()),
+        }
+    }
+
+    /// A refusal may be the effect of an earlier kernel's fault, which then is the error.
+    fn blame(&self, error: Error) -> Error {
+        self.queue.finish().map_or_else(Error::from, |()| error)
+    }
+}
+
+impl Device for OpenCl {
+    fn build(&mut self, programs: &[&super::Program]) -> Vec<(Result<usize>, Duration)> {
+        let (context, info) = (&self.context, &self.info);
+        let programs = compile_all(programs, |wanted| build::build(context, info, wanted));
+        let mut keep = |program| {
+            self.programs.push(program);
+            self.programs.len() - 1
+        };
+        programs.into_iter().map(|(program, time)| (program.map(&mut keep), time)).collect()
+    }
+
+    fn forget_programs(&mut self) {
+        self.kernels.clear();
+        self.programs.clear();
+    }
+
+    fn kernel(&mut self, program: usize, name: &str) -> Result<usize> {
+        self.kernels.push(Kernel::create(&self.programs[program], name)?);
+        Ok(self.kernels.len() - 1)
+    }
+
+    fn resources(&self, kernel: usize) -> Result<Resources> {
+        let (kernel, device) = (&self.kernels[kernel], self.context.default_device());
+        Ok(Resources {
+            registers: None,
+            local_bytes: kernel.get_local_mem_size(device)?,
+            // PoCL gives the same figure for every kernel.
+            private_bytes: Some(kernel.get_private_mem_size(device)?).filter(|_| !self.info.is_processor),
+        })
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Result<usize> {
+        // SAFETY: no host pointer is given.
+        let buffer =
+            unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes, ptr::null_mut()) };
+        Ok(self.buffers.insert(buffer?))
+    }
+
+    fn view(&mut self, buffer: usize, offset: usize, bytes: usize) -> Result<usize> {
+        // SAFETY: the driver checks the range and its alignment.
+        let view =
+            unsafe { self.buffers[buffer].create_sub_buffer(CL_MEM_READ_WRITE, offset, bytes) };
+        Ok(self.buffers.insert(view?))
+    }
+
+    fn free(&mut self, buffer: usize) -> Result<()> {
+        self.buffers.remove(buffer);
+        Ok(())
+    }
+
+    fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()> {
+        let buffer = &mut self.buffers[buffer];
+        // SAFETY: the call blocks, so `bytes` outlives the copy; the driver checks the range.
+        unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }?;
+        Ok(())
+    }
+
+    fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: as in `write`.
+        unsafe {
+            self.queue.enqueue_read_buffer(&self.buffers[buffer], CL_BLOCKING, 0, bytes, &[])
+        }?;
+        Ok(())
+    }
+
+    fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()> {
+        // SAFETY: the driver copies the pattern and checks the range.
+        unsafe {
+            self.queue.enqueue_fill_buffer(&mut self.buffers[buffer], &[byte], 0, count, &[])
+        }?;
+        Ok(self.queue.finish()?)
+    }
+
+    fn copy(&mut self, from: usize, to: usize, offset: usize, bytes: usize) -> Result<()> {
+        if let Some((from, to)) = self.buffers.get2_mut(from, to) {
+            // SAFETY: the driver checks the range.
+            unsafe { self.queue.enqueue_copy_buffer(from, to, offset, offset, bytes, &[]) }?;
+        }
+        Ok(self.queue.finish()?)
+    }
+
+    fn run(&mut self, calls: &[Call], repeats: u32, hold: Hold<'_>) -> Result<Ran> {
+        let (start, count) = (Instant::now(), calls.len() * repeats as usize);
+        let mut gate = None;
+        match hold {
+            Hold::No => {}
+            Hold::Kernel(call) => _ = self.enqueue(call, false, None)?,
+            Hold::Queue => {
+                gate = Some(Event::new(create_user_event(self.context.get()).map_err(ClError)?))
+            }
+        }
+        let events = calls.iter().cycle().take(count).enumerate().filter_map(|(index, call)| {
+            let after = gate.as_ref().filter(|_| index == 0);
+            self.enqueue(call, index == 0 || index == count - 1, after).transpose()
+        });
+        let events: Result<Vec<Event>> = events.collect();
+        if let Some(gate) = &gate {
+            set_user_event_status(gate.get(), CL_COMPLETE).map_err(ClError)?;
+        }
+        let events = events.map_err(|error| self.blame(error))?;
+        self.queue.flush()?;
+        let submitting = start.elapsed();
+        let (Some(first), Some(last)) = (events.first(), events.last()) else {
+            return Ok(Ran { device_time: Some(Duration::ZERO), submitting });
+        };
+        last.wait()?;
+        let elapsed = last.profiling_command_end()?.checked_sub(first.profiling_command_start()?);
+        Ok(Ran { device_time: elapsed.map(Duration::from_nanos), submitting })
+    }
+
+    /// PoCL compiles a kernel again at its first launch with each work-group size.
+    fn first_run(&mut self, call: &Call, started: &mut dyn FnMut()) -> Result<()> {
+        let Some(event) = self.enqueue(call, true, None).map_err(|error| self.blame(error))? else {
+            return Ok(());
+        };
+        self.queue.flush()?;
+        while self.info.is_processor && event.command_execution_status()?.0 > CL_RUNNING {
+            thread::sleep(Duration::from_micros(50));
+        }
+        started();
+        Ok(event.wait()?)
+    }
+}

@@ -1,0 +1,157 @@
+//! The arguments that a config gives a user's kernels, and the checks that the kernels take them.
+
+use std::fmt::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+/// The type of a scalar, or of a buffer's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Element {
+    U8,
+    U16,
+    U32,
+    U64,
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Element {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::U64 | Self::I64 | Self::F64 => 8,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// Equal for types that differ at most in their sign, as `form` in `cuda/user/signature.cuh`.
+    fn form(self) -> i32 {
+        self.bytes() as i32 * if self.is_float() { -1 } else { 1 }
+    }
+}
+
+/// How an argument reaches a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Passing {
+    Buffer,
+    Local,
+    Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    pub passing: Passing,
+    pub element: Element,
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.passing {
+            Passing::Buffer => write!(f, "a buffer of {}", self.element),
+            Passing::Local => write!(f, "local memory of {}", self.element),
+            Passing::Value => write!(f, "one {}", self.element),
+        }
+    }
+}
+
+/// Kernels of a program, which must all take these parameters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub kernels: Vec<String>,
+    pub parameters: Vec<Parameter>,
+}
+
+impl Signature {
+    fn wrong_count(kernel: &str, count: usize) -> String {
+        format!("`{kernel}` does not take the {count} arguments that `args` lists")
+    }
+
+    pub(crate) fn wrong_kind(&self, kernel: &str, index: usize) -> String {
+        format!(
+            "argument {} of `{kernel}` is not {}, as `args` says",
+            index + 1,
+            self.parameters[index]
+        )
+    }
+
+    /// Compares with how an OpenCL driver says that each argument is passed, and its type's name.
+    pub(super) fn check(&self, kernel: &str, declared: &[(Passing, String)]) -> Result<(), String> {
+        if declared.len() != self.parameters.len() {
+            return Err(format!(
+                "{}, but {}",
+                Self::wrong_count(kernel, self.parameters.len()),
+                declared.len()
+            ));
+        }
+        for (index, (given, (passing, name))) in self.parameters.iter().zip(declared).enumerate() {
+            let base = name.trim_end_matches(['*', ' ']);
+            let scalar = base.trim_end_matches(|c: char| c.is_ascii_digit());
+            let is_vector_value =
+                *passing == Passing::Value && scalar != base && opencl_form(scalar).is_some();
+            let form = opencl_form(base).or(opencl_form(scalar));
+            if *passing != given.passing
+                || is_vector_value
+                || form.is_some_and(|form| form != given.element.form())
+            {
+                return Err(format!(
+                    "{}; it is declared as `{name}`",
+                    self.wrong_kind(kernel, index)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// C++ on `cuda/user/signature.cuh` that does not compile unless the kernels take these
+    /// arguments. With `takes_local`, local memory is one of them.
+    pub(crate) fn cuda_assertions(&self, namespace: &str, takes_local: bool) -> String {
+        let taken = self.parameters.iter().enumerate();
+        let taken = Vec::from_iter(
+            taken.filter(|(_, given)| takes_local || given.passing != Passing::Local),
+        );
+        let mut text = String::from("\n#line 1 \"args\"\n");
+        for kernel in &self.kernels {
+            let of = format!("decltype(fieldbench_parameters(&{namespace}{kernel}))");
+            let (count, message) = (taken.len(), Self::wrong_count(kernel, taken.len()));
+            let _ =
+                writeln!(text, "static_assert({of}::fieldbench_count == {count}, {message:?});");
+            for (place, &(index, given)) in taken.iter().enumerate() {
+                let (is_pointer, form) = (given.passing != Passing::Value, given.element.form());
+                let message = self.wrong_kind(kernel, index);
+                let _ = writeln!(
+                    text,
+                    "static_assert({of}::fieldbench_takes({place}, {is_pointer}, {form}), {message:?});"
+                );
+            }
+        }
+        text
+    }
+}
+
+/// `None` for a structure or a name of the user's, of which nothing is known.
+fn opencl_form(name: &str) -> Option<i32> {
+    Some(match name.trim_start_matches("unsigned ") {
+        "char" | "uchar" => 1,
+        "short" | "ushort" => 2,
+        "int" | "uint" | "u32" | "i32" => 4,
+        "long" | "ulong" | "u64" | "i64" => 8,
+        "float" => -4,
+        "double" => -8,
+        _ => return None,
+    })
+}

@@ -1,0 +1,68 @@
+//! Measures a case's details, apart from its samples.
+
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+
+use crate::{
+    Result,
+    device::{Monitor, Plan, Session},
+    kernel_text::ENTRY_NAMESPACE,
+    results::KernelDetails,
+};
+
+/// The card's energy counter is read at two of its steps that lie at least this far apart.
+const ENERGY_SPAN: Duration = Duration::from_millis(250);
+
+/// Runs between two readings of the counter last about this long.
+const ENERGY_BURST: Duration = Duration::from_millis(5);
+
+/// Times each launch on its own, where there is more than one kernel.
+pub fn kernels(session: &mut Session, plan: &Plan) -> Result<Vec<KernelDetails>> {
+    let mut places = IndexMap::<_, Vec<usize>>::new();
+    for (index, launch) in plan.launches.iter().enumerate() {
+        places.entry((launch.program, &launch.kernel)).or_default().push(index);
+    }
+    let mut times = vec![1e-12; plan.launches.len()];
+    for (index, time) in times.iter_mut().enumerate().filter(|_| places.len() > 1) {
+        *time += session.time_launch(index)?.as_secs_f64();
+    }
+    let details = places.iter().map(|((_, name), launches)| {
+        Ok(KernelDetails {
+            name: name.trim_start_matches(ENTRY_NAMESPACE).into(),
+            launches: launches.len(),
+            share: launches.iter().map(|&index| times[index]).sum::<f64>()
+                / times.iter().sum::<f64>(),
+            resources: session.resources(launches[0])?,
+        })
+    });
+    details.collect()
+}
+
+/// What the whole card draws for one run, in joules, while it does nothing else.
+pub fn energy(
+    session: &mut Session,
+    monitor: &Monitor,
+    running: &mut dyn FnMut(bool),
+) -> Result<Option<f64>> {
+    let (Some(mut reading), Some(once)) = (monitor.millijoules(), session.run(1)?) else {
+        return Ok(None);
+    };
+    let repeats = ENERGY_BURST.div_duration_f64(once).clamp(1.0, 1000.0) as u32;
+    let (start, mut first_step, mut runs) = (Instant::now(), None, 0);
+    while start.elapsed() < 4 * (ENERGY_SPAN + once) {
+        running(true);
+        session.run(repeats)?;
+        runs += repeats;
+        let before = std::mem::replace(&mut reading, monitor.millijoules().unwrap_or(0));
+        match first_step {
+            _ if reading <= before => {}
+            None => (first_step, runs) = (Some((Instant::now(), reading)), 0),
+            Some((time, first)) if time.elapsed() >= ENERGY_SPAN => {
+                return Ok(Some(reading.saturating_sub(first) as f64 / 1e3 / f64::from(runs)));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,92 @@
+//! The state of one problem's cases, and the records that they end in.
+
+use super::{Observer, Trial};
+use crate::{
+    Result,
+    config::ProblemCases,
+    device::Backend,
+    measure::{
+        Summary,
+        protocol::{Failure, Samples},
+    },
+    results::{Case, Record, Status, Timing, Verified},
+    workloads::Problem,
+};
+
+pub const OVERRULED: &str = "its output differs from one that is right at that place";
+
+pub struct Course<'a> {
+    pub cases: &'a ProblemCases,
+    pub problem: Box<dyn Problem>,
+    pub observer: &'a dyn Observer,
+    /// The fingerprints that sampled cases must match, and the rows that rest on them.
+    pub agreed: Option<Vec<u64>>,
+    agreeing: Vec<Case>,
+    /// How often the agreed output has turned out to be wrong.
+    pub generation: usize,
+}
+
+impl<'a> Course<'a> {
+    pub fn new(cases: &'a ProblemCases, observer: &'a dyn Observer) -> Result<Self> {
+        let problem = cases.workload.problem(&cases.settings)?;
+        Ok(Self { cases, problem, observer, agreed: None, agreeing: vec![], generation: 0 })
+    }
+
+    pub fn pass(&mut self, trial: Trial<'_>, verified: Verified) -> Result<()> {
+        let Samples { device_ns, wall_ns, batch, details, .. } = trial.samples;
+        let (mut notes, count) = (Vec::from_iter(trial.remark.map(String::from)), device_ns.len());
+        if trial.case.device.backend == Backend::Cpu {
+            notes.push(self.problem.reference_library().to_owned());
+        }
+        if batch > 1 {
+            notes.push(format!("each sample is the mean of {batch} runs"));
+        }
+        if details.dropped_samples > count / 10 + 2 {
+            let dropped = details.dropped_samples;
+            notes.push(format!(
+                "dropped {dropped} samples whose clock ran backwards or that were submitted late"
+            ));
+        }
+        if let Some(sensors) = &details.sensors {
+            if details.throttled_samples > 0 {
+                let reasons =
+                    Vec::from_iter(sensors.throttle_reasons.iter().map(String::as_str)).join(", ");
+                notes.push(format!(
+                    "{} of {count} samples were throttled ({reasons})",
+                    details.throttled_samples
+                ));
+            }
+            if sensors.other_processes > 0 {
+                notes.push("another process was using the card".into());
+            }
+        }
+        if verified == Verified::Sampled {
+            self.agreeing.push(trial.case.clone());
+        }
+        let wall_p50_ns = Summary::of(&wall_ns, true).map_or(0, |summary| summary.p50);
+        let timing = Timing { verified, batch, wall_p50_ns, samples_ns: device_ns, details };
+        self.end(trial.case, Status::Ok, notes.join("; "), Some(timing))
+    }
+
+    pub fn fail(&mut self, case: Case, failure: Failure) -> Result<()> {
+        self.end(case, failure.status, failure.note, None)
+    }
+
+    fn end(
+        &mut self,
+        case: Case,
+        status: Status,
+        note: String,
+        timing: Option<Timing>,
+    ) -> Result<()> {
+        let items = self.problem.layout().items;
+        self.observer.record(&Record { case, status, note, items, timing, shard: None })
+    }
+
+    /// The agreed output was wrong where no sample fell, and so is every row that matched it.
+    pub fn retract(&mut self) -> Result<()> {
+        (self.agreed, self.generation) = (None, self.generation + 1);
+        let mut retracted = std::mem::take(&mut self.agreeing).into_iter();
+        retracted.try_for_each(|case| self.fail(case, Failure::new(Status::Wrong, OVERRULED)))
+    }
+}

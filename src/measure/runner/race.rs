@@ -1,0 +1,198 @@
+//! Finds a problem's fastest tuning: a few samples each, and more only for those still in the race.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use indexmap::IndexMap;
+
+use super::{
+    Course, GROUP_SIZE, Observer, Runner, Trial,
+    explorer::{Explorer, Point},
+};
+use crate::{
+    Result,
+    config::ProblemCases,
+    device::DeviceInfo,
+    measure::{
+        Summary,
+        protocol::{Executor, Request},
+    },
+    workloads::Tuning,
+};
+
+/// The rest of the budget is kept for the finals.
+const EXPLORING_SHARE: f64 = 0.8;
+const FIRST_HEAT: usize = 8;
+const MOST_FINALISTS: usize = 12;
+
+/// A turn's samples in a heat, and in the finals.
+const HEAT_SAMPLES: usize = 2;
+const FINAL_SAMPLES: usize = 5;
+const ROUNDS_PER_HALVING: usize = 3;
+
+/// After each round of a heat, a case is out if its best sample is this much above the leader's
+/// median. One slow turn may be a neighbour's doing, so the first margin is wide.
+const MARGINS: [f64; 2] = [2.0, 1.03];
+
+/// Larger data is not held by several workers at once.
+const MOST_REHEARSED_BYTES: u64 = 256 << 20;
+
+pub struct Outcome {
+    /// The fastest tuning, and its median in nanoseconds.
+    pub winner: Option<(Tuning, u64)>,
+    pub tried: usize,
+    /// Whether every tuning was tried.
+    pub is_whole: bool,
+}
+
+fn summary(trial: &Trial<'_>) -> Option<Summary> {
+    Summary::of(&trial.samples.device_ns, true)
+}
+
+impl<E: Executor> Runner<'_, E> {
+    /// Tries at least one tuning, however small the budget.
+    pub fn race(
+        &mut self,
+        cases: &ProblemCases,
+        device: &DeviceInfo,
+        budget: Duration,
+        observer: &dyn Observer,
+    ) -> Result<Outcome> {
+        let (start, course) = (Instant::now(), &mut Course::new(cases, observer)?);
+        let exploring = budget.mul_f64(EXPLORING_SHARE);
+        let mut explorer = Explorer::new(cases.spaces_on(device), self.options.seed);
+        let (mut trials, mut points) = (Vec::<Trial<'_>>::new(), HashMap::<Tuning, Point>::new());
+        let (mut is_whole, mut explored_around) = (false, None);
+        while !is_whole && (points.is_empty() || start.elapsed() < exploring) {
+            let pace = start.elapsed().as_secs_f64() / points.len() as f64;
+            let affordable =
+                (exploring.saturating_sub(start.elapsed()).as_secs_f64() / pace) as usize;
+            let size = if points.is_empty() { FIRST_HEAT } else { affordable.clamp(1, GROUP_SIZE) };
+            // Where time is too short for all, the leader's neighbours are the best bet.
+            let leader = trials.first().map(|leader| points[&leader.case.tuning]);
+            let is_pressed = explorer.size() > (points.len() + affordable) as u64
+                && start.elapsed() > exploring / 4;
+            if let Some(leader) = leader.filter(|_| is_pressed && leader != explored_around) {
+                explorer.look_around(*explored_around.insert(leader));
+            }
+            let mut heat = Vec::new();
+            while !is_whole
+                && heat.len() < size
+                && start.elapsed() < budget.max(Duration::from_secs(1))
+            {
+                match explorer.step() {
+                    Some((point, Some(tuning))) if cases.admits(device, &tuning)? => {
+                        explorer.mark(&tuning);
+                        points.insert(tuning.clone(), point);
+                        heat.push(tuning);
+                    }
+                    step => is_whole = step.is_none(),
+                }
+            }
+            if heat.is_empty() {
+                break;
+            }
+            self.run_heat(&heat, device, &mut trials, course)?;
+        }
+        let winner = self.run_finals(trials, start + budget, course)?;
+        Ok(Outcome { winner, tried: points.len(), is_whole })
+    }
+
+    /// Leaves the trials that are still in the race, fastest first.
+    fn run_heat<'a>(
+        &mut self,
+        heat: &[Tuning],
+        device: &'a DeviceInfo,
+        trials: &mut Vec<Trial<'a>>,
+        course: &mut Course<'_>,
+    ) -> Result<()> {
+        self.rehearse(heat, device, course);
+        self.build(heat, device, course);
+        for tuning in heat {
+            trials.extend(self.begin(tuning, device, course)?);
+        }
+        for margin in MARGINS {
+            self.sample_round(trials, HEAT_SAMPLES, course)?;
+            self.drop_losers(trials, margin, usize::MAX, course)?;
+        }
+        self.drop_losers(trials, f64::INFINITY, MOST_FINALISTS, course)
+    }
+
+    fn run_finals(
+        &mut self,
+        mut trials: Vec<Trial<'_>>,
+        deadline: Instant,
+        course: &mut Course<'_>,
+    ) -> Result<Option<(Tuning, u64)>> {
+        for round in 1.. {
+            let most = if trials.len() > 1 { FINAL_SAMPLES } else { usize::MAX };
+            if Instant::now() > deadline || !self.sample_round(&mut trials, most, course)? {
+                break;
+            }
+            let kept =
+                if round % ROUNDS_PER_HALVING == 0 { trials.len().div_ceil(2) } else { usize::MAX };
+            self.drop_losers(&mut trials, MARGINS[1], kept, course)?;
+        }
+        let mut winner = None;
+        for trial in trials {
+            let result =
+                (trial.case.tuning.clone(), summary(&trial).map_or(0, |summary| summary.p50));
+            if self.finish(trial, course)? {
+                winner.get_or_insert(result);
+            }
+        }
+        Ok(winner)
+    }
+
+    /// Sorts the trials, and ends those beyond the margin or the first `kept`.
+    fn drop_losers(
+        &mut self,
+        trials: &mut Vec<Trial<'_>>,
+        margin: f64,
+        kept: usize,
+        course: &mut Course<'_>,
+    ) -> Result<()> {
+        trials.sort_by_cached_key(|trial| summary(trial).map(|summary| summary.p50));
+        let Some(leader) = trials.first().and_then(summary) else { return Ok(()) };
+        for (place, trial) in std::mem::take(trials).into_iter().enumerate() {
+            let is_beaten =
+                summary(&trial).is_some_and(|own| own.min as f64 > margin * leader.p50 as f64);
+            match is_beaten || place >= kept {
+                true => {
+                    _ = self
+                        .finish(Trial { remark: Some("dropped from the race"), ..trial }, course)?
+                }
+                false => trials.push(trial),
+            }
+        }
+        Ok(())
+    }
+
+    /// A processor compiles again at each first launch, so those are made side by side, while
+    /// nothing is being sampled.
+    fn rehearse(&mut self, heat: &[Tuning], device: &DeviceInfo, course: &Course<'_>) {
+        let is_small = |tuning: &&Tuning| {
+            let problem = course.cases.workload.problem_for(&course.cases.settings, tuning);
+            problem.is_ok_and(|problem| {
+                problem.layout().data_bytes().iter().sum::<u64>() <= MOST_REHEARSED_BYTES
+            })
+        };
+        if !device.is_processor || self.too_slow(&*course.problem, device).is_some() {
+            return;
+        }
+        let mut lines = IndexMap::<_, Vec<Request>>::new();
+        for tuning in heat.iter().filter(is_small) {
+            let run = self.request(&course.cases.case(device, tuning), device, course);
+            lines
+                .entry((&tuning.variant, &tuning.keys))
+                .or_default()
+                .extend([Request::Run(Box::new(run)), Request::Inspect(None)]);
+        }
+        if lines.len() > 1 {
+            let timeout = self.timeout(&*course.problem, device);
+            self.executor.rehearse(&Vec::from_iter(lines.into_values()), timeout);
+        }
+    }
+}
