@@ -25,15 +25,30 @@ KERNEL void probe_read(GLOBAL Piece *buffer) {
     }
 }
 
+// sum + its low half * factor. From C, NVIDIA's assembler would make two instructions of it.
+FUNCTION lanes64 plus_product(lanes64 sum, u32 factor) {
+#if USE_PTX
+    asm("{ .reg .u32 low, high, next;"
+        "mov.b64 {low, high}, %0; mad.lo.cc.u32 next, low, %1, low; madc.hi.u32 high, low, %1, high;"
+        "mov.b64 %0, {next, high}; }"
+        : "+l"(sum)
+        : "r"(factor));
+    return sum;
+#else
+    return sum + (sum & 0xffffffffUL) * (u64)factor;
+#endif
+}
+
 // Each round makes SUMS * LANES products of 32 by 32 bits.
 KERNEL void probe_integer(GLOBAL lanes64 *buffer, u64 rounds) {
-    lanes64 sums[SUMS], factor = buffer[SUMS] & 0xffffffffUL, total = 0;
+    lanes64 sums[SUMS], total = 0;
+    u32 factor = (u32)(rounds >> 32);
     EACH_SUM(i) {
         sums[i] = buffer[i] + get_global_id(0);
     }
     _Pragma("unroll 8") for (u32 done = 0; done < (u32)rounds; done++) {
         EACH_SUM(i) {
-            sums[i] += (sums[(i + 1) % SUMS] & 0xffffffffUL) * factor;
+            sums[i] = plus_product(sums[i], factor);
         }
     }
     EACH_SUM(i) {
@@ -74,7 +89,7 @@ KERNEL void probe_tensor(GLOBAL u32 *buffer, u64 rounds) {
     u32 sums[SUMS][4] = {{0}}, a = buffer[0], b = buffer[1], total = 0;
     for (u32 done = 0; done < (u32)rounds; done++) {
         EACH_SUM(i) {
-            multiply_tile(sums[i], a, b, a + i, b, a, b);
+            multiply_tile(sums[i], a, b, a, b, a, b);
         }
     }
     EACH_SUM(i) {

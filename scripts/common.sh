@@ -38,3 +38,13 @@ ensure_nvrtc() {
     fi
     export LD_LIBRARY_PATH=$folder/nvidia/cu13/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
+
+# Runs a tool from PyPI, which is put under target/ if it is missing.
+python_tool() {
+    local folder=$PWD/target/python/$1
+    if [[ ! -d $folder/$1 ]]; then
+        install_packages python3-pip
+        python3 -m pip install --quiet --target "$folder" "$1"
+    fi
+    PYTHONPATH=$folder python3 -m "$@"
+}

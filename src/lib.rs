@@ -24,6 +24,8 @@ mod block;
 mod config;
 mod engine;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod kernel_text;
 mod measure;
 mod report;

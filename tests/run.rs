@@ -149,3 +149,29 @@ fn devices_and_list_describe_what_there_is() {
             .all(|word| list.contains(word))
     );
 }
+
+#[test]
+fn a_run_records_its_cache_its_ceilings_and_each_kernels_share() {
+    let folder = tempdir().unwrap();
+    let arguments = "run --set workload=fixnum --set bits=64 --set count=64 --set work_group_size=4 --set max_samples=3 \
+        --set cache=cold --device opencl:0 --device cpu --out r";
+    assert_eq!(fieldbench(folder.path(), arguments).code, 0);
+    let run = RunFolder::open(&folder.path().join("r")).unwrap();
+    assert!(
+        run.description.cache == fieldbench::results::Cache::Cold
+            && run.description.ceilings[0].bytes > 1e8
+    );
+    let details = &run.records[1].timing.as_ref().unwrap().details;
+    assert!(details.kernels.iter().map(|kernel| &kernel.name).eq([
+        "fixnum_prepare",
+        "fixnum_jobs",
+        "fixnum_finish"
+    ]));
+    assert!((details.kernels.iter().map(|kernel| kernel.share).sum::<f64>() - 1.0).abs() < 1e-9);
+    assert!(
+        [details.build_ns, details.upload_ns, details.download_ns]
+            .iter()
+            .all(|&time| time > Some(0))
+    );
+    assert_eq!(details.limit.as_ref().unwrap().resource, "integer");
+}

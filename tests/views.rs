@@ -217,3 +217,20 @@ fn the_report_draws_its_charts_in_a_browser_and_keeps_text_as_text() {
     assert!(shown.contains("<td>wrong</td><td>=1+1 | &lt;b&gt;*x*&lt;/b&gt;"));
     assert!(shown.contains(">a: cuda &lt;/script&gt;&lt;b&gt;card&lt;/b&gt;, tuned</text>"));
 }
+
+#[test]
+fn a_folder_of_format_1_opens_whole_and_its_csv_is_never_read() {
+    let files = ["tests/format_1/run.json", "tests/format_1/records.jsonl"];
+    let folder = common::folder_with(&files);
+    fs::write(folder.path().join("results.csv"), "workload;p50_ns\r\nmerkle;1,23E+05\r\n").unwrap();
+    let original = fs::read_to_string(common::own("tests/format_1/results.csv")).unwrap();
+    assert_eq!(fieldbench(folder.path(), "export .").out, original);
+    assert!(fieldbench(folder.path(), "compare . .").out.contains("0 slower"));
+    let details = fieldbench(folder.path(), "export . --format details").out;
+    assert!(
+        details.contains("upload_ns")
+            && details.contains(",integer,")
+            && details.contains(",rescue_calls,1,1.0,"),
+        "{details}"
+    );
+}

@@ -48,8 +48,14 @@ FUNCTION double fma_rounded_down(double a, double b, double c) {
     return result;
 }
 
-// Keeps the compiler from working out all the modulus's differences ahead, and spilling them.
+// At this size the modulus's differences fit in registers beside the rest, and are worked out once.
+#define HOLDS_DIFFERENCES (LIMBS == 10)
+
+// Elsewhere this keeps the compiler from working them all out ahead, and spilling them.
 FUNCTION double difference_in_place(double a, double b) {
+    if (HOLDS_DIFFERENCES) {
+        return a - b;
+    }
     double result;
     asm volatile("sub.rn.f64 %0, %1, %2;" : "=d"(result) : "d"(a), "d"(b));
     return result;
@@ -134,7 +140,7 @@ FUNCTION void product_columns(limb *high, limb *low, const limb *a, const limb *
         }
         // This column's limb of the quotient is not known in time to be paired with limb 0.
         if (modulus) {
-            add_pairs(&sums, low, modulus->limbs, column, 1, false, squares);
+            add_pairs(&sums, low, modulus->limbs, column, 1, false, squares && !HOLDS_DIFFERENCES);
             if (column > 0 && column < LIMBS) {
                 add_halves(&sums.once, split_product(low[0], modulus->limbs[column], SPLITTER));
             }

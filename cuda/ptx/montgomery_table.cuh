@@ -28,9 +28,17 @@ typedef struct {
     // [4 * q + c][b] has byte b of limb 8 * warp + member / 4, from each of the four rows for limb
     // 16 * q + 4 * (member % 4) + c of a low half.
     u32 table[16][4];
+    // A product is less than 2^2033 above the modulus, and so can pass 2^2048 only if this is set.
+    bool is_near_top;
     Factors factors;
     LOCAL Exchange *exchange;
 } Modulus;
+
+// A column of at most 256 products leaves room for the next one in its word.
+FUNCTION u64 short_tile_value(Tile tile) {
+    u32 low = tile.columns[0] + (tile.columns[1] << 8), high = tile.columns[2] + (tile.columns[3] << 8);
+    return low + ((u64)high << 16);
+}
 
 // out = sums / 2^32 modulo the modulus, from a sum for each limb. Returns the bit above `out`.
 FUNCTION u32 reduction_step(Team team, limb *out, const u64 *sums, const Modulus *modulus) {
@@ -55,6 +63,7 @@ FUNCTION u32 reduction_step(Team team, limb *out, const u64 *sums, const Modulus
 
 // Steps down from 1, 2^8, 2^16 and 2^24 to the rows of each limb in turn.
 FUNCTION void fill_table(Team team, Modulus *modulus, u32 warp) {
+    modulus->is_near_top = team_vote(team, modulus->limbs[LIMBS - 1] >= 0xfffe0000U) >> 31;
     limb rows[4][LIMBS];
     UNROLLED for (u32 row = 0; row < 4; row++) {
         rows[row][0] = team.member == 0 ? 1U << 8 * row : 0;
@@ -106,7 +115,7 @@ FUNCTION void fold_low_halves(Team team, const Modulus *modulus, u32 warp) {
     UNROLLED for (u32 n = 0; n < 2; n++) {
         Tile bytes = {{tiles[0].columns[n], tiles[0].columns[2 + n], tiles[1].columns[n],
                        tiles[1].columns[2 + n]}};
-        modulus->exchange->folded[2 * column + n][8 * warp + row] = tile_value(bytes);
+        modulus->exchange->folded[2 * column + n][8 * warp + row] = short_tile_value(bytes);
     }
 }
 
@@ -119,7 +128,7 @@ FUNCTION void montgomery_product(Team team, limb *a, const limb *b, bool squares
     u32 carry = start_product(team, tiles, low, a, b, &modulus->factors);
     EACH_LIMB(i) {
         ((LOCAL limb *)modulus->exchange->low_halves[warp])[limb_index(team, i)] = low[i];
-        sums[i] = tile_value(tiles[LIMBS + i]) + (limb_index(team, i) == 0 ? carry : 0);
+        sums[i] = short_tile_value(tiles[LIMBS + i]) + (limb_index(team, i) == 0 ? carry : 0);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     fold_low_halves(team, modulus, warp);
@@ -127,7 +136,10 @@ FUNCTION void montgomery_product(Team team, limb *a, const limb *b, bool squares
     EACH_LIMB(i) {
         sums[i] += modulus->exchange->folded[warp][limb_index(team, i)];
     }
-    subtract_if(team, a, modulus->limbs, reduction_step(team, a, sums, modulus));
+    u32 has_passed = reduction_step(team, a, sums, modulus);
+    if (modulus->is_near_top) {
+        subtract_if(team, a, modulus->limbs, has_passed);
+    }
 }
 
 #endif

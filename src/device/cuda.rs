@@ -261,7 +261,9 @@ impl Device for Cuda {
         Ok(Resources {
             registers: Some(attribute(KernelAttribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?),
             local_bytes: attribute(KernelAttribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?.into(),
-            private_bytes: Some(attribute(KernelAttribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?.into()),
+            private_bytes: Some(
+                attribute(KernelAttribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?.into(),
+            ),
         })
     }
 

@@ -16,7 +16,9 @@ pub(super) fn options(program: &Program, compute_capability: u32) -> Vec<String>
     options.extend(program.max_registers.map(|limit| format!("--maxrregcount={limit}")));
     if program.signature.is_some() {
         // Functions that come from OpenCL name no execution space.
-        options.extend(["--device-as-default-execution-space".into(), "--device-int128".into()]);
+        options.extend(
+            ["--device-as-default-execution-space", "--device-int128", "-w"].map(String::from),
+        );
     }
     options
 }

@@ -11,6 +11,9 @@ use crate::Result;
 const SHORTEST_HOLD: Duration = Duration::from_micros(30);
 const LONGEST_HOLD: Duration = Duration::from_millis(4);
 
+/// A larger figure is not the timer's doing, but another process's.
+const MOST_TIMER_COST: Duration = Duration::from_micros(4);
+
 /// As SUMS in the kernels.
 const SUMS: u64 = 8;
 
@@ -74,6 +77,8 @@ pub struct Probes {
     sweep: Option<(usize, u64)>,
     /// How long submitting each number of launches took at its last run.
     submitting: HashMap<usize, Duration>,
+    /// What the timer adds to a run.
+    timer_cost: Option<Duration>,
 }
 
 impl Probes {
@@ -115,6 +120,36 @@ impl Probes {
         if info.compute_capability.is_none() {
             return Ok(device.run(calls, repeats, Hold::Queue)?.device_time);
         }
+        let cost = self.timer_cost.map_or_else(|| self.measure_timer_cost(device, info), Ok)?;
+        self.timer_cost = Some(cost);
+        Ok(self.run_after_wait(device, info, calls, repeats)?.map(|time| time.saturating_sub(cost)))
+    }
+
+    /// The time of one empty kernel, less what each further one adds.
+    fn measure_timer_cost(
+        &mut self,
+        device: &mut dyn Device,
+        info: &DeviceInfo,
+    ) -> Result<Duration> {
+        let empty = [self.call(device, info, "probe_wait", 1, vec![CallArg::Value(0, 8)])?];
+        let mut median = |repeats| {
+            let times = (0..4 * TRIES)
+                .filter_map(|_| self.run_after_wait(device, info, &empty, repeats).transpose());
+            let mut times: Vec<Duration> = times.collect::<Result<_>>()?;
+            times.sort();
+            Result::<_>::Ok(times.get(times.len() / 2).copied().unwrap_or_default())
+        };
+        let (one, two, ten) = (median(1)?, median(2)?, median(10)?);
+        Ok(one.saturating_sub(ten.saturating_sub(two) / 8).min(MOST_TIMER_COST))
+    }
+
+    fn run_after_wait(
+        &mut self,
+        device: &mut dyn Device,
+        info: &DeviceInfo,
+        calls: &[Call],
+        repeats: u32,
+    ) -> Result<Option<Duration>> {
         let launches = calls.len() * repeats as usize;
         let guess = Duration::from_micros(5 * launches as u64);
         let hold = (2 * *self.submitting.get(&launches).unwrap_or(&guess))
@@ -169,6 +204,11 @@ impl Session {
         };
         self.probes.sweep = Some((buffer, bytes));
         self.probe("probe_read", bytes / self.piece_bytes(), buffer, None).map(drop)
+    }
+
+    /// What `run_held` takes off each time.
+    pub fn timer_cost(&self) -> Option<Duration> {
+        self.probes.timer_cost
     }
 
     pub fn ceilings(&mut self) -> Result<Ceilings> {

@@ -19,27 +19,43 @@ pub struct Program {
     /// Without a text of its own, the source is `cl/<family>.cl` or `cuda/<family>.cu`.
     pub family: &'static str,
     text: Option<Arc<str>>,
+    has_dialect: bool,
     pub defines: BTreeMap<String, String>,
     /// A limit for each work-item on NVIDIA cards, so that more of them run at once.
     pub max_registers: Option<u32>,
-    /// Set for a config's own kernels, whose text is already in the API's language.
+    /// Set for a config's own kernels.
     pub(super) signature: Option<Signature>,
 }
 
 impl Program {
     /// One of the embedded families of kernels.
     pub fn new(family: &'static str) -> Self {
-        Self { family, text: None, defines: BTreeMap::new(), max_registers: None, signature: None }
+        Self {
+            family,
+            text: None,
+            has_dialect: false,
+            defines: BTreeMap::new(),
+            max_registers: None,
+            signature: None,
+        }
     }
 
     /// Source for both APIs, in the dialect of `cl/dialect.cl`. It may include embedded files.
     pub fn in_dialect(name: &'static str, text: &str) -> Self {
-        let text = format!("#include \"cl/dialect.cl\"\n#line 1 \"{name}\"\n{text}");
-        Self { text: Some(text.into()), ..Self::new(name) }
+        Self {
+            text: Some(format!("#line 1 \"{name}\"\n{text}").into()),
+            has_dialect: true,
+            ..Self::new(name)
+        }
     }
 
-    pub(crate) fn of_user(text: String, signature: Signature) -> Self {
-        Self { text: Some(text.into()), signature: Some(signature), ..Self::new("custom") }
+    /// Source that is already in the language of the API that is to build it.
+    pub fn verbatim(text: &str) -> Self {
+        Self { text: Some(text.into()), ..Self::new("source") }
+    }
+
+    pub(crate) fn of_user(text: &str, signature: Signature) -> Self {
+        Self { signature: Some(signature), ..Self::verbatim(text) }
     }
 
     pub fn define(mut self, name: &str, value: impl ToString) -> Self {
@@ -80,8 +96,11 @@ impl Program {
         let mut text = self.definitions();
         match (&self.text, backend) {
             (Some(own), _) => {
-                if backend == Backend::Cuda && self.signature.is_none() {
-                    append_file(&mut text, "cuda/dialect.cuh");
+                if self.has_dialect {
+                    append_file(
+                        &mut text,
+                        if backend == Backend::Cuda { "cuda/dialect.cuh" } else { "cl/dialect.cl" },
+                    );
                 }
                 append_lines(&mut text, self.family, own);
             }
@@ -91,7 +110,7 @@ impl Program {
         text
     }
 
-    pub(crate) fn definitions(&self) -> String {
+    fn definitions(&self) -> String {
         self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
     }
 }

@@ -88,7 +88,18 @@ impl Sources {
                 }
                 _ if is_once(line) => {}
                 _ => {
-                    self.text.extend(line.iter().map(|token| token.text));
+                    // Later steps go by lines, and must find no directive within a comment.
+                    for token in line {
+                        match token.text.starts_with("/*") {
+                            true => {
+                                self.text += &format!(
+                                    " {}",
+                                    " \\\n".repeat(token.text.matches('\n').count())
+                                )
+                            }
+                            false => self.text += token.text,
+                        }
+                    }
                     continue;
                 }
             }

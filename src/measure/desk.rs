@@ -120,6 +120,7 @@ impl Desk {
         Ok(Details {
             build_ns: Some(self.session.build_time(plan).as_nanos() as u64),
             kernels: profile::kernels(&mut self.session, plan)?,
+            timer_cost_ns: self.session.timer_cost().map(|time| time.as_nanos() as u64),
             limit,
             joules_per_item: joules.map(|joules| joules / layout.items as f64),
             ..Details::default()

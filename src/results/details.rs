@@ -32,6 +32,8 @@ pub struct Details {
     pub build_ns: Option<u64>,
     pub upload_ns: Option<u64>,
     pub download_ns: Option<u64>,
+    /// What the device's timer adds to a run by itself. It has been taken off each sample.
+    pub timer_cost_ns: Option<u64>,
     pub kernels: Vec<KernelDetails>,
     pub limit: Option<Limit>,
     pub sensors: Option<Readings>,

@@ -78,3 +78,32 @@ pub fn problem(workload: &str, settings: &[(&str, &str)]) -> Box<dyn Problem> {
     let pairs = settings.iter().map(|&(key, value)| (key.into(), Value::Text(value.into())));
     workloads::find(workload).unwrap().problem(&Settings(pairs.collect())).unwrap()
 }
+
+/// The repository's own file.
+pub fn own(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A folder with copies of some of the repository's files, and spaces and accents in its path.
+pub fn folder_with(paths: &[&str]) -> tempfile::TempDir {
+    let folder = tempfile::Builder::new().prefix("déjà vu 'a' $b ").tempdir().unwrap();
+    for path in paths {
+        std::fs::copy(own(path), folder.path().join(Path::new(path).file_name().unwrap())).unwrap();
+    }
+    folder
+}
+
+pub fn edit(path: &Path, old: &str, new: &str) {
+    let text = std::fs::read_to_string(path).unwrap();
+    assert!(text.contains(old), "{old}");
+    std::fs::write(path, text.replacen(old, new, 1)).unwrap();
+}
+
+/// Waits for up to a minute.
+pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !is_so() {
+        assert!(start.elapsed().as_secs() < 60, "waited in vain until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+}

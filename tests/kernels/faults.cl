@@ -8,8 +8,8 @@ __kernel void faulty(__global uint *out, __global const uint *in, uint count) {
     if (FAULT == 2 && i == 5) {
         out[(ulong)count << 32] = 1;
     }
-    for (volatile ulong spins = 0; FAULT == 3 && spins < SPINS;) {
-        spins++;
+    for (ulong spins = 0; FAULT == 3 && spins < SPINS; spins++) {
+        atomic_add(out, 1);
     }
     if (FAULT != 5 || i != 77) {
         out[i] = in[i] ^ (FAULT == 4 && i == 99);

@@ -42,8 +42,32 @@ fn from_source(context: &Context, source: &str, options: &str) -> Result<ClProgr
     let mut program = ClProgram::create_from_source(context, source)?;
     match program.build(context.devices(), options) {
         Ok(()) => Ok(program),
-        Err(_) => Err(Error::Build(program.get_build_log(context.default_device())?)),
+        Err(_) => Err(Error::Build(with_own_places(
+            &program.get_build_log(context.default_device())?,
+            source,
+        ))),
     }
+}
+
+/// NVIDIA's compiler passes over `#line`, and counts the lines of the whole text.
+fn with_own_places(log: &str, source: &str) -> String {
+    let placed = |line: &str| {
+        let (number, message) = line.strip_prefix("<kernel>:")?.split_once(':')?;
+        let before =
+            Vec::from_iter(source.lines().take(number.parse::<usize>().ok()?.checked_sub(1)?));
+        let (distance, mark) = before
+            .iter()
+            .rev()
+            .enumerate()
+            .find_map(|(distance, line)| Some((distance, line.strip_prefix("#line ")?)))?;
+        let (first, file) = mark.split_once(' ')?;
+        Some(format!(
+            "{}:{}:{message}",
+            file.trim_matches('"'),
+            first.parse::<usize>().ok()? + distance
+        ))
+    };
+    log.lines().map(|line| placed(line).unwrap_or(line.into()) + "\n").collect()
 }
 
 fn check_signature(program: &ClProgram, signature: &Signature) -> Result<()> {
@@ -65,4 +89,16 @@ fn check_signature(program: &ClProgram, signature: &Signature) -> Result<()> {
         signature.check(name, &declared.collect::<Result<Vec<_>>>()?).map_err(Error::Build)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_line_of_the_whole_text_becomes_a_line_of_its_file() {
+        let source = "#define A 1\n#line 7 \"a.cl\"\nfine\nbad\n";
+        assert_eq!(
+            super::with_own_places("<kernel>:4:2: error\nbad", source),
+            "a.cl:8:2: error\nbad\n"
+        );
+    }
 }

@@ -32,7 +32,7 @@ impl From<ClError> for Error {
             CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_INVALID_BUFFER_SIZE => {
                 Self::Unsupported(format!("the device is out of memory ({error})"))
             }
-            _ => Self::Driver(format!("OpenCL failed with {error}")),
+            _ => Self::Driver(format!("OpenCL failed with {error} ({})", error.0)),
         }
     }
 }
@@ -168,7 +168,8 @@ impl Device for OpenCl {
             registers: None,
             local_bytes: kernel.get_local_mem_size(device)?,
             // PoCL gives the same figure for every kernel.
-            private_bytes: Some(kernel.get_private_mem_size(device)?).filter(|_| !self.info.is_processor),
+            private_bytes: Some(kernel.get_private_mem_size(device)?)
+                .filter(|_| !self.info.is_processor),
         })
     }
 

@@ -1,9 +1,16 @@
 //! The runner against a scripted worker.
 
+use std::sync::Mutex;
+
 use indexmap::IndexMap;
 
 use super::*;
-use crate::{config::Config, measure::protocol::Verdict, workloads::Tuning};
+use crate::{
+    config::Config,
+    measure::{Lanes, protocol::Verdict},
+};
+
+const FASTEST: u32 = 777;
 
 /// Cases go by their work-group size. The script sees the size and how often it was inspected.
 struct Script<F> {
@@ -20,6 +27,9 @@ fn count(history: &[u32], size: u32) -> usize {
 
 impl<F: Fn(u32, usize) -> Result<Verdict, Failure>> Executor for &mut Script<F> {
     fn ask(&mut self, request: &Request, _: Duration) -> Result<Reply, Failure> {
+        if let Request::Build(..) = request {
+            return Ok(Reply::Built);
+        }
         let Request::Run(run) = request else {
             let size = *self.runs.last().unwrap();
             self.inspections.push(size);
@@ -30,21 +40,48 @@ impl<F: Fn(u32, usize) -> Result<Verdict, Failure>> Executor for &mut Script<F> 
         if size == self.crashes.0 && self.crashes.1.contains(&count(&self.runs, size)) {
             return Err(Failure::new(Status::Crashed, "scripted"));
         }
-        let device_ns = vec![1000; run.turn.as_ref().map_or(0, |turn| turn.max_samples)];
-        Ok(Reply::Ran(Samples { device_ns, batch: 1, ..Samples::default() }))
+        let device_ns = vec![
+            1000 + u64::from(size.abs_diff(FASTEST)) * 15;
+            run.turn.as_ref().map_or(0, |turn| turn.max_samples)
+        ];
+        Ok(Reply::Ran(Box::new(Samples { device_ns, batch: 1, ..Samples::default() })))
     }
 
     fn restart(&mut self) {}
 }
 
-impl Observer for IndexMap<Tuning, Record> {
-    fn record(&mut self, record: &Record) -> Result<()> {
+#[derive(Default)]
+struct Records(Mutex<IndexMap<Case, Record>>);
+
+impl Observer for Records {
+    fn has(&self, _: &Case) -> bool {
+        false
+    }
+
+    fn record(&self, record: &Record) -> Result<()> {
         assert_eq!(record.timing.is_some(), record.status == Status::Ok);
-        self.insert(record.case.tuning.clone(), record.clone());
+        self.0.lock().unwrap().insert(record.case.clone(), record.clone());
         Ok(())
     }
 
-    fn progress(&mut self, _: f64) {}
+    fn progress(&self, _: f64) {}
+}
+
+/// A problem with the work-group sizes from 1 to `sizes`.
+fn matrix(sizes: u32) -> (Options, ProblemCases) {
+    let sizes = Vec::from_iter((1..=sizes).map(|size| size.to_string())).join(",");
+    let mut config = Config::default();
+    config
+        .apply(&[
+            "workload=merkle".parse().unwrap(),
+            format!("work_group_size={sizes}").parse().unwrap(),
+        ])
+        .unwrap();
+    (config.options.clone(), config.problems().unwrap().remove(0))
+}
+
+fn card() -> DeviceInfo {
+    DeviceInfo::model_h100(Backend::Cuda)
 }
 
 /// The status of each size from 1 to `sizes`, and the order of all runs.
@@ -53,20 +90,26 @@ fn run(
     crashes: (u32, std::ops::Range<usize>),
     inspect: impl Fn(u32, usize) -> Result<Verdict, Failure>,
 ) -> (Vec<Status>, Vec<u32>) {
-    let mut config = Config::default();
-    config.apply(&["workload=merkle".parse().unwrap()]).unwrap();
-    let mut problem = config.problems().unwrap().remove(0);
-    problem.tunings = (1..=sizes).map(|size| Tuning::new("tuned", Some(size))).collect();
+    let ((options, problem), records) = (&matrix(sizes), Records::default());
     let mut script = Script { inspect, crashes, runs: vec![], inspections: vec![] };
-    let (devices, mut records) = (&[DeviceInfo::model_h100(Backend::Cuda)], IndexMap::new());
-    let mut runner =
-        Runner { executor: &mut script, options: &config.options, devices, selectors: &[] };
-    runner.run(&problem, &mut records).unwrap();
-    (problem.tunings.iter().map(|tuning| records[tuning].status).collect(), script.runs)
+    Runner { executor: &mut script, options, selectors: &[], ceilings: &[] }
+        .run(problem, &[card()], &records)
+        .unwrap();
+    let records = records
+        .0
+        .into_inner()
+        .unwrap()
+        .sorted_by(|a, _, b, _| a.tuning.work_group_size.cmp(&b.tuning.work_group_size));
+    (records.map(|(_, record)| record.status).collect(), script.runs)
 }
 
 fn sampled(overrules: bool) -> Result<Verdict, Failure> {
-    Ok(Verdict { verified: Verified::Sampled, fingerprints: Some(vec![]), overrules })
+    Ok(Verdict {
+        verified: Verified::Sampled,
+        fingerprints: Some(vec![]),
+        overrules,
+        download: None,
+    })
 }
 
 #[test]
@@ -104,4 +147,70 @@ fn rows_that_agreed_on_a_wrong_output_are_retracted() {
     let (statuses, _) =
         run(first_right, (0, 0..0), |size, nth| sampled((size, nth) == (first_right, 1)));
     assert_eq!(statuses, [vec![Status::Wrong; GROUP_SIZE + 1], vec![Status::Ok]].concat());
+}
+
+#[test]
+fn a_race_finds_the_fastest_and_spends_few_samples_on_losers() {
+    let ((options, problem), records) = (&matrix(1000), Records::default());
+    let mut script = Script {
+        inspect: |_, _| sampled(false),
+        crashes: (776, 2..9),
+        runs: vec![],
+        inspections: vec![],
+    };
+    let mut runner = Runner { executor: &mut script, options, selectors: &[], ceilings: &[] };
+    let outcome = runner.race(problem, &card(), Duration::from_secs(3600), &records).unwrap();
+    assert_eq!(
+        (outcome.winner, outcome.tried, outcome.is_whole),
+        (Some((Tuning::new("tuned", Some(FASTEST)), 1000)), 1000, true)
+    );
+    let records = records.0.into_inner().unwrap();
+    let samples: usize =
+        records.values().filter_map(Record::summary).map(|summary| summary.samples).sum();
+    assert!(records.len() == 1000 && samples < 7000, "{samples}");
+}
+
+/// Notes which devices are busy whenever one starts a run.
+#[derive(Default)]
+struct Watch;
+
+static BUSY: Mutex<(Vec<usize>, Vec<Vec<usize>>)> = Mutex::new((vec![], vec![]));
+
+impl Executor for Watch {
+    fn ask(&mut self, request: &Request, _: Duration) -> Result<Reply, Failure> {
+        let Request::Run(run) = request else { return Ok(Reply::Built) };
+        let (mut busy, index) = (BUSY.lock().unwrap(), run.device.id.index);
+        busy.0.push(index);
+        busy.0.sort_unstable();
+        let now = busy.0.clone();
+        busy.1.push(now);
+        drop(busy);
+        std::thread::sleep(Duration::from_millis(100));
+        BUSY.lock().unwrap().0.retain(|&other| other != index);
+        Err(Failure::new(Status::Skipped, "scripted"))
+    }
+
+    fn restart(&mut self) {}
+}
+
+#[test]
+fn cards_run_at_once_and_what_shares_hardware_in_turn() {
+    let devices =
+        [(0, "a"), (1, "b"), (2, "a"), (3, ""), (4, "")].map(|(index, address)| DeviceInfo {
+            id: crate::device::DeviceId { index, ..card().id },
+            is_processor: address.is_empty(),
+            pci_address: Some(address.into()),
+            ..card()
+        });
+    let ((options, problem), records) = (&matrix(3), Records::default());
+    Lanes::new(Runner { executor: Watch, options, selectors: &[], ceilings: &[] }, &devices)
+        .run(problem, &records)
+        .unwrap();
+    let overlaps =
+        Vec::from_iter(BUSY.lock().unwrap().1.iter().filter(|busy| busy.len() > 1).cloned());
+    assert!(
+        !overlaps.is_empty() && overlaps.iter().all(|busy| *busy == [0, 1] || *busy == [1, 2]),
+        "{overlaps:?}"
+    );
+    assert_eq!(records.0.into_inner().unwrap().len(), 15);
 }

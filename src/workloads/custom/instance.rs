@@ -153,7 +153,7 @@ impl Instance {
             is_write_only: buffer.fill == Fill::Poison,
         });
         Ok(Plan {
-            programs: vec![Program::of_user(headers::expand(&text, device), signature)],
+            programs: vec![Program::of_user(&headers::expand(&text, device), signature)],
             parts: parts.collect(),
             launches: vec![Launch { program: 0, kernel: kernel.into(), groups, group_size, args }],
             ..Plan::default()

@@ -255,3 +255,6 @@ impl Workload for Custom {
         Vec::new()
     }
 }
+
+#[cfg(test)]
+mod tests;

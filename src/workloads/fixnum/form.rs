@@ -150,6 +150,8 @@ impl Form {
     fn registers(&self) -> u32 {
         let for_limbs = match (self.limb, self.limbs) {
             (Limb::Integer, limbs) => 5 * limbs,
+            // As HOLDS_DIFFERENCES in the kernel.
+            (Limb::Fp64, 10) => 220,
             (Limb::Fp64, limbs) => 10 * limbs,
             (Limb::Tensor, limbs) => {
                 if limbs <= 4 {
