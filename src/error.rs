@@ -13,6 +13,9 @@ pub enum Error {
     /// A kernel did not compile, or does not take its arguments. Holds the compiler's log.
     #[error("{0}")]
     Build(String),
+    /// A proof does not show its claim.
+    #[error("the proof is rejected: {0}")]
+    Rejected(&'static str),
     /// A driver call failed, and the device may be unusable from here on.
     #[error("{0}")]
     Driver(String),

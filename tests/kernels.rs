@@ -32,9 +32,15 @@ fn the_kernels_for_other_gpus_equal_the_references() {
         let inputs = Block::views(&check.inputs);
         let mut expected = Block::zeroed(check.problem.layout().output_bytes() as usize);
         let mut output = expected.clone();
-        check.problem.reference(&inputs, &mut expected);
         engine.execute(&*check.problem, &check.tunings[0], &inputs, &mut output).unwrap();
-        assert!(*output == *expected, "{}", check.name);
+        if let Some(judge) = check.problem.judge() {
+            judge
+                .verdict(&inputs, &output, None)
+                .unwrap_or_else(|fault| panic!("{}: {fault}", check.name));
+        } else {
+            check.problem.reference(&inputs, &mut expected);
+            assert!(*output == *expected, "{}", check.name);
+        }
     }
 }
 

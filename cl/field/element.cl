@@ -8,7 +8,8 @@
 //   fe_small(n), fe_r_squared()
 //   fe_bits(a, position)             four bits, from a multiple of 4
 //   fe_where_zero(test, a, b)        `a` in the lanes where `test` is 0, and `b` in the others
-// MODULUS_DIGITS and R_SQUARED_DIGITS list digits of 32 bits, or of 64 with LONG_DIGITS.
+// MODULUS_DIGITS, ONE_DIGITS (R) and R_SQUARED_DIGITS list digits of 32 bits, or of 64 with
+// LONG_DIGITS.
 #ifndef FIELD_ELEMENT_H
 #define FIELD_ELEMENT_H
 

@@ -114,8 +114,8 @@ FUNCTION fe fe_sub(fe a, fe b) {
     return digits_add(difference, correction);
 }
 
-// Portable products are too long to compile in every place.
-#if USE_PTX || LONG_DIGITS
+// Portable products are too long to compile in every place, and so are long digits' in a curve.
+#if USE_PTX || (LONG_DIGITS && !MANY_PRODUCTS)
 FUNCTION
 #else
 ROUTINE
@@ -124,20 +124,39 @@ fe fe_mul(fe a, fe b) {
     return fe_settle(digits_montgomery(a, b));
 }
 
+// With two spare bits, a row has room for a doubled factor or a second product.
+#if USE_PTX && FIELD_BITS + 2 <= 32 * FE_DIGITS
+FUNCTION fe fe_sqr(fe a) {
+    return fe_settle(montgomery_rows(a, a, true, a, a, false));
+}
+
+FUNCTION fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
+    return fe_settle(montgomery_rows(a, b, false, c, d, true));
+}
+#else
 FUNCTION fe fe_sqr(fe a) {
     return fe_mul(a, a);
 }
+
+FUNCTION fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
+    return fe_add(fe_mul(a, b), fe_mul(c, d));
+}
+#endif
 
 FUNCTION u32 fe_bits(fe a, u32 position) {
     return a.digits[position / DIGIT_BITS] >> position % DIGIT_BITS & 15;
 }
 
-FUNCTION fe fe_where_zero(fe test, fe a, fe b) {
+FUNCTION bool fe_is_zero(fe a) {
     digit any = 0;
     EACH_FE_DIGIT(i) {
-        any |= test.digits[i];
+        any |= a.digits[i];
     }
-    return fe_choose(any == 0, a, b);
+    return any == 0;
+}
+
+FUNCTION fe fe_where_zero(fe test, fe a, fe b) {
+    return fe_choose(fe_is_zero(test), a, b);
 }
 
 #endif

@@ -44,15 +44,25 @@ FUNCTION void add_product_in_chain(u32 *sum, u32 a, u32 b, bool starts) {
     CHAINED_PRODUCT("madc.hi.cc.u32", sum[1], a, b);
 }
 
-// Adds `factor` times every second digit of `a`, from digit `first`.
-FUNCTION void add_half_row(u32 *sum, fe a, u32 factor, u32 first, bool starts) {
+// Adds `factor` times every second digit of `a`, from digit `first`. Those below `lowest` are 0.
+FUNCTION void add_half_row_above(u32 *sum, fe a, u32 factor, u32 first, bool starts, u32 lowest) {
     UNROLLED for (u32 i = first; i < FE_DIGITS; i += 2) {
-        add_product_in_chain(sum + i, a.digits[i], factor, starts && i == first);
+        if (i >= lowest) {
+            add_product_in_chain(sum + i, a.digits[i], factor, starts);
+            starts = false;
+        } else if (!starts) {
+            add_in_chain(sum + i, 0, false);
+            add_in_chain(sum + i + 1, 0, false);
+        }
     }
     // The odd digits reach the top of the row, out of which nothing can carry.
-    if (first % 2 == 0) {
+    if (first % 2 == 0 && !starts) {
         CHAINED("addc.u32", sum[FE_DIGITS], 0);
     }
+}
+
+FUNCTION void add_half_row(u32 *sum, fe a, u32 factor, u32 first, bool starts) {
+    add_half_row_above(sum, a, factor, first, starts, 0);
 }
 
 // Adds the multiple of the modulus that clears aligned[0].
@@ -79,15 +89,26 @@ FUNCTION void reduce_row(u32 *aligned, u32 *offset) {
 
 // A wide multiply-add needs an aligned pair of registers. So products that start in even columns
 // and in odd ones are summed apart, and a column's two sums meet when it becomes the lowest.
-FUNCTION fe digits_montgomery(fe a, fe b) {
+// It gives a * b, plus c * d if it `adds`. A row of a square takes the digits above its own twice.
+FUNCTION fe montgomery_rows(fe a, fe b, bool squares, fe c, fe d, bool adds) {
     u32 sums[2][2 * FE_DIGITS] = {{0}, {0}};
     EACH_FE_DIGIT(row) {
         u32 *aligned = sums[row % 2] + row, *offset = sums[1 - row % 2] + row;
+        fe factor = a;
+        UNROLLED for (u32 i = 1; i < FE_DIGITS; i++) {
+            if (squares && i > row) {
+                factor.digits[i] = a.digits[i] << 1 | (i > row + 1 ? a.digits[i - 1] >> 31 : 0);
+            }
+        }
         if (row > 0) {
             add_in_chain(aligned, offset[0], true);
         }
-        add_half_row(offset, a, b.digits[row], 1, row == 0);
-        add_half_row(aligned, a, b.digits[row], 0, true);
+        add_half_row_above(offset, factor, b.digits[row], 1, row == 0, squares ? row : 0);
+        add_half_row_above(aligned, factor, b.digits[row], 0, true, squares ? row : 0);
+        if (adds) {
+            add_half_row(offset, c, d.digits[row], 1, true);
+            add_half_row(aligned, c, d.digits[row], 0, true);
+        }
         reduce_row(aligned, offset);
     }
     EACH_FE_DIGIT(i) {
@@ -95,6 +116,10 @@ FUNCTION fe digits_montgomery(fe a, fe b) {
         b.digits[i] = sums[1][FE_DIGITS + i];
     }
     return digits_add(a, b);
+}
+
+FUNCTION fe digits_montgomery(fe a, fe b) {
+    return montgomery_rows(a, b, false, a, b, false);
 }
 
 // a * w modulo p, below 2p, for a constant w that is given as the multiples w * 2^(32 i + 64)

@@ -22,7 +22,7 @@ const MAX_SEARCHED_CASES: u64 = 10_000_000_000;
 pub struct ProblemCases {
     pub workload: Handle,
     pub settings: Settings,
-    /// One for each bench that has the problem.
+    /// At least one for each bench that has the problem.
     pub spaces: Vec<Arc<Space>>,
 }
 
@@ -113,16 +113,11 @@ impl Config {
                 bench.axes.iter().map(distinct).partition(|(key, _)| key.tunes);
             tuning_axes.retain(|(key, values)| !values.is_empty() || key.name == Key::GROUP_SIZE);
             tuning_axes.sort_by_key(|(key, _)| key.name == Key::GROUP_SIZE);
-            let mut spaces = IndexMap::<Vec<bool>, Arc<Space>>::new();
+            let mut made = IndexMap::<_, Vec<Arc<Space>>>::new();
             expand(&axes, &mut Settings::default(), &mut |settings| {
-                let applying =
-                    Vec::from_iter(tuning_axes.iter().map(|(key, _)| (key.applies)(settings)));
-                let space = spaces.entry(applying).or_insert_with(|| {
-                    let axes = tuning_axes.iter().filter(|(key, _)| (key.applies)(settings));
-                    Arc::new(Space(
-                        axes.map(|(key, values)| (key.name.to_string(), values.clone())).collect(),
-                    ))
-                });
+                let spaces = made
+                    .entry(applying_keys(&tuning_axes, settings))
+                    .or_insert_with_key(|applying| spaces(&tuning_axes, applying));
                 let empty = || ProblemCases {
                     workload: workload.clone(),
                     settings: settings.clone(),
@@ -132,7 +127,7 @@ impl Config {
                     .entry((workload.name(), settings.clone()))
                     .or_insert_with(empty)
                     .spaces
-                    .push(space.clone());
+                    .extend(spaces.iter().cloned());
             });
         }
         for ProblemCases { workload, settings, .. } in problems.values() {
@@ -155,6 +150,35 @@ impl Config {
             false => Ok(()),
         }
     }
+}
+
+/// For each variant, which of the tuning keys mean anything.
+fn applying_keys(axes: &[(Key, Vec<Value>)], settings: &Settings) -> Vec<(Value, Vec<bool>)> {
+    let variants =
+        axes.iter().filter(|(key, _)| key.name == Key::VARIANT).flat_map(|(_, values)| values);
+    let of_variant = variants.map(|variant| {
+        let chosen =
+            Settings([&settings.0[..], &[(Key::VARIANT.into(), variant.clone())]].concat());
+        (variant.clone(), axes.iter().map(|(key, _)| (key.applies)(&chosen)).collect())
+    });
+    of_variant.collect()
+}
+
+/// Variants with the same keys share a space.
+fn spaces(axes: &[(Key, Vec<Value>)], applying: &[(Value, Vec<bool>)]) -> Vec<Arc<Space>> {
+    let spaces = applying.chunk_by(|a, b| a.1 == b.1).map(|alike| {
+        let kept = axes.iter().zip(&alike[0].1).filter(|(_, applies)| **applies).map(
+            |((key, values), _)| {
+                let variants = || alike.iter().map(|(variant, _)| variant.clone()).collect();
+                (
+                    key.name.to_string(),
+                    if key.name == Key::VARIANT { variants() } else { values.clone() },
+                )
+            },
+        );
+        Arc::new(Space(kept.collect()))
+    });
+    spaces.collect()
 }
 
 /// Visits every way to complete `chosen` with values of the `remaining` axes.

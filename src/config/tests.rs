@@ -45,6 +45,8 @@ fn lists_multiply_and_repeats_count_once() {
 fn a_key_that_does_not_apply_does_not_multiply() {
     let text = "[[bench]]\nworkload = \"rescue\"\nop = [\"merge\", \"hash\"]\nlength = [3, 4]";
     assert_eq!(cases(&parse("", text).unwrap()).len(), 3);
+    let text = "[[bench]]\nworkload = \"ntt\"\nvariant = [\"tuned\", \"radix2\"]\nradix = [4, 8]";
+    assert_eq!(cases(&parse("", text).unwrap()).len(), 3);
 }
 
 #[test]

@@ -307,6 +307,11 @@ impl Device for Cuda {
         Ok(ctx::synchronize()?)
     }
 
+    fn submit(&mut self, call: &Call) -> Result<()> {
+        self.enter()?;
+        self.launch(call)
+    }
+
     fn run(&mut self, calls: &[Call], repeats: u32, hold: Hold<'_>) -> Result<Ran> {
         self.enter()?;
         let (start, mut milliseconds) = (Instant::now(), 0.0);

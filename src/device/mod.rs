@@ -13,6 +13,7 @@ mod sensors;
 mod session;
 mod signature;
 mod source;
+mod steps;
 
 use std::{
     sync::LazyLock,
@@ -25,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use info::{Backend, DeviceId, DeviceInfo};
 pub use inventory::Inventory;
 pub(crate) use inventory::host;
-pub use plan::{Arg, Launch, Part, Plan, Work};
+pub use plan::{Arg, HostSteps, Launch, Part, Plan, Work};
 pub use probes::Ceilings;
 pub(crate) use probes::flush_bytes;
 pub use selector::Selector;
@@ -35,6 +36,7 @@ pub(crate) use session::Session;
 pub use signature::{Element, Parameter, Passing, Signature};
 pub use source::Program;
 pub(crate) use source::embedded_fingerprint;
+pub use steps::Steps;
 
 use crate::{Error, Result};
 
@@ -56,6 +58,9 @@ trait Device: Send {
     fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()>;
     /// Copies a stretch to the same place in another buffer.
     fn copy(&mut self, from: usize, to: usize, offset: usize, bytes: usize) -> Result<()>;
+
+    /// Queues a call, and does not wait for it.
+    fn submit(&mut self, call: &Call) -> Result<()>;
 
     /// Runs the calls in order, `repeats` times over, and waits for them.
     fn run(&mut self, calls: &[Call], repeats: u32, hold: Hold<'_>) -> Result<Ran>;
@@ -119,6 +124,7 @@ fn compile_all<T: Send>(
 }
 
 /// A launch with its kernel and buffers resolved.
+#[derive(Clone)]
 struct Call {
     kernel: usize,
     groups: [u32; 3],
@@ -126,6 +132,7 @@ struct Call {
     args: Vec<CallArg>,
 }
 
+#[derive(Clone)]
 enum CallArg {
     Buffer(usize),
     /// The low bytes of a word, and how many.

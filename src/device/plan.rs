@@ -1,25 +1,29 @@
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, ops::Range, sync::Arc};
 
-use super::{DeviceInfo, Program};
+use super::{DeviceInfo, Program, Steps};
 use crate::{Block, Error, Result};
 
 /// CUDA's limit, which every OpenCL device also meets.
 const MAX_GROUPS: u64 = i32::MAX as u64;
 
-/// What a device must do to turn a problem's inputs into its output. It is plain data.
+/// What a device must do to turn a problem's inputs into its output.
 #[derive(Default)]
 pub struct Plan {
     pub programs: Vec<Program>,
-    /// Constants that are uploaded beside the inputs.
-    pub tables: Vec<Block>,
+    /// Constants that are uploaded beside the inputs. One that the last plan had too stays in place.
+    pub tables: Vec<Arc<Block>>,
     /// The sizes in bytes of working buffers, whose contents start undefined.
     pub scratch: Vec<usize>,
     /// With any of these, the output starts as a copy of the first input, and is worked on in place.
     pub parts: Vec<Part>,
     pub launches: Vec<Launch>,
+    /// Makes the launches, where the host has work between them. Its clock then gives the time.
+    pub host: Option<HostSteps>,
     /// `None` where nobody has counted.
     pub work: Option<Work>,
 }
+
+pub type HostSteps = Arc<dyn Fn(&mut Steps<'_>) -> Result<()> + Send + Sync>;
 
 /// A stretch of the output that kernels get as a buffer of its own.
 pub struct Part {
@@ -115,6 +119,23 @@ impl Plan {
             self.programs.push(program);
             self.programs.len() - 1
         })
+    }
+
+    pub fn add_table(&mut self, table: impl Into<Arc<Block>>) -> Arg {
+        self.tables.push(table.into());
+        Arg::Table(self.tables.len() - 1)
+    }
+
+    pub fn add_scratch(&mut self, bytes: u64) -> Arg {
+        self.scratch.push(bytes.max(1) as usize);
+        Arg::Scratch(self.scratch.len() - 1)
+    }
+
+    /// Makes a scratch buffer at least this large.
+    pub fn reserve(&mut self, scratch: Arg, bytes: u64) {
+        if let Arg::Scratch(index) = scratch {
+            self.scratch[index] = self.scratch[index].max(bytes as usize);
+        }
     }
 
     /// The sizes of the buffers that the plan needs beyond the inputs and the output.

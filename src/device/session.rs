@@ -1,16 +1,21 @@
 use std::{
     collections::HashMap,
     ops::Range,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    Arg, Backend, Call, CallArg, Device, DeviceInfo, Hold, Launch, Plan, Program, Resources,
-    cuda::Cuda, opencl::OpenCl, probes::Probes,
+    Arg, Backend, Call, CallArg, Device, DeviceInfo, Hold, HostSteps, Launch, Plan, Program,
+    Resources,
+    cuda::Cuda,
+    opencl::OpenCl,
+    probes::Probes,
+    steps::{Manner, Steps},
 };
-use crate::{Error, Result};
+use crate::{Block, Error, Result};
 
 /// With more programs than this, all are dropped before the next one is built.
 const MOST_PROGRAMS: usize = 256;
@@ -22,10 +27,11 @@ pub struct Session {
     programs: HashMap<Program, Built>,
     /// The output, and then the inputs.
     data: Vec<Buffer>,
-    /// The tables, and then the scratch space.
-    own: Vec<Buffer>,
+    tables: Vec<(Arc<Block>, Buffer)>,
+    scratch: Vec<Buffer>,
     parts: Vec<Buffer>,
-    calls: Vec<Call>,
+    pub(super) calls: Vec<Call>,
+    pub(super) host: Option<HostSteps>,
     pub(super) probes: Probes,
 }
 
@@ -55,7 +61,9 @@ impl Session {
             info: info.clone(),
             programs: HashMap::new(),
             data: Vec::new(),
-            own: Vec::new(),
+            tables: Vec::new(),
+            scratch: Vec::new(),
+            host: None,
             parts: Vec::new(),
             calls: Vec::new(),
             probes: Probes::default(),
@@ -66,7 +74,7 @@ impl Session {
     pub fn load_data(&mut self, inputs: &[&[u8]], output_bytes: usize) -> Result<Duration> {
         let sizes = [output_bytes].into_iter().chain(inputs.iter().map(|input| input.len()));
         if !sizes.clone().eq(self.data.iter().map(|buffer| buffer.bytes)) {
-            self.free_buffers()?;
+            self.free_data()?;
             for bytes in sizes {
                 self.data.push(Buffer { id: self.device.allocate(bytes)?, bytes });
             }
@@ -82,16 +90,15 @@ impl Session {
     pub fn load_plan(&mut self, plan: &Plan) -> Result<()> {
         self.calls.clear();
         self.build(&plan.programs)?;
-        let has_room =
-            |(index, bytes)| self.own.get(index).is_some_and(|room: &Buffer| room.bytes >= bytes);
-        if !plan.own_buffer_bytes().enumerate().all(has_room) {
-            self.own.drain(..).try_for_each(|buffer| self.device.free(buffer.id))?;
-            for bytes in plan.own_buffer_bytes() {
-                self.own.push(Buffer { id: self.device.allocate(bytes)?, bytes });
+        self.load_tables(&plan.tables)?;
+        let has_room = |(index, &bytes)| {
+            self.scratch.get(index).is_some_and(|room: &Buffer| room.bytes >= bytes)
+        };
+        if !plan.scratch.iter().enumerate().all(has_room) {
+            self.scratch.drain(..).try_for_each(|buffer| self.device.free(buffer.id))?;
+            for &bytes in &plan.scratch {
+                self.scratch.push(Buffer { id: self.device.allocate(bytes)?, bytes });
             }
-        }
-        for (buffer, table) in self.own.iter().zip(&plan.tables) {
-            self.device.write(buffer.id, table)?;
         }
         self.parts.drain(..).try_for_each(|buffer| self.device.free(buffer.id))?;
         if !plan.parts.is_empty() {
@@ -104,7 +111,41 @@ impl Session {
         }
         let calls = plan.launches.iter().map(|launch| self.resolve(launch, plan));
         self.calls = calls.collect::<Result<_>>()?;
+        self.host = plan.host.clone();
         Ok(())
+    }
+
+    /// Keeps the leading tables that are the same as before.
+    fn load_tables(&mut self, tables: &[Arc<Block>]) -> Result<()> {
+        let kept = self
+            .tables
+            .iter()
+            .zip(tables)
+            .take_while(|((held, _), table)| Arc::ptr_eq(held, table) || ***held == ****table)
+            .count();
+        self.tables.drain(kept..).try_for_each(|(_, buffer)| self.device.free(buffer.id))?;
+        for table in &tables[kept..] {
+            let id = self.device.allocate(table.len())?;
+            self.tables.push((table.clone(), Buffer { id, bytes: table.len() }));
+            self.device.write(id, table)?;
+        }
+        Ok(())
+    }
+
+    /// The device's number for a buffer, which must have that many bytes.
+    pub(super) fn buffer(&self, arg: Arg, bytes: usize) -> usize {
+        let buffer = match arg {
+            Arg::Output => self.data[OUTPUT],
+            Arg::Input(index) => self.data[OUTPUT + 1 + index],
+            Arg::Table(index) => self.tables[index].1,
+            Arg::Scratch(index) => self.scratch[index],
+            Arg::Part(index) => self.parts[index],
+            Arg::Word(_) | Arg::Scalar { .. } | Arg::Local(_) => {
+                panic!("the argument is no buffer")
+            }
+        };
+        assert!(bytes <= buffer.bytes, "the buffer is too short");
+        buffer.id
     }
 
     /// Builds those of the programs that are new. One that does not compile fails when it is used.
@@ -152,14 +193,10 @@ impl Session {
             }
         };
         let args = launch.args.iter().map(|&arg| match arg {
-            Arg::Output => CallArg::Buffer(self.data[OUTPUT].id),
-            Arg::Input(index) => CallArg::Buffer(self.data[OUTPUT + 1 + index].id),
-            Arg::Table(index) => CallArg::Buffer(self.own[index].id),
-            Arg::Scratch(index) => CallArg::Buffer(self.own[plan.tables.len() + index].id),
-            Arg::Part(index) => CallArg::Buffer(self.parts[index].id),
             Arg::Word(value) => CallArg::Value(value, 8),
             Arg::Scalar { bits, bytes } => CallArg::Value(bits, bytes),
             Arg::Local(bytes) => CallArg::Local(bytes),
+            buffer => CallArg::Buffer(self.buffer(buffer, 0)),
         });
         Ok(Call {
             kernel,
@@ -172,21 +209,27 @@ impl Session {
     /// Runs the loaded plan a launch at a time. `running` is told `false` while the driver may be
     /// compiling, and `true` once a kernel has started.
     pub fn first_run(&mut self, running: &mut dyn FnMut(bool)) -> Result<()> {
-        for call in &self.calls {
-            running(false);
-            self.device.first_run(call, &mut || running(true))?;
-        }
-        Ok(())
+        Steps::walk(self, Manner::First(running)).map(drop)
     }
 
-    /// The device's time for `repeats` runs of the loaded plan; `None` if its clock ran backwards.
+    /// The time for `repeats` runs of the loaded plan; `None` if the device's clock ran backwards.
     pub fn run(&mut self, repeats: u32) -> Result<Option<Duration>> {
-        Ok(self.device.run(&self.calls, repeats, Hold::No)?.device_time)
+        if self.host.is_none() {
+            return Ok(self.device.run(&self.calls, repeats, Hold::No)?.device_time);
+        }
+        let start = Instant::now();
+        (0..repeats).try_for_each(|_| self.time_stages().map(drop))?;
+        Ok(Some(start.elapsed()))
+    }
+
+    /// Runs a plan that has steps on the host.
+    pub fn time_stages(&mut self) -> Result<IndexMap<&'static str, Duration>> {
+        Steps::walk(self, Manner::Queued)
     }
 
     /// Whether `run` could count time in which the device waits for the host.
     pub fn needs_hold(&self) -> bool {
-        self.info.compute_capability.is_some() || self.calls.len() > 1
+        self.host.is_none() && (self.info.compute_capability.is_some() || self.calls.len() > 1)
     }
 
     /// As `run`, but the device starts only once all launches are submitted.
@@ -194,13 +237,10 @@ impl Session {
         self.probes.run_held(&mut *self.device, &self.info, &self.calls, repeats)
     }
 
-    /// Runs one of the launches by itself.
-    pub fn time_launch(&mut self, launch: usize) -> Result<Duration> {
-        Ok(self
-            .device
-            .run(&self.calls[launch..=launch], 1, Hold::No)?
-            .device_time
-            .unwrap_or_default())
+    /// Runs the plan with each launch timed by itself.
+    pub fn time_launches(&mut self) -> Result<Vec<Duration>> {
+        let mut times = vec![Duration::ZERO; self.calls.len()];
+        Steps::walk(self, Manner::Timed(&mut times)).map(drop).map(|()| times)
     }
 
     pub fn resources(&self, launch: usize) -> Result<Resources> {
@@ -221,8 +261,13 @@ impl Session {
     }
 
     pub fn free_buffers(&mut self) -> Result<()> {
+        self.free_data().and_then(|()| self.load_tables(&[]))
+    }
+
+    fn free_data(&mut self) -> Result<()> {
         self.calls.clear();
-        let mut buffers = self.parts.drain(..).chain(self.own.drain(..)).chain(self.data.drain(..));
+        let mut buffers =
+            self.parts.drain(..).chain(self.scratch.drain(..)).chain(self.data.drain(..));
         buffers.try_for_each(|buffer| self.device.free(buffer.id))
     }
 }

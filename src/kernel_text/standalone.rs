@@ -38,6 +38,9 @@ pub fn standalone(title: &str, layout: &Layout, plan: &Plan, backend: Backend) -
             launch.groups[0], launch.group_size[0]
         );
     }
+    if plan.host.is_some() {
+        header += "The host has steps between these launches, which the buffers' description gives.\n";
+    }
     header +=
         if backend == Backend::Cuda { "\nCompile as C++17." } else { "\nCompile as OpenCL C 1.2." };
     if let Some(limit) = plan.programs.iter().filter_map(|program| program.max_registers).max() {

@@ -62,6 +62,7 @@ impl SampledCheck<'_> {
             fingerprints: Some(fingerprints),
             overrules: !disputed.is_empty(),
             download: None,
+            figures: vec![],
         })
     }
 

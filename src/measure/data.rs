@@ -96,7 +96,9 @@ impl Data {
                 .map(Verdict::alone);
         }
         let layout = problem.layout();
-        let is_quick = problem.reference_cost() / host().compute_units <= FULL_CHECK_LIMIT;
+        // A sample of one record is the whole.
+        let is_quick = layout.records == 1
+            || problem.reference_cost() / host().compute_units <= FULL_CHECK_LIMIT;
         if self.expected.is_none() && (is_quick || self.case.device.backend == Backend::Cpu) {
             problem.reference(&inputs, self.expected.insert(Block::zeroed(self.output.len())));
         }

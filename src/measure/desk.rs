@@ -117,7 +117,13 @@ impl Desk {
             }
             _ => None,
         };
+        let stages =
+            if plan.host.is_some() { self.session.time_stages()? } else { Default::default() };
         Ok(Details {
+            figures: stages
+                .iter()
+                .map(|(name, time)| (format!("{name}_ns"), time.as_nanos() as u64))
+                .collect(),
             build_ns: Some(self.session.build_time(plan).as_nanos() as u64),
             kernels: profile::kernels(&mut self.session, plan)?,
             timer_cost_ns: self.session.timer_cost().map(|time| time.as_nanos() as u64),

@@ -4,6 +4,7 @@ use super::{check::first_difference, protocol::Failure};
 use crate::{
     Block, Engine, Result,
     block::POISON,
+    device::Backend,
     results::Status,
     workloads::{Check, Tuning},
 };
@@ -23,7 +24,8 @@ pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Fai
     let (layout, inputs) = (check.problem.layout(), Block::views(&check.inputs));
     let mut expected = Block::zeroed(layout.output_bytes() as usize);
     let judge = check.problem.judge();
-    if judge.is_none() {
+    let device = engine.device().clone();
+    if judge.is_none() || device.id.backend == Backend::Cpu {
         check.problem.reference(&inputs, &mut expected);
     }
     let reference = Tuning::new("reference", None);
@@ -33,9 +35,12 @@ pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Fai
             Err(Failure::new(Status::Wrong, "differs from the known answer")),
         )];
     }
-    let device = engine.device().clone();
     let Some(session) = engine.session() else {
-        return Vec::from_iter(judge.is_none().then_some((reference, Ok(()))));
+        let verdict = judge.map(|judge| judge.verdict(&inputs, &expected, None)).transpose();
+        return vec![(
+            reference,
+            verdict.map(drop).map_err(|note| Failure::new(Status::Wrong, note)),
+        )];
     };
 
     let mut output = Block::zeroed(expected.len());

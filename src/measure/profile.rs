@@ -23,10 +23,12 @@ pub fn kernels(session: &mut Session, plan: &Plan) -> Result<Vec<KernelDetails>>
     for (index, launch) in plan.launches.iter().enumerate() {
         places.entry((launch.program, &launch.kernel)).or_default().push(index);
     }
-    let mut times = vec![1e-12; plan.launches.len()];
-    for (index, time) in times.iter_mut().enumerate().filter(|_| places.len() > 1) {
-        *time += session.time_launch(index)?.as_secs_f64();
-    }
+    let times = if places.len() > 1 {
+        session.time_launches()?
+    } else {
+        vec![Duration::ZERO; plan.launches.len()]
+    };
+    let times = Vec::from_iter(times.iter().map(|time| time.as_secs_f64() + 1e-12));
     let details = places.iter().map(|((_, name), launches)| {
         Ok(KernelDetails {
             name: name.trim_start_matches(ENTRY_NAMESPACE).into(),

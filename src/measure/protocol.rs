@@ -73,12 +73,13 @@ pub struct Verdict {
     /// This output is right where it differs from the agreed one, so that one is wrong.
     pub overrules: bool,
     pub download: Option<Duration>,
+    pub figures: Vec<(String, u64)>,
 }
 
 impl Verdict {
     /// One that does not rest on other cases.
     pub fn alone(verified: Verified) -> Self {
-        Self { verified, fingerprints: None, overrules: false, download: None }
+        Self { verified, fingerprints: None, overrules: false, download: None, figures: vec![] }
     }
 }
 
@@ -98,6 +99,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::Input(_) | Error::Unsupported(_) => Status::Skipped,
+            Error::Rejected(_) => Status::Wrong,
             Error::Build(_) => Status::BuildError,
             Error::Driver(_) | Error::Io { .. } => Status::Crashed,
         };

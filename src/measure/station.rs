@@ -162,6 +162,11 @@ impl Station {
                 desk.run_reference(plan, data, running)?;
             }
         }
-        Ok(Verdict { download, ..data.verdict(agreed).map_err(wrong)? })
+        let verdict = data.verdict(agreed).map_err(wrong)?;
+        Ok(Verdict {
+            download,
+            figures: data.problem.figures(&Block::views(&data.inputs), &data.output),
+            ..verdict
+        })
     }
 }

@@ -10,7 +10,7 @@ const STRETCHES: usize = 10;
 
 /// What one run cannot show of the noise between runs: a new process gets other pages and cores.
 const GPU_RUN_NOISE: f64 = 0.005;
-const PROCESSOR_RUN_NOISE: f64 = 0.03;
+const PROCESSOR_RUN_NOISE: f64 = 0.015;
 
 /// The chance, over all cases of a comparison, of a difference that is only noise.
 const FALSE_ALARM_RATE: f64 = 0.05;

@@ -35,6 +35,8 @@ pub struct Details {
     /// What the device's timer adds to a run by itself. It has been taken off each sample.
     pub timer_cost_ns: Option<u64>,
     pub kernels: Vec<KernelDetails>,
+    /// The workload's own, such as its stages' times. A name ends in its unit, if it has one.
+    pub figures: Vec<(String, u64)>,
     pub limit: Option<Limit>,
     pub sensors: Option<Readings>,
     /// Taken while the card was throttled. They are among the samples.

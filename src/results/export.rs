@@ -116,7 +116,7 @@ impl RunFolder {
 
     fn write_details(&self, header: &[String], out: &mut dyn Write) -> io::Result<()> {
         const NAMES: &str = "cache build_ns upload_ns download_ns limit limit_share joules_per_item \
-            min_clock_mhz max_temperature_c max_power_w throttled_samples other_processes kernel \
+            min_clock_mhz max_temperature_c max_power_w throttled_samples other_processes figures kernel \
             launches kernel_share registers local_bytes private_bytes";
         let (run, columns) = (&self.description, table::case_columns(&self.description));
         let names = header[..columns].iter().cloned().chain(NAMES.split(' ').map(String::from));
@@ -136,6 +136,10 @@ impl RunFolder {
                 sensors.map(|s| s.max_power_w),
                 sensors.map(|_| details.throttled_samples),
                 sensors.map(|s| s.other_processes),
+                Vec::from_iter(
+                    details.figures.iter().map(|(name, value)| format!("{name}={value}"))
+                )
+                .join(" "),
             ]);
             let lines = details.kernels.iter().flat_map(|kernel| {
                 let uses = &kernel.resources;

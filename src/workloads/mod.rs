@@ -1,5 +1,6 @@
 //! What can be run. A workload knows nothing of timing, files or the API underneath.
 
+pub mod curve;
 pub(crate) mod custom;
 pub mod field;
 pub mod fixnum;
@@ -12,6 +13,9 @@ mod problem;
 mod random;
 mod records;
 pub mod rescue;
+pub mod sumcheck;
+mod transcript;
+pub mod zkmatmul;
 
 use std::{io::Write, sync::OnceLock};
 
@@ -22,8 +26,17 @@ pub use records::Records;
 use crate::{Block, Engine, Error, Result, device::DeviceInfo};
 
 /// Every built-in workload.
-pub static WORKLOADS: &[&dyn Workload] =
-    &[&merkle::Merkle, &rescue::Rescue, &fixnum::FixnumWorkload, &field::FieldWorkload, &ntt::Ntt];
+pub static WORKLOADS: &[&dyn Workload] = &[
+    &merkle::Merkle,
+    &rescue::Rescue,
+    &fixnum::FixnumWorkload,
+    &field::FieldWorkload,
+    &ntt::Ntt,
+    &curve::Msm,
+    &curve::Commit,
+    &sumcheck::Sumcheck,
+    &zkmatmul::ZkMatMul,
+];
 
 /// The workloads of a program that is built on this crate.
 pub(crate) static ADDED: OnceLock<&[&dyn Workload]> = OnceLock::new();

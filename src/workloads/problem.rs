@@ -63,6 +63,11 @@ pub trait Problem: Send + Sync {
     /// `output` that come after it.
     fn expected_record(&self, _index: u64, _inputs: &[&[u8]], _output: &[u8], _record: &mut [u8]) {}
 
+    /// What else there is to report of a right output. A name ends in its unit: `_ns` or `_bytes`.
+    fn figures(&self, _inputs: &[&[u8]], _output: &[u8]) -> Vec<(String, u64)> {
+        Vec::new()
+    }
+
     /// The stretches of records that a sampled check must each draw from, and include the ends of.
     fn strata(&self) -> Vec<std::ops::Range<u64>> {
         std::iter::once(0..self.layout().records).collect()

@@ -223,6 +223,11 @@ impl Device for OpenCl {
         Ok(self.queue.finish()?)
     }
 
+    fn submit(&mut self, call: &Call) -> Result<()> {
+        self.enqueue(call, false, None).map_err(|error| self.blame(error))?;
+        Ok(self.queue.flush()?)
+    }
+
     fn run(&mut self, calls: &[Call], repeats: u32, hold: Hold<'_>) -> Result<Ran> {
         let (start, count) = (Instant::now(), calls.len() * repeats as usize);
         let mut gate = None;

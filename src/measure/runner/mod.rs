@@ -219,6 +219,7 @@ impl<E: Executor> Runner<'_, E> {
         trial.generation = course.generation;
         trial.samples.append(samples);
         trial.samples.details.download_ns = verdict.download.map(|time| time.as_nanos() as u64);
+        trial.samples.details.figures.extend(verdict.figures);
         Ok(Ok(verdict.verified))
     }
 

@@ -108,7 +108,7 @@ fn sampled(overrules: bool) -> Result<Verdict, Failure> {
         verified: Verified::Sampled,
         fingerprints: Some(vec![]),
         overrules,
-        download: None,
+        download: None, figures: vec![],
     })
 }
 

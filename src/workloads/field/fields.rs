@@ -96,6 +96,10 @@ impl Arithmetic {
         Program::new(family)
             .define("FIELD_BITS", modulus.bits())
             .define("MODULUS_DIGITS", listed(&modulus))
+            .define(
+                "ONE_DIGITS",
+                listed(&((BigUint::from(1u8) << (8 * self.field.element_bytes())) % &modulus)),
+            )
             .define("R_SQUARED_DIGITS", listed(&r_squared))
             .define("NEGATIVE_INVERSE", format!("{:#x}UL", word - inverse))
             .define("LANES", self.lanes)

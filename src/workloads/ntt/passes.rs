@@ -78,11 +78,7 @@ impl Shape<'_> {
         for &log_points in &self.sizes {
             let log_radix = self.log_radix.min(log_points);
             let rows = 1 << (log_points - log_radix);
-            let mut add_table = |table| {
-                plan.tables.push(table);
-                Arg::Table(plan.tables.len() - 1)
-            };
-            let roots = add_table(tables.tile_roots(log_points, log_radix));
+            let roots = plan.add_table(tables.tile_roots(log_points, log_radix));
             let (kind, source, log_width, detail) = if log_done == 0 {
                 let later =
                     self.sizes[1..].iter().fold(0, |packed, &size| packed << 4 | u64::from(size));
@@ -94,7 +90,8 @@ impl Shape<'_> {
                     (!is_tabled).then(|| log_done.div_ceil(2).max(self.arithmetic.lanes.ilog2()));
                 let table_rows =
                     if transforms.field.is_wide() { 1 << log_points } else { rows as usize };
-                let factors = add_table(tables.factors(log_points, log_done, table_rows, log_fine));
+                let factors =
+                    plan.add_table(tables.factors(log_points, log_done, table_rows, log_fine));
                 let kind = if is_tabled { "tabled" } else { "computed" };
                 (kind, factors, log_done, log_fine.unwrap_or(0).into())
             };

@@ -81,7 +81,7 @@ impl Transforms {
         Plan {
             programs: vec![arithmetic.program("ntt_radix2").for_group_size(group_size, device)],
             tables: vec![
-                on_host!(self.field, F => tables::Tables::<F>::new(self).radix2(log_fine)),
+                on_host!(self.field, F => tables::Tables::<F>::new(self).radix2(log_fine)).into(),
             ],
             launches,
             ..Plan::default()

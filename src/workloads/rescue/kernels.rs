@@ -159,6 +159,6 @@ impl Hash {
         let dense_products = if instance.is_circulant { 0 } else { 2 * WIDTH };
         let products = rounds * (3 * 65 + 4 * (11 + dense_products)) + cubic_rounds * 4 * 8;
         let work = Some(Work::integer((WIDTH * products) as f64 * permutations as f64));
-        Plan { tables: vec![Block::from(self.table())], work, ..Plan::default() }
+        Plan { tables: vec![Block::from(self.table()).into()], work, ..Plan::default() }
     }
 }

@@ -1,0 +1,114 @@
+// Pippenger's method for several sums at once. A work-item adds up `chunk` sorted terms whatever
+// their buckets, so that no distribution of digits leaves it more work than the others.
+#include "cl/curve/point.cl"
+#include "cl/curve/sort.cl"
+
+// Partial sums of one bucket that a work-item joins in a launch.
+#define FAN 4
+
+FUNCTION u32 bucket_start(GLOBAL const u32 *ends, u32 bucket) {
+    return bucket == 0 ? 0 : ends[bucket - 1];
+}
+
+// Points `ends`, `terms` and `buckets` at the work-item's own sum, and finds its stretch of terms.
+#define OPEN_CHUNK(start, end)                                                                     \
+    u64 own_sum = get_global_id(0) / (capacity / chunk);                                           \
+    if (own_sum >= sums) {                                                                         \
+        return;                                                                                    \
+    }                                                                                              \
+    ends += own_sum << bucket_bits;                                                                \
+    buckets += own_sum << bucket_bits;                                                             \
+    terms += own_sum * capacity;                                                                   \
+    u32 start = (u32)(get_global_id(0) * chunk - own_sum * capacity);                              \
+    u32 end = min((start) + (u32)chunk, ends[(1U << bucket_bits) - 1]);                            \
+    if ((start) >= (end)) {                                                                        \
+        return;                                                                                    \
+    }
+
+// A bucket gets the terms in the chunk where it starts. Each later chunk has a partial sum for it.
+KERNEL void msm_accumulate(SORTED, GLOBAL Point *buckets, GLOBAL Point *partials, u64 chunk,
+                           GLOBAL const Affine *points) {
+    OPEN_CHUNK(start, end)
+    Term term = terms[start];
+    GLOBAL Point *target = bucket_start(ends, term.bucket) < start ? partials + get_global_id(0)
+                                                                   : buckets + term.bucket;
+    Point sum = point_identity();
+    ROLLED for (u32 next = start + 1; next <= end; next++) {
+        Affine point = points[term.signed_point / 2];
+        point.y = fe_choose(term.signed_point % 2, fe_negate(point.y), point.y);
+        u32 bucket = term.bucket;
+        term = terms[min(next, end - 1)];
+        point_add_affine(&sum, point);
+        if (next == end || term.bucket != bucket) {
+            *target = sum;
+            target = buckets + term.bucket;
+            sum.zz = fe_small(0);
+        }
+    }
+}
+
+// One level of a tree over each bucket's partial sums, which lie `stride` apart by now. The level
+// that reaches them all adds them to the bucket.
+KERNEL void msm_merge(SORTED, GLOBAL Point *buckets, GLOBAL Point *partials, u64 chunk,
+                      u64 stride) {
+    OPEN_CHUNK(start, end)
+    u32 bucket = terms[start].bucket, first = bucket_start(ends, bucket) / (u32)chunk + 1;
+    u32 own = start / (u32)chunk, count = (ends[bucket] - 1) / (u32)chunk + 1 - first;
+    if (own < first || (own - first) % (FAN * stride) != 0 || (stride > 1 && count <= stride)) {
+        return;
+    }
+    GLOBAL Point *partial = partials + get_global_id(0);
+    bool is_last = count <= FAN * stride;
+    GLOBAL Point *target = is_last ? buckets + bucket : partial;
+    Point sum = *target;
+    ROLLED for (u64 step = is_last ? 0 : stride; step < FAN * stride && own - first + step < count;
+                step += stride) {
+        sum = point_add(sum, partial[step]);
+    }
+    *target = sum;
+}
+
+// The jth of a row of nodes stands for weighted + j * step.
+typedef struct {
+    Point weighted, step;
+} Node;
+
+// Makes a node of each 2^span_bits buckets, by running sums.
+KERNEL void msm_weigh(SORTED, GLOBAL const Point *buckets, GLOBAL Node *nodes, u64 span_bits,
+                      u64 has_odd_digits) {
+    u64 first = get_global_id(0) << span_bits;
+    if (first >= sums << bucket_bits) {
+        return;
+    }
+    Point running = point_identity(), weighted = running;
+    ROLLED for (u64 index = first + (1UL << span_bits); index-- > first;) {
+        weighted = point_add(weighted, running);
+        if (ends[index] > (index % (1UL << bucket_bits) == 0 ? 0 : ends[index - 1])) {
+            running = point_add(running, buckets[index]);
+        }
+    }
+    nodes[get_global_id(0)].weighted =
+        point_add(has_odd_digits ? point_double(weighted) : weighted, running);
+    ROLLED for (u64 bit = 0; bit < span_bits + has_odd_digits; bit++) {
+        running = point_double(running);
+    }
+    nodes[get_global_id(0)].step = running;
+}
+
+// Joins pairs of nodes, with a work-item for each half of a new one.
+KERNEL void msm_join(GLOBAL const Node *nodes, GLOBAL Node *joined, u64 count) {
+    u64 index = get_global_id(0) % count;
+    GLOBAL const Node *pair = nodes + 2 * index;
+    if (get_global_id(0) < count) {
+        joined[index].weighted =
+            point_add(point_add(pair[0].weighted, pair[1].weighted), pair[1].step);
+    } else if (get_global_id(0) < 2 * count) {
+        joined[index].step = point_double(point_add(pair[0].step, pair[1].step));
+    }
+}
+
+KERNEL void msm_collect(GLOBAL const Node *nodes, GLOBAL Point *results, u64 count, u64 first_sum) {
+    if (get_global_id(0) < count) {
+        results[first_sum + get_global_id(0)] = nodes[get_global_id(0)].weighted;
+    }
+}

@@ -1,0 +1,58 @@
+//! Multi-scalar multiplication and row commitments on G1 of BLS12-381, with arkworks' types.
+//!
+//! ```
+//! use fieldbench::{Engine, curve::{self, Fr}};
+//!
+//! let mut engine = Engine::open("cpu")?;
+//! let scalars = [Fr::from(3), Fr::from(-4)];
+//! let sum = curve::msm(&mut engine, &curve::generators(2)?, &scalars)?;
+//! assert_eq!(curve::commit(&mut engine, &scalars, 2)?, [sum]);
+//! # Ok::<(), fieldbench::Error>(())
+//! ```
+
+mod commit;
+pub(crate) mod encoding;
+mod generators;
+mod msm;
+mod pippenger;
+pub(crate) mod scalars;
+
+pub use ark_bls12_381::{Fr, G1Affine};
+pub(crate) use commit::{Commit, Rows};
+pub(crate) use generators::Generators;
+pub(crate) use msm::Msm;
+pub(crate) use pippenger::{Pippenger, Scalars, Sums};
+
+use crate::{Block, Engine, Error, Result, workloads::Tuning};
+
+/// The sum of each point times its scalar. The points must lie in G1, as arkworks' checked ones do.
+pub fn msm(engine: &mut Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G1Affine> {
+    if points.len() != scalars.len() || points.len() as u64 > scalars::MOST {
+        return Err(Error::Input(format!(
+            "{} points and {} scalars: give as many of each, up to 2^28",
+            points.len(),
+            scalars.len()
+        )));
+    }
+    let mut output = Block::zeroed(encoding::POINT_BYTES);
+    if !points.is_empty() {
+        let inputs = [encoding::point_block(points), encoding::scalar_block(scalars)];
+        engine.execute(
+            &msm::Terms { size: points.len() as u64 },
+            &Tuning::default(),
+            &Block::views(&inputs),
+            &mut output,
+        )?;
+    }
+    Ok(encoding::read_points(&output)[0])
+}
+
+/// The first of the generators that commitments use. Nobody knows a relation among them.
+pub fn generators(count: usize) -> Result<Vec<G1Affine>> {
+    Ok(Generators::get(count as u64)?.points[..count].to_vec())
+}
+
+/// Cuts the scalars into rows of that many generators, and gives each row's sum.
+pub fn commit(engine: &mut Engine, scalars: &[Fr], generators: usize) -> Result<Vec<G1Affine>> {
+    Rows::flat(scalars.len() as u64, generators as u64)?.commit(engine, scalars)
+}

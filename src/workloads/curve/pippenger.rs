@@ -1,0 +1,295 @@
+//! Plans the launches of `cl/msm.cl`.
+
+use std::ops::Range;
+
+use ark_bls12_381::{Fr, G1Projective};
+use ark_ff::PrimeField;
+
+use super::encoding::{SUM_BYTES, read_sums};
+use crate::{
+    Block, Result,
+    device::{Arg, DeviceInfo, Launch, Plan, Steps},
+    workloads::{
+        Key, Kind, Tuning,
+        field::{Arithmetic, Field},
+    },
+};
+
+/// As FAN in the kernels.
+const FAN: u64 = 4;
+
+/// The field products in adding an affine point, and in weighing a bucket.
+const TERM_PRODUCTS: f64 = 9.0;
+const BUCKET_PRODUCTS: f64 = 30.0;
+
+/// Three warps to a scheduler then hold their points without spilling.
+const REGISTERS: u32 = 168;
+
+/// The most terms that a work-item adds up, and the most buckets that it weighs.
+const LONGEST_CHUNK: u64 = 64;
+const LONGEST_SPAN_BITS: u32 = 4;
+
+const TERM_BYTES: u64 = 8;
+
+/// Scalars on the device, as the rows of a padded tensor.
+#[derive(Clone, Copy)]
+pub struct Scalars {
+    pub buffer: Arg,
+    pub sides: [u64; 3],
+    pub rows: u64,
+    pub columns: u64,
+    pub entry_bits: u32,
+}
+
+/// Launches that make some sums of points.
+#[derive(Clone)]
+pub struct Sums {
+    pub launches: Range<usize>,
+    results: Arg,
+    count: u64,
+    /// Without a table, each sum is a window of this many bits.
+    pub window: u32,
+}
+
+impl Sums {
+    pub fn read(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Projective>> {
+        let mut bytes = Block::zeroed(self.count as usize * SUM_BYTES);
+        steps.read(self.results, &mut bytes).map(|()| read_sums(&bytes))
+    }
+
+    pub fn run(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Projective>> {
+        steps.launch(self.launches.clone())?;
+        self.read(steps)
+    }
+}
+
+/// All sums of one plan share its working buffers.
+pub struct Pippenger<'a> {
+    device: &'a DeviceInfo,
+    group_size: u32,
+    window: Option<u32>,
+    program: usize,
+    /// The bounds of the buckets, the terms, the buckets, the partial sums, and nodes.
+    buffers: [Arg; 5],
+    /// Sums go through in waves that keep the buffers within this, if one sum does.
+    most_bytes: u64,
+}
+
+/// How one call's digits are cut and dealt out.
+struct Cut {
+    sums: u64,
+    bucket_bits: u32,
+    /// Room for the terms of a sum, and how many there will be for random scalars.
+    capacity: u64,
+    terms: f64,
+}
+
+impl Cut {
+    fn new(scalars: &Scalars, has_table: bool, bucket_bits: u32) -> Self {
+        let (bits, columns) = (u64::from(scalars.entry_bits), scalars.columns);
+        let width = u64::from(bucket_bits) + 1 + u64::from(has_table);
+        match has_table {
+            true => {
+                let digits = bits as f64 / (width + 1) as f64 + 0.5;
+                Self {
+                    sums: scalars.rows,
+                    bucket_bits,
+                    capacity: columns * bits.div_ceil(width),
+                    terms: columns as f64 * digits,
+                }
+            }
+            false => Self {
+                sums: bits.div_ceil(width),
+                bucket_bits,
+                capacity: columns,
+                terms: columns as f64,
+            },
+        }
+    }
+
+    fn products(&self) -> f64 {
+        self.sums as f64
+            * (TERM_PRODUCTS * self.terms + BUCKET_PRODUCTS * f64::from(1 << self.bucket_bits))
+    }
+}
+
+impl<'a> Pippenger<'a> {
+    pub fn window_key() -> Key {
+        Key::new("window", "bits in a digit", Kind::Size { min: 3, max: 22 }, None).tuning()
+    }
+
+    pub fn new(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo, most_bytes: u64) -> Self {
+        let group_size = tuning.group_size(device);
+        let modulus =
+            bytemuck::cast::<_, [u32; 8]>(Fr::MODULUS.0).map(|digit| format!("{digit:#x}U"));
+        let program = (Arithmetic::tuned(Field::Bls12_381Fq, device).program("msm"))
+            .define("SCALAR_MODULUS_DIGITS", modulus.join(","))
+            .switch("MANY_PRODUCTS", true)
+            .within_registers(REGISTERS, group_size);
+        let (program, buffers) = (plan.add_program(program), [(); 5].map(|()| plan.add_scratch(0)));
+        Self {
+            device,
+            group_size,
+            window: tuning.keys.parse("window").ok(),
+            program,
+            buffers,
+            most_bytes,
+        }
+    }
+
+    /// Work-items that keep the device busy.
+    fn width(&self) -> u64 {
+        u64::from(self.device.compute_units) * if self.device.is_processor { 16 } else { 256 }
+    }
+
+    /// With a `pitch`, `points` is a table of doublings with rows of that length, and each row of
+    /// scalars makes a sum. Without, each window of the one row does.
+    pub fn add(&self, plan: &mut Plan, scalars: &Scalars, points: Arg, pitch: Option<u64>) -> Sums {
+        let has_table = pitch.is_some();
+        let spare_bits = 1 + u32::from(has_table);
+        let choices =
+            self.window.map_or(1..=20, |window| window - spare_bits..=window - spare_bits);
+        let cuts = choices.map(|bucket_bits| Cut::new(scalars, has_table, bucket_bits));
+        let mut cut =
+            cuts.min_by(|a, b| a.products().total_cmp(&b.products())).expect("there is a choice");
+        plan.work.get_or_insert_default().integer_products +=
+            cut.products() * Field::Bls12_381Fq.digit_products();
+
+        let chunk = ((cut.sums as f64 * cut.terms) as u64 / self.width()).clamp(4, LONGEST_CHUNK);
+        let span_bits = ((cut.sums << cut.bucket_bits) / self.width())
+            .max(2)
+            .ilog2()
+            .min(LONGEST_SPAN_BITS)
+            .min(cut.bucket_bits);
+        cut.capacity = cut.capacity.next_multiple_of(chunk);
+        let (buckets, point) = (1u64 << cut.bucket_bits, SUM_BYTES as u64);
+        let bytes = [
+            4 * buckets,
+            TERM_BYTES * cut.capacity,
+            point * buckets,
+            point * cut.capacity / chunk,
+            2 * point * (buckets >> span_bits),
+        ];
+        let waves = cut.sums.div_ceil((self.most_bytes / bytes.iter().sum::<u64>()).max(1));
+        let sums_at_once = cut.sums.div_ceil(waves);
+        for (buffer, bytes) in self.buffers.into_iter().zip(bytes) {
+            plan.reserve(buffer, sums_at_once * bytes);
+        }
+
+        let (start, results) = (plan.launches.len(), plan.add_scratch(cut.sums * point));
+        for first_sum in (0..cut.sums).step_by(sums_at_once as usize) {
+            let wave = Wave {
+                of: self,
+                cut: &cut,
+                sums: sums_at_once.min(cut.sums - first_sum),
+                first_sum,
+            };
+            plan.launches.extend(wave.sort(scalars, pitch));
+            plan.launches.extend(wave.accumulate(points, chunk));
+            plan.launches.extend(wave.weigh(span_bits, has_table, results));
+        }
+        Sums {
+            launches: start..plan.launches.len(),
+            results,
+            count: cut.sums,
+            window: cut.bucket_bits + spare_bits,
+        }
+    }
+}
+
+/// The sums that are made at once.
+struct Wave<'a> {
+    of: &'a Pippenger<'a>,
+    cut: &'a Cut,
+    sums: u64,
+    first_sum: u64,
+}
+
+impl Wave<'_> {
+    /// Small groups spread few work-items over all compute units.
+    fn launch(&self, kernel: &'static str, work_items: u64, args: Vec<Arg>) -> Launch {
+        let group_size = match kernel {
+            "msm_accumulate" => self.of.group_size,
+            _ if self.of.device.is_processor => 4,
+            _ => 64,
+        };
+        Launch::over(work_items, group_size, self.of.program, kernel, args)
+    }
+
+    /// The arguments that SORTED stands for, and then others.
+    fn args(&self, buffers: &[Arg], words: &[u64]) -> Vec<Arg> {
+        let sizes = [self.sums, self.cut.bucket_bits.into(), self.cut.capacity].map(Arg::Word);
+        [&self.of.buffers[..2], &sizes, buffers]
+            .concat()
+            .into_iter()
+            .chain(words.iter().copied().map(Arg::Word))
+            .collect()
+    }
+
+    fn sort(&self, scalars: &Scalars, pitch: Option<u64>) -> [Launch; 4] {
+        let digits = |places| {
+            let words = [
+                &scalars.sides[..],
+                &[self.first_sum, scalars.columns, pitch.unwrap_or(0), places],
+            ]
+            .concat();
+            self.launch(
+                "msm_digits",
+                scalars.columns * pitch.map_or(1, |_| self.sums),
+                self.args(&[scalars.buffer], &words),
+            )
+        };
+        let scan_size =
+            if self.of.device.is_processor { 1 } else { 256.min(1 << self.cut.bucket_bits) };
+        [
+            self.launch("msm_clear", self.sums << self.cut.bucket_bits, self.args(&[], &[])),
+            digits(0),
+            Launch::of_groups(
+                self.sums,
+                scan_size,
+                self.of.program,
+                "msm_scan",
+                self.args(&[], &[]),
+            ),
+            digits(1),
+        ]
+    }
+
+    fn accumulate(&self, points: Arg, chunk: u64) -> Vec<Launch> {
+        let (chunks, [_, _, buckets, partials, _]) = (self.cut.capacity / chunk, self.of.buffers);
+        let launch = |kernel, last| {
+            self.launch(
+                kernel,
+                self.sums * chunks,
+                self.args(&[buckets, partials, Arg::Word(chunk), last], &[]),
+            )
+        };
+        let strides = std::iter::successors(Some(1), |stride| Some(stride * FAN))
+            .take_while(|&stride| stride < chunks);
+        [launch("msm_accumulate", points)]
+            .into_iter()
+            .chain(strides.map(|stride| launch("msm_merge", Arg::Word(stride))))
+            .collect()
+    }
+
+    /// The buckets' buffer is free once they are weighed, and takes every second level of nodes.
+    fn weigh(&self, span_bits: u32, has_table: bool, results: Arg) -> Vec<Launch> {
+        let [_, _, mut spare, _, mut nodes] = self.of.buffers;
+        let levels = self.cut.bucket_bits - span_bits;
+        let mut launches = vec![self.launch(
+            "msm_weigh",
+            self.sums << levels,
+            self.args(&[spare, nodes], &[span_bits.into(), has_table.into()]),
+        )];
+        for count in (0..levels).rev().map(|level| self.sums << level) {
+            launches.push(self.launch("msm_join", 2 * count, vec![nodes, spare, Arg::Word(count)]));
+            (nodes, spare) = (spare, nodes);
+        }
+        launches.push(self.launch(
+            "msm_collect",
+            self.sums,
+            vec![nodes, results, Arg::Word(self.sums), Arg::Word(self.first_sum)],
+        ));
+        launches
+    }
+}
