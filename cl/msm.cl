@@ -1,5 +1,6 @@
-// Pippenger's method for several sums at once. A work-item adds up `chunk` sorted terms whatever
-// their buckets, so that no distribution of digits leaves it more work than the others.
+// Pippenger's method for several sums at once. A sum's sorted terms are cut into `chunks` of one
+// length whatever their buckets, a work-item to each, so that no distribution of digits leaves it
+// more work than the others.
 #include "cl/curve/point.cl"
 #include "cl/curve/sort.cl"
 
@@ -11,24 +12,24 @@ FUNCTION u32 bucket_start(GLOBAL const u32 *ends, u32 bucket) {
 }
 
 // Points `ends`, `terms` and `buckets` at the work-item's own sum, and finds its stretch of terms.
-#define OPEN_CHUNK(start, end)                                                                     \
-    u64 own_sum = get_global_id(0) / (capacity / chunk);                                           \
+#define OPEN_CHUNK(start, end, chunk)                                                              \
+    u64 own_sum = get_global_id(0) / chunks;                                                       \
     if (own_sum >= sums) {                                                                         \
         return;                                                                                    \
     }                                                                                              \
     ends += own_sum << bucket_bits;                                                                \
     buckets += own_sum << bucket_bits;                                                             \
     terms += own_sum * capacity;                                                                   \
-    u32 start = (u32)(get_global_id(0) * chunk - own_sum * capacity);                              \
-    u32 end = min((start) + (u32)chunk, ends[(1U << bucket_bits) - 1]);                            \
+    u32 total = ends[(1U << bucket_bits) - 1], chunk = (total + (u32)chunks - 1) / (u32)chunks;    \
+    u32 start = (u32)(get_global_id(0) % chunks) * (chunk), end = min((start) + (chunk), total);   \
     if ((start) >= (end)) {                                                                        \
         return;                                                                                    \
     }
 
 // A bucket gets the terms in the chunk where it starts. Each later chunk has a partial sum for it.
-KERNEL void msm_accumulate(SORTED, GLOBAL Point *buckets, GLOBAL Point *partials, u64 chunk,
+KERNEL void msm_accumulate(SORTED, GLOBAL Point *buckets, GLOBAL Point *partials, u64 chunks,
                            GLOBAL const Affine *points) {
-    OPEN_CHUNK(start, end)
+    OPEN_CHUNK(start, end, chunk)
     Term term = terms[start];
     GLOBAL Point *target = bucket_start(ends, term.bucket) < start ? partials + get_global_id(0)
                                                                    : buckets + term.bucket;
@@ -49,11 +50,11 @@ KERNEL void msm_accumulate(SORTED, GLOBAL Point *buckets, GLOBAL Point *partials
 
 // One level of a tree over each bucket's partial sums, which lie `stride` apart by now. The level
 // that reaches them all adds them to the bucket.
-KERNEL void msm_merge(SORTED, GLOBAL Point *buckets, GLOBAL Point *partials, u64 chunk,
+KERNEL void msm_merge(SORTED, GLOBAL Point *buckets, GLOBAL Point *partials, u64 chunks,
                       u64 stride) {
-    OPEN_CHUNK(start, end)
-    u32 bucket = terms[start].bucket, first = bucket_start(ends, bucket) / (u32)chunk + 1;
-    u32 own = start / (u32)chunk, count = (ends[bucket] - 1) / (u32)chunk + 1 - first;
+    OPEN_CHUNK(start, end, chunk)
+    u32 bucket = terms[start].bucket, first = bucket_start(ends, bucket) / chunk + 1;
+    u32 own = start / chunk, count = (ends[bucket] - 1) / chunk + 1 - first;
     if (own < first || (own - first) % (FAN * stride) != 0 || (stride > 1 && count <= stride)) {
         return;
     }

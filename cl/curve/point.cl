@@ -5,6 +5,13 @@
 
 #include "cl/field/element.cl"
 
+// A GPU would pass points through memory, and a processor would compile them for long.
+#if USE_PTX && MANY_PRODUCTS
+#define ON_POINTS FUNCTION
+#else
+#define ON_POINTS ROUTINE
+#endif
+
 // y is 0 for the identity.
 typedef struct {
     fe x, y;
@@ -36,7 +43,7 @@ FUNCTION void follow_line(Point *a, fe rise, fe run, bool is_tangent) {
     a->y = fe_sum_of_products(rise, fe_sub(scaled_x, a->x), fe_negate(a->y), cube);
 }
 
-ROUTINE Point point_double(Point a) {
+ON_POINTS Point point_double(Point a) {
     fe square = fe_sqr(a.x);
     follow_line(&a, fe_add(fe_add(square, square), square), fe_add(a.y, a.y), true);
     return a;
@@ -66,7 +73,7 @@ FUNCTION void point_add_affine(Point *a, Affine b) {
     }
 }
 
-ROUTINE Point point_add(Point a, Point b) {
+ON_POINTS Point point_add(Point a, Point b) {
     if (fe_is_zero(a.zz)) {
         return b;
     }

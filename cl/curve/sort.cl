@@ -11,7 +11,8 @@
 #include "cl/tensor.cl"
 
 #define SCALAR_DIGITS 8
-#define MOST_SCAN_GROUP_SIZE 256
+#define MOST_SORTING_GROUP_SIZE 256
+#define MOST_ROW_BUCKETS 4096
 
 typedef struct __attribute__((aligned(16))) {
     u32 digits[SCALAR_DIGITS];
@@ -48,61 +49,111 @@ FUNCTION i32 take_digit(Scalar *scalar, u32 width) {
     return value - (borrows << width);
 }
 
-// Counts the terms, or with `places` writes them. The launch has the sums from `first_sum` on.
-// `columns` is the length of a row, and `pitch` that of the table's rows; 0 stands for no table.
-KERNEL void msm_digits(SORTED, GLOBAL const Scalar *scalars, TENSOR_SIDES, u64 first_sum,
-                       u64 columns, u64 pitch, u64 places) {
-    u64 row = get_global_id(0) / columns, column = get_global_id(0) % columns;
-    u64 place =
-        tensor_place((pitch ? first_sum * columns : 0) + get_global_id(0), outer, middle, inner);
-    if (place == IN_PADDING || row >= sums) {
-        return;
-    }
-    Scalar scalar = scalars[place], opposite = {{SCALAR_MODULUS_DIGITS}};
+// Loads the nearer to 0 of a scalar and its opposite, and says whether that is the opposite.
+FUNCTION bool load_size(Scalar *size, GLOBAL const Scalar *place) {
+    Scalar scalar = *place, opposite = {{SCALAR_MODULUS_DIGITS}};
     number_sub(opposite.digits, opposite.digits, scalar.digits, SCALAR_DIGITS);
     bool is_negative = number_is_below(opposite.digits, scalar.digits, SCALAR_DIGITS);
     EACH_DIGIT(i, SCALAR_DIGITS) {
-        scalar.digits[i] = is_negative ? opposite.digits[i] : scalar.digits[i];
+        size->digits[i] = is_negative ? opposite.digits[i] : scalar.digits[i];
     }
-    u32 width = (u32)bucket_bits + (pitch ? 2 : 1), position = 0;
-    ROLLED for (u64 window = 0; !number_equals(scalar.digits, SCALAR_DIGITS, 0); window++) {
-        while (pitch && scalar.digits[0] % 2 == 0) {
-            u32 lowest = scalar.digits[0] | 1U << 31, zeros = 31 - clz(lowest & (0 - lowest));
-            shift_down(&scalar, zeros);
-            position += zeros;
-        }
-        i32 value = take_digit(&scalar, width);
-        u64 sum = pitch ? row : window - first_sum;
-        if (value != 0 && sum < sums) {
-            Term term = {(u32)((value < 0 ? -value : value) - 1) >> (pitch != 0),
-                         2 * (u32)(position * pitch + column) + ((value < 0) != is_negative)};
-            u32 rank = atomic_inc(ends + (sum << bucket_bits) + term.bucket);
+    return is_negative;
+}
+
+// With the size of a digit that is not 0, less 1, as its bucket.
+FUNCTION Term make_term(i32 value, u64 point, bool is_negative) {
+    Term term = {(u32)(value < 0 ? -value : value) - 1,
+                 2 * (u32)point + ((value < 0) != is_negative)};
+    return term;
+}
+
+// Counts the terms of the windows from `first_sum` on, or with `places` writes them.
+KERNEL void msm_digits(SORTED, GLOBAL const Scalar *scalars, u64 count, u64 first_sum, u64 places) {
+    if (get_global_id(0) >= count) {
+        return;
+    }
+    Scalar size;
+    bool is_negative = load_size(&size, scalars + get_global_id(0));
+    ROLLED for (u64 window = 0; window < first_sum + sums; window++) {
+        i32 value = take_digit(&size, (u32)bucket_bits + 1);
+        if (value != 0 && window >= first_sum) {
+            Term term = make_term(value, get_global_id(0), is_negative);
+            u32 rank = atomic_inc(ends + ((window - first_sum) << bucket_bits) + term.bucket);
             if (places) {
-                terms[sum * capacity + rank] = term;
+                terms[(window - first_sum) * capacity + rank] = term;
             }
         }
-        position += width;
     }
 }
 
-// Turns counts into starts, a group to a sum. The group's size divides the number of buckets.
-KERNEL void msm_scan(SORTED) {
-    LOCAL_ARRAY u32 totals[MOST_SCAN_GROUP_SIZE];
-    u32 own = get_local_id(0), share = (1U << bucket_bits) / get_local_size(0), total = 0;
-    GLOBAL u32 *counts = ends + ((u64)get_group_id(0) << bucket_bits) + (u64)own * share;
-    for (u32 i = 0; i < share; i++) {
-        total += counts[i];
+// The group turns `counts` into starts.
+#define SCAN(counts)                                                                               \
+    LOCAL_ARRAY u32 totals[MOST_SORTING_GROUP_SIZE];                                               \
+    u32 own = get_local_id(0), share = ((1U << bucket_bits) - 1) / get_local_size(0) + 1,          \
+        start = 0;                                                                                 \
+    u32 end = min((own + 1) * share, 1U << bucket_bits);                                           \
+    totals[own] = 0;                                                                               \
+    for (u32 i = own * share; i < end; i++) {                                                      \
+        totals[own] += (counts)[i];                                                                \
+    }                                                                                              \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
+    for (u32 other = 0; other < own && own * share < end; other++) {                               \
+        start += totals[other];                                                                    \
+    }                                                                                              \
+    for (u32 i = own * share; i < end; i++) {                                                      \
+        u32 count = (counts)[i];                                                                   \
+        (counts)[i] = start;                                                                       \
+        start += count;                                                                            \
     }
-    totals[own] = total;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    u32 start = 0;
-    for (u32 other = 0; other < own; other++) {
-        start += totals[other];
+
+// A group to a sum.
+KERNEL void msm_scan(SORTED){SCAN(ends + ((u64)get_group_id(0) << bucket_bits))}
+
+// Counts a scalar's odd digits, or with `terms` writes them. `pitch` is the length of the table's
+// rows.
+FUNCTION void sort_odd_digits(GLOBAL const Scalar *place, u64 column, u64 pitch, u32 width,
+                              LOCAL u32 *counts, GLOBAL Term *terms) {
+    Scalar size;
+    bool is_negative = load_size(&size, place);
+    ROLLED for (u32 position = 0; !number_equals(size.digits, SCALAR_DIGITS, 0);
+                position += width) {
+        while (size.digits[0] % 2 == 0) {
+            u32 lowest = size.digits[0] | 1U << 31, zeros = 31 - clz(lowest & (0 - lowest));
+            shift_down(&size, zeros);
+            position += zeros;
+        }
+        Term term = make_term(take_digit(&size, width), position * pitch + column, is_negative);
+        term.bucket /= 2;
+        u32 rank = atomic_inc(counts + term.bucket);
+        if (terms) {
+            terms[rank] = term;
+        }
     }
-    for (u32 i = 0; i < share; i++) {
-        u32 count = counts[i];
-        counts[i] = start;
-        start += count;
+}
+
+// Does all of the sorting for a table, a group to each row from `first_sum` on.
+KERNEL void msm_sort_rows(SORTED, GLOBAL const Scalar *scalars, TENSOR_SIDES, u64 first_sum,
+                          u64 columns, u64 pitch) {
+    LOCAL_ARRAY u32 counts[MOST_ROW_BUCKETS];
+#define EACH_OWN(i, count) for (u32 i = get_local_id(0); i < (count); i += get_local_size(0))
+#define SORT_ROW(target)                                                                           \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
+    EACH_OWN(column, columns) {                                                                    \
+        u64 place =                                                                                \
+            tensor_place((first_sum + get_group_id(0)) * columns + column, outer, middle, inner);  \
+        if (place != IN_PADDING) {                                                                 \
+            sort_odd_digits(scalars + place, column, pitch, (u32)bucket_bits + 2, counts, target); \
+        }                                                                                          \
+    }                                                                                              \
+    barrier(CLK_LOCAL_MEM_FENCE)
+    EACH_OWN(bucket, 1U << bucket_bits) {
+        counts[bucket] = 0;
+    }
+    SORT_ROW(0);
+    SCAN(counts)
+    SORT_ROW(terms + get_group_id(0) * capacity);
+    EACH_OWN(bucket, 1U << bucket_bits) {
+        ends[((u64)get_group_id(0) << bucket_bits) + bucket] = counts[bucket];
     }
 }
 

@@ -114,23 +114,24 @@ FUNCTION fe fe_sub(fe a, fe b) {
     return digits_add(difference, correction);
 }
 
-// Portable products are too long to compile in every place, and so are long digits' in a curve.
-#if USE_PTX || (LONG_DIGITS && !MANY_PRODUCTS)
-FUNCTION
+// Portable products are too long to compile in every place, and so are any in a curve's formulas.
+#if (USE_PTX || LONG_DIGITS) && !MANY_PRODUCTS
+#define PRODUCT FUNCTION
 #else
-ROUTINE
+#define PRODUCT ROUTINE
 #endif
-fe fe_mul(fe a, fe b) {
+
+PRODUCT fe fe_mul(fe a, fe b) {
     return fe_settle(digits_montgomery(a, b));
 }
 
 // With two spare bits, a row has room for a doubled factor or a second product.
 #if USE_PTX && FIELD_BITS + 2 <= 32 * FE_DIGITS
-FUNCTION fe fe_sqr(fe a) {
+PRODUCT fe fe_sqr(fe a) {
     return fe_settle(montgomery_rows(a, a, true, a, a, false));
 }
 
-FUNCTION fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
+PRODUCT fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
     return fe_settle(montgomery_rows(a, b, false, c, d, true));
 }
 #else

@@ -39,7 +39,8 @@ pub fn standalone(title: &str, layout: &Layout, plan: &Plan, backend: Backend) -
         );
     }
     if plan.host.is_some() {
-        header += "The host has steps between these launches, which the buffers' description gives.\n";
+        header +=
+            "The host has steps between these launches, which the buffers' description gives.\n";
     }
     header +=
         if backend == Backend::Cuda { "\nCompile as C++17." } else { "\nCompile as OpenCL C 1.2." };

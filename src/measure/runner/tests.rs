@@ -108,7 +108,8 @@ fn sampled(overrules: bool) -> Result<Verdict, Failure> {
         verified: Verified::Sampled,
         fingerprints: Some(vec![]),
         overrules,
-        download: None, figures: vec![],
+        download: None,
+        figures: vec![],
     })
 }
 

@@ -123,7 +123,7 @@ impl Workload for Commit {
             scalars::size_key(1 << 12),
             generators,
             scalars::entry_bits_key(scalars::ANY),
-            Pippenger::window_key(),
+            Pippenger::window_key(true),
         ]
     }
 

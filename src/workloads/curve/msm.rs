@@ -56,7 +56,7 @@ impl Workload for Msm {
     }
 
     fn keys(&self) -> Vec<Key> {
-        vec![scalars::size_key(1 << 12), Pippenger::window_key()]
+        vec![scalars::size_key(1 << 12), Pippenger::window_key(false)]
     }
 
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {

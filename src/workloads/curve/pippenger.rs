@@ -25,9 +25,13 @@ const BUCKET_PRODUCTS: f64 = 30.0;
 /// Three warps to a scheduler then hold their points without spilling.
 const REGISTERS: u32 = 168;
 
-/// The most terms that a work-item adds up, and the most buckets that it weighs.
+/// The fewest and the most terms that a work-item adds up, and the most buckets that it weighs.
+const SHORTEST_CHUNK: u64 = 2;
 const LONGEST_CHUNK: u64 = 64;
 const LONGEST_SPAN_BITS: u32 = 4;
+
+/// As MOST_ROW_BUCKETS in the kernels.
+const MOST_ROW_BUCKET_BITS: u32 = 12;
 
 const TERM_BYTES: u64 = 8;
 
@@ -114,8 +118,9 @@ impl Cut {
 }
 
 impl<'a> Pippenger<'a> {
-    pub fn window_key() -> Key {
-        Key::new("window", "bits in a digit", Kind::Size { min: 3, max: 22 }, None).tuning()
+    pub fn window_key(has_table: bool) -> Key {
+        let max = if has_table { u64::from(MOST_ROW_BUCKET_BITS) + 2 } else { 22 };
+        Key::new("window", "bits in a digit", Kind::Size { min: 3, max }, None).tuning()
     }
 
     pub fn new(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo, most_bytes: u64) -> Self {
@@ -147,27 +152,32 @@ impl<'a> Pippenger<'a> {
     pub fn add(&self, plan: &mut Plan, scalars: &Scalars, points: Arg, pitch: Option<u64>) -> Sums {
         let has_table = pitch.is_some();
         let spare_bits = 1 + u32::from(has_table);
-        let choices =
-            self.window.map_or(1..=20, |window| window - spare_bits..=window - spare_bits);
+        let most = if has_table { MOST_ROW_BUCKET_BITS } else { 21 };
+        let choices = self
+            .window
+            .map(|window| (window - spare_bits).min(most))
+            .map_or(1..=most, |bits| bits..=bits);
         let cuts = choices.map(|bucket_bits| Cut::new(scalars, has_table, bucket_bits));
-        let mut cut =
+        let cut =
             cuts.min_by(|a, b| a.products().total_cmp(&b.products())).expect("there is a choice");
         plan.work.get_or_insert_default().integer_products +=
             cut.products() * Field::Bls12_381Fq.digit_products();
 
-        let chunk = ((cut.sums as f64 * cut.terms) as u64 / self.width()).clamp(4, LONGEST_CHUNK);
+        let chunk = (cut.sums as f64 * cut.terms / self.width() as f64)
+            .clamp(SHORTEST_CHUNK as f64, LONGEST_CHUNK as f64);
+        let chunks = ((cut.terms / chunk).ceil() as u64)
+            .next_multiple_of(if self.device.is_processor { 1 } else { 32 });
         let span_bits = ((cut.sums << cut.bucket_bits) / self.width())
             .max(2)
             .ilog2()
             .min(LONGEST_SPAN_BITS)
             .min(cut.bucket_bits);
-        cut.capacity = cut.capacity.next_multiple_of(chunk);
         let (buckets, point) = (1u64 << cut.bucket_bits, SUM_BYTES as u64);
         let bytes = [
             4 * buckets,
             TERM_BYTES * cut.capacity,
             point * buckets,
-            point * cut.capacity / chunk,
+            point * chunks,
             2 * point * (buckets >> span_bits),
         ];
         let waves = cut.sums.div_ceil((self.most_bytes / bytes.iter().sum::<u64>()).max(1));
@@ -185,7 +195,7 @@ impl<'a> Pippenger<'a> {
                 first_sum,
             };
             plan.launches.extend(wave.sort(scalars, pitch));
-            plan.launches.extend(wave.accumulate(points, chunk));
+            plan.launches.extend(wave.accumulate(points, chunks));
             plan.launches.extend(wave.weigh(span_bits, has_table, results));
         }
         Sums {
@@ -226,42 +236,36 @@ impl Wave<'_> {
             .collect()
     }
 
-    fn sort(&self, scalars: &Scalars, pitch: Option<u64>) -> [Launch; 4] {
+    fn sort(&self, scalars: &Scalars, pitch: Option<u64>) -> Vec<Launch> {
+        let group_size = if self.of.device.is_processor { 1 } else { 256 };
+        let group_to_a_sum =
+            |kernel, args| Launch::of_groups(self.sums, group_size, self.of.program, kernel, args);
+        if let Some(pitch) = pitch {
+            let words = [scalars.sides, [self.first_sum, scalars.columns, pitch]].concat();
+            return vec![group_to_a_sum("msm_sort_rows", self.args(&[scalars.buffer], &words))];
+        }
         let digits = |places| {
-            let words = [
-                &scalars.sides[..],
-                &[self.first_sum, scalars.columns, pitch.unwrap_or(0), places],
-            ]
-            .concat();
             self.launch(
                 "msm_digits",
-                scalars.columns * pitch.map_or(1, |_| self.sums),
-                self.args(&[scalars.buffer], &words),
+                scalars.columns,
+                self.args(&[scalars.buffer], &[scalars.columns, self.first_sum, places]),
             )
         };
-        let scan_size =
-            if self.of.device.is_processor { 1 } else { 256.min(1 << self.cut.bucket_bits) };
-        [
+        vec![
             self.launch("msm_clear", self.sums << self.cut.bucket_bits, self.args(&[], &[])),
             digits(0),
-            Launch::of_groups(
-                self.sums,
-                scan_size,
-                self.of.program,
-                "msm_scan",
-                self.args(&[], &[]),
-            ),
+            group_to_a_sum("msm_scan", self.args(&[], &[])),
             digits(1),
         ]
     }
 
-    fn accumulate(&self, points: Arg, chunk: u64) -> Vec<Launch> {
-        let (chunks, [_, _, buckets, partials, _]) = (self.cut.capacity / chunk, self.of.buffers);
+    fn accumulate(&self, points: Arg, chunks: u64) -> Vec<Launch> {
+        let [_, _, buckets, partials, _] = self.of.buffers;
         let launch = |kernel, last| {
             self.launch(
                 kernel,
                 self.sums * chunks,
-                self.args(&[buckets, partials, Arg::Word(chunk), last], &[]),
+                self.args(&[buckets, partials, Arg::Word(chunks), last], &[]),
             )
         };
         let strides = std::iter::successors(Some(1), |stride| Some(stride * FAN))
