@@ -43,6 +43,7 @@ typedef long long i64;
 // Orders both local and global memory within the group.
 #define barrier(fences) __syncthreads()
 
+#define atomic_add atomicAdd
 #define atomic_inc(counter) atomicAdd(counter, 1U)
 
 #define as_double(bits) __longlong_as_double(bits)

@@ -47,7 +47,8 @@ impl Engine {
             problem.reference(inputs, output);
             return Ok(());
         };
-        let plan = problem.fitting_plan(tuning, &self.info)?;
+        let mut plan = problem.fitting_plan(tuning, &self.info)?;
+        plan.supply_keys(|| problem.keys(inputs));
         session.load_data(inputs, output.len())?;
         session.load_plan(&plan)?;
         session.run(1)?;

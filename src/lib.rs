@@ -33,7 +33,7 @@ mod report;
 pub use block::Block;
 pub use engine::Engine;
 pub use error::{Error, Result};
-pub use workloads::{curve, field, fixnum, merkle, ntt, rescue, sumcheck, zkmatmul};
+pub use workloads::{curve, field, fixnum, merkle, ntt, rescue, sumcheck, tfhe, zkmatmul};
 
 /// Property tests are seeded, so that a failure repeats.
 #[cfg(test)]

@@ -30,7 +30,16 @@ fn describe(workload: &dyn Workload) -> String {
     let rows = workloads::all_keys(workload).into_iter().map(|key| {
         let default = key.default.as_ref().map(Value::short).filter(|text| !text.is_empty());
         let is_required = workload.name() == custom::NAME && key.name != Key::GROUP_SIZE;
-        let default = default.unwrap_or(if is_required { "required" } else { "by device" }.into());
+        let default = default.unwrap_or(
+            if is_required {
+                "required"
+            } else if key.tunes {
+                "by device"
+            } else {
+                "none"
+            }
+            .into(),
+        );
         let values = textwrap::fill(&key.kind.to_string(), 48);
         vec![key.name.into(), default, values, textwrap::fill(key.help, 40)]
     });

@@ -78,6 +78,7 @@ fn describe(index: usize) -> Result<DeviceInfo> {
         local_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?.into(),
         vector_lanes: 1,
         compute_capability: Some(10 * major + minor),
+        has_fp64: true,
         timer_resolution_ns: EVENT_RESOLUTION_NS,
         pci_address: Some(pci_address(
             attribute(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,

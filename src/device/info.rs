@@ -57,6 +57,8 @@ pub struct DeviceInfo {
     pub vector_lanes: u32,
     /// Set on NVIDIA cards, which take PTX through either API: 90 stands for 9.0.
     pub compute_capability: Option<u32>,
+    #[serde(default)]
+    pub has_fp64: bool,
     pub timer_resolution_ns: u64,
     /// Such as `0000:3b:00.0`, where the driver tells. It is the same through either API.
     #[serde(default)]
@@ -93,7 +95,6 @@ impl DeviceInfo {
             compute_capability: None,
             compute_units: 32,
             max_group_size: 256,
-            local_bytes: 32 << 10,
             ..Self::model_h100(Backend::OpenCl)
         }
     }
@@ -112,6 +113,7 @@ impl DeviceInfo {
             local_bytes: 48 << 10,
             vector_lanes: 1,
             compute_capability: Some(90),
+            has_fp64: true,
             timer_resolution_ns: 500,
             pci_address: None,
         }

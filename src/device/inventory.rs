@@ -114,6 +114,7 @@ fn describe_host() -> DeviceInfo {
         local_bytes: 0,
         vector_lanes: 1,
         compute_capability: None,
+        has_fp64: true,
         timer_resolution_ns: 50,
         pci_address: None,
     }

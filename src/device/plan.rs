@@ -12,6 +12,8 @@ pub struct Plan {
     pub programs: Vec<Program>,
     /// Constants that are uploaded beside the inputs. One that the last plan had too stays in place.
     pub tables: Vec<Arc<Block>>,
+    /// The sizes of the first tables, as long as those are keys that have yet to be made.
+    pub awaited_keys: Vec<usize>,
     /// The sizes in bytes of working buffers, whose contents start undefined.
     pub scratch: Vec<usize>,
     /// With any of these, the output starts as a copy of the first input, and is worked on in place.
@@ -126,6 +128,19 @@ impl Plan {
         Arg::Table(self.tables.len() - 1)
     }
 
+    /// A table that the problem's `keys` supplies once the plan is to run. These come first.
+    pub fn add_key(&mut self, bytes: usize) -> Arg {
+        self.awaited_keys.push(bytes);
+        self.add_table(Block::default())
+    }
+
+    pub(crate) fn supply_keys(&mut self, make: impl FnOnce() -> Vec<Arc<Block>>) {
+        if !self.awaited_keys.is_empty() {
+            self.tables.splice(..self.awaited_keys.len(), make());
+            self.awaited_keys.clear();
+        }
+    }
+
     pub fn add_scratch(&mut self, bytes: u64) -> Arg {
         self.scratch.push(bytes.max(1) as usize);
         Arg::Scratch(self.scratch.len() - 1)
@@ -140,7 +155,10 @@ impl Plan {
 
     /// The sizes of the buffers that the plan needs beyond the inputs and the output.
     pub fn own_buffer_bytes(&self) -> impl Iterator<Item = usize> {
-        self.tables.iter().map(|table| table.len()).chain(self.scratch.iter().copied())
+        self.tables
+            .iter()
+            .map(|table| table.len())
+            .chain(self.awaited_keys.iter().chain(&self.scratch).copied())
     }
 
     /// Refuses a plan that is beyond the limits that the device states.

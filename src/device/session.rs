@@ -121,7 +121,7 @@ impl Session {
             .tables
             .iter()
             .zip(tables)
-            .take_while(|((held, _), table)| Arc::ptr_eq(held, table) || ***held == ****table)
+            .take_while(|((held, _), table)| Arc::ptr_eq(held, table) || held[..] == table[..])
             .count();
         self.tables.drain(kept..).try_for_each(|(_, buffer)| self.device.free(buffer.id))?;
         for table in &tables[kept..] {

@@ -16,7 +16,10 @@ pub fn standalone(title: &str, layout: &Layout, plan: &Plan, backend: Backend) -
     let inputs =
         layout.input_bytes.iter().enumerate().map(|(index, &bytes)| (Arg::Input(index), bytes, ""));
     let tables = plan.tables.iter().enumerate().map(|(index, table)| {
-        (Arg::Table(index), table.len() as u64, ", in hex at the end of this file")
+        match plan.awaited_keys.get(index) {
+            Some(&bytes) => (Arg::Table(index), bytes as u64, ", a key of yours"),
+            None => (Arg::Table(index), table.len() as u64, ", in hex at the end of this file"),
+        }
     });
     let scratch = plan
         .scratch

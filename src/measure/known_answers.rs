@@ -45,7 +45,8 @@ pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Fai
 
     let mut output = Block::zeroed(expected.len());
     let mut try_tuning = |tuning| {
-        let plan = check.problem.fitting_plan(tuning, &device)?;
+        let mut plan = check.problem.fitting_plan(tuning, &device)?;
+        plan.supply_keys(|| check.problem.keys(&inputs));
         // Buffers of just the right sizes let a sanitizer see every stray access.
         session.free_buffers()?;
         session.load_data(&inputs, output.len())?;

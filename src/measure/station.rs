@@ -116,6 +116,7 @@ impl Station {
             desk.session.fill_output(POISON)?;
             self.resident_on = Some(device.id);
         }
+        prepared.plan.supply_keys(|| data.problem.keys(&Block::views(&data.inputs)));
         desk.session.load_plan(&prepared.plan)?;
         if prepared.changed.is_none() || run.turn.is_none() {
             desk.session.first_run(running)?;

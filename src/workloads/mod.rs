@@ -14,6 +14,7 @@ mod random;
 mod records;
 pub mod rescue;
 pub mod sumcheck;
+pub mod tfhe;
 mod transcript;
 pub mod zkmatmul;
 
@@ -36,6 +37,7 @@ pub static WORKLOADS: &[&dyn Workload] = &[
     &curve::Commit,
     &sumcheck::Sumcheck,
     &zkmatmul::ZkMatMul,
+    &tfhe::Tfhe,
 ];
 
 /// The workloads of a program that is built on this crate.

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use rayon::prelude::*;
 
@@ -37,6 +37,11 @@ pub trait Problem: Send + Sync {
 
     /// The same seed gives the same inputs.
     fn random_inputs(&self, seed: u64) -> Vec<Block>;
+
+    /// The tables that its plans await. They take long to make, and so are not part of planning.
+    fn keys(&self, _inputs: &[&[u8]]) -> Vec<Arc<Block>> {
+        Vec::new()
+    }
 
     /// Set where comparing the output with `reference` is not how it is checked.
     fn judge(&self) -> Option<&dyn Judge> {

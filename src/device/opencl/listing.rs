@@ -69,6 +69,7 @@ fn describe(platform: &Platform, device: &ClDevice, index: usize) -> Result<Devi
             false => 1,
         },
         compute_capability,
+        has_fp64: device.extensions()?.contains("cl_khr_fp64"),
         timer_resolution_ns: device.profiling_timer_resolution()? as u64,
         pci_address: (device.pcibusinfokhr_intel().ok())
             .map(|place| pci_address(place.pci_domain, place.pci_bus, place.pci_device)),

@@ -1,0 +1,68 @@
+// The negacyclic transform. Coefficients j and j + 1024 make one complex number, modulo X^1024 - i.
+// Each stage splits every X^n - c into X^(n/2) - w and X^(n/2) + w, so no twist is needed. Place p
+// ends as the value at exp(i pi (1 + 4k) / 2048), where k is p with its bits reversed.
+#ifndef TFHE_FFT_H
+#define TFHE_FFT_H
+
+#include "cl/dialect.cl"
+
+#define POINTS 1024
+
+typedef struct __attribute__((aligned(16))) {
+    double re, im;
+} Complex;
+
+FUNCTION Complex times(Complex a, Complex b) {
+    Complex product = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    return product;
+}
+
+FUNCTION Complex plus_product(Complex sum, Complex a, Complex b) {
+    sum.re = a.re * b.re + sum.re;
+    sum.im = a.re * b.im + sum.im;
+    sum.re = sum.re - a.im * b.im;
+    sum.im = a.im * b.re + sum.im;
+    return sum;
+}
+
+// The w of the `block`th modulus at a pass's `stage`. An odd block's is i times the one before it,
+// so the table has only the others, `stride` apart.
+FUNCTION Complex twiddle(GLOBAL const Complex *table, u64 stride, u32 stage, u32 block) {
+    Complex even = table[((1U << stage) + block) / 2 * stride], odd = {-even.im, even.re};
+    return block % 2 ? odd : even;
+}
+
+// A pass of up to four stages over 2^stages values.
+#define EACH_BUTTERFLY(low, high, stage)                                                           \
+    UNROLLED for (u32 low = 0, high = 1U << (stages - 1 - (stage)); low < 16;                      \
+                  low++, high++) if (low < 1U << stages && !(low >> (stages - 1 - (stage)) & 1))
+
+FUNCTION void forward_pass(Complex *values, u32 stages, GLOBAL const Complex *table, u64 stride) {
+    UNROLLED for (u32 stage = 0; stage < stages; stage++) {
+        EACH_BUTTERFLY(low, high, stage) {
+            Complex sum = plus_product(
+                values[low], twiddle(table, stride, stage, low >> (stages - stage)), values[high]);
+            values[high].re = 2 * values[low].re - sum.re;
+            values[high].im = 2 * values[low].im - sum.im;
+            values[low] = sum;
+        }
+    }
+}
+
+// Undoes a forward pass, but for a factor of 2 for each stage.
+FUNCTION void inverse_pass(Complex *values, u32 stages, GLOBAL const Complex *table, u64 stride) {
+    UNROLLED for (u32 done = 0; done < stages; done++) {
+        u32 stage = stages - 1 - done;
+        EACH_BUTTERFLY(low, high, stage) {
+            Complex difference = {values[low].re - values[high].re,
+                                  values[low].im - values[high].im};
+            Complex inverse = twiddle(table, stride, stage, low >> (stages - stage));
+            inverse.im = -inverse.im;
+            values[low].re += values[high].re;
+            values[low].im += values[high].im;
+            values[high] = times(difference, inverse);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,253 @@
+//! Turns a circuit into launches: a layer's look-ups, of all items, in as few waves as fit.
+
+use std::ops::Range;
+
+use super::{
+    Params,
+    batch::Batch,
+    circuit::{Circuit, Form, Table},
+    fourier::{self, POINTS},
+    op::Op,
+    params::{BLOCK_WORDS, MOST_NOISE, POLYNOMIAL_SIZE, SCALE_BITS},
+};
+use crate::{
+    Block, Error, Result,
+    device::{Arg, DeviceInfo, Launch, Plan, Program, Work},
+    workloads::Tuning,
+};
+
+/// As in the kernels.
+const TEAM: u32 = 128;
+const JOBS_AT_ONCE: u64 = 16;
+const STRETCH: u64 = 32;
+const STEP_KEY_BYTES: u64 = 64 * POINTS as u64;
+const ROTATION_LOCAL_BYTES: u64 = 38 << 10;
+
+/// Three rotations then fit a compute unit.
+const REGISTERS: u32 = 168;
+const JOBS_PER_UNIT: u64 = 3;
+
+/// A classic wave needs little memory, and fills the device this many times.
+const CLASSIC_FILLS: u64 = 16;
+
+/// Items go through in parts, and a multi-bit wave's steps in stretches, within these.
+const POOL_BYTES: u64 = 512 << 20;
+const BUNDLE_BYTES: u64 = 512 << 20;
+
+/// FP64 instructions in a step of the rotation, and in summing a multi-bit step's keys.
+const STEP_OPERATIONS: f64 = 172_032.0;
+const BUNDLE_OPERATIONS: f64 = 245_760.0;
+
+/// A form and its table as `cl/tfhe/blocks.cl` has them.
+fn form_words(form: &Form, table: &Table) -> Vec<u32> {
+    let padded =
+        |words: Vec<u32>| words.into_iter().chain(std::iter::repeat(0)).take(MOST_NOISE as usize);
+    let (slots, weights) =
+        form.terms.iter().map(|(&slot, &weight)| (slot as u32, weight as u32)).unzip();
+    let halves = [2 * form.constant].into_iter().chain(table.entries).chain([table.offset]);
+    padded(slots)
+        .chain(padded(weights))
+        .chain(halves.map(|halves| (halves as u32) << (SCALE_BITS - 33)))
+        .collect()
+}
+
+fn words<const N: usize>(words: [u64; N]) -> [Arg; N] {
+    words.map(Arg::Word)
+}
+
+struct Planner<'a> {
+    batch: &'a Batch,
+    device: &'a DeviceInfo,
+    group_size: u32,
+    plan: Plan,
+    keys: [Arg; 2],
+    twiddles: Arg,
+    forms: Arg,
+    pool: Arg,
+    switched: Arg,
+    waiting: Arg,
+    bundles: Arg,
+}
+
+pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
+    if !device.has_fp64 || device.local_bytes < ROTATION_LOCAL_BYTES {
+        return Err(Error::Unsupported(
+            "the bootstrap needs FP64 and 38 KiB of local memory".into(),
+        ));
+    }
+    let (params, circuit, mut plan) = (batch.params, &batch.circuit, Plan::default());
+    let group_size = tuning.work_group_size.unwrap_or(device.max_group_size.min(128));
+    let program = (Program::new("tfhe").within_registers(REGISTERS, group_size))
+        .define("SMALL_SIZE", params.small_size())
+        .define("SWITCH_BASE_BITS", params.switch_base_bits())
+        .define("SWITCH_LEVELS", params.switch_levels())
+        .define("BOOTSTRAP_BASE_BITS", params.bootstrap_base_bits())
+        .switch("MULTI_BIT", params == Params::MultiBit)
+        .switch("USE_PTX", device.compute_capability.is_some());
+    plan.programs.push(program);
+    let keys = params.device_key_bytes().map(|bytes| plan.add_key(bytes));
+    let twiddles = plan.add_table(fourier::TABLE.clone());
+    let outputs = circuit.outputs.iter().flat_map(|form| form_words(form, &Table::default()));
+    let forms =
+        circuit.lookups.iter().flat_map(|(form, table)| form_words(form, table)).chain(outputs);
+    let forms = plan.add_table(Block::copy_of(&Vec::from_iter(forms)));
+    let [pool, switched, waiting, bundles] = [(); 4].map(|()| plan.add_scratch(0));
+    plan.work = Some(work(batch));
+
+    let item_bytes = 4 * (BLOCK_WORDS * (circuit.input_slots + circuit.lookups.len())) as u64;
+    let mut planner = Planner {
+        batch,
+        device,
+        group_size,
+        plan,
+        keys,
+        twiddles,
+        forms,
+        pool,
+        switched,
+        waiting,
+        bundles,
+    };
+    for items in even_parts(0..batch.count, (POOL_BYTES / item_bytes).max(1)) {
+        planner.plan.reserve(pool, item_bytes * (items.end - items.start));
+        planner.part(items);
+    }
+    Ok(planner.plan)
+}
+
+fn even_parts(range: Range<u64>, most: u64) -> impl Iterator<Item = Range<u64>> {
+    let (length, parts) = (range.end - range.start, (range.end - range.start).div_ceil(most));
+    (0..parts).map(move |part| {
+        range.start + length * part / parts..range.start + length * (part + 1) / parts
+    })
+}
+
+fn work(batch: &Batch) -> Work {
+    let (params, jobs) = (batch.params, (batch.count * batch.circuit.lookups.len() as u64) as f64);
+    let steps =
+        if batch.operation.op == Op::KeySwitch { 0.0 } else { jobs * params.steps() as f64 };
+    let bundles = if params == Params::MultiBit { steps } else { 0.0 };
+    Work {
+        extra_bytes: 2.0 * bundles * STEP_KEY_BYTES as f64,
+        // A low half is half a product.
+        integer_products: jobs * params.key_words()[0] as f64 / 2.0,
+        fp64_operations: steps * STEP_OPERATIONS + bundles * BUNDLE_OPERATIONS,
+        byte_products: 0.0,
+    }
+}
+
+impl Planner<'_> {
+    fn launch(&mut self, kernel: &'static str, work_items: u64, args: &[&[Arg]]) {
+        self.plan.launches.push(Launch::over(
+            work_items,
+            self.group_size,
+            0,
+            kernel,
+            args.concat(),
+        ));
+    }
+
+    fn part(&mut self, range: Range<u64>) {
+        let (Batch { circuit, operation, params, .. }, items, mut first_slot) =
+            (self.batch, range.end - range.start, 0);
+        let Circuit { layers, lookups, outputs, .. } = circuit;
+        for (input, operand) in operation.operands().into_iter().enumerate() {
+            let blocks = operand.blocks() as u64;
+            let args = [
+                &[self.pool][..],
+                &words([items, range.start, blocks]),
+                &[Arg::Input(input), Arg::Word(first_slot)],
+            ];
+            self.launch("tfhe_import", items * blocks * BLOCK_WORDS as u64, &args);
+            first_slot += blocks;
+        }
+        let fills = if *params == Params::Classic { CLASSIC_FILLS } else { 1 };
+        let most_jobs =
+            (fills * JOBS_PER_UNIT * u64::from(self.device.compute_units)).max(JOBS_AT_ONCE);
+        for jobs in layers.iter().flat_map(|layer| {
+            even_parts(layer.start as u64 * items..layer.end as u64 * items, most_jobs)
+        }) {
+            let count = jobs.end - jobs.start;
+            self.switch_keys(jobs.start, count, items);
+            match operation.op {
+                Op::KeySwitch => {
+                    let args = [
+                        self.switched,
+                        Arg::Word(count),
+                        Arg::Output,
+                        Arg::Word(range.start + jobs.start),
+                    ];
+                    self.launch(
+                        "tfhe_export_switched",
+                        count * (params.small_size() as u64 + 1),
+                        &[&args],
+                    );
+                }
+                _ => self.rotate(jobs.start, count, items),
+            }
+        }
+        if operation.op != Op::KeySwitch {
+            let blocks = outputs.len() as u64;
+            let args = [
+                &[self.pool][..],
+                &words([items, range.start, blocks]),
+                &[Arg::Output, self.forms, Arg::Word(lookups.len() as u64)],
+            ];
+            self.launch("tfhe_export", items * blocks * BLOCK_WORDS as u64, &args);
+        }
+    }
+
+    /// Few jobs have their masks cut into more slices, so that they still fill the device.
+    fn switch_keys(&mut self, first_job: u64, jobs: u64, items: u64) {
+        let pitch = self.batch.params.switched_pitch() as u64;
+        let work_items =
+            jobs.div_ceil(JOBS_AT_ONCE) * (pitch / 4).next_multiple_of(self.group_size.into());
+        let wanted = u64::from(self.device.compute_units)
+            * if self.device.is_processor { 512 } else { 2048 };
+        let slices =
+            wanted.div_ceil(work_items).next_power_of_two().min(POLYNOMIAL_SIZE as u64 / STRETCH);
+        let start = [self.switched, Arg::Word(jobs)];
+        self.plan.reserve(self.switched, 4 * jobs * pitch);
+        self.launch("tfhe_clear", jobs * pitch, &[&start]);
+        self.launch(
+            "tfhe_key_switch",
+            work_items * slices,
+            &[
+                &start,
+                &[self.keys[0], self.pool, Arg::Word(items), self.forms],
+                &words([first_job, slices]),
+            ],
+        );
+    }
+
+    fn rotate(&mut self, first_job: u64, jobs: u64, items: u64) {
+        let (all_steps, is_multi_bit) =
+            (self.batch.params.steps() as u64, self.batch.params == Params::MultiBit);
+        // A processor's bundles should stay in its cache.
+        let room = if self.device.is_processor { BUNDLE_BYTES / 64 } else { BUNDLE_BYTES };
+        let most_steps =
+            if is_multi_bit { (room / (jobs * STEP_KEY_BYTES)).max(1) } else { all_steps };
+        for steps in even_parts(0..all_steps, most_steps) {
+            let (mut keys, count) = (self.keys[1], steps.end - steps.start);
+            let stretch = [self.twiddles, Arg::Word(steps.start), Arg::Word(count)];
+            if is_multi_bit {
+                self.plan.reserve(self.bundles, jobs * count * STEP_KEY_BYTES);
+                self.plan.reserve(self.waiting, jobs * 16 * POINTS as u64);
+                self.launch(
+                    "tfhe_bundle",
+                    count * 2 * POINTS as u64,
+                    &[&[self.switched, keys], &stretch, &[self.bundles, Arg::Word(jobs)]],
+                );
+                keys = self.bundles;
+            }
+            let place = [self.waiting, self.pool, Arg::Word(items), self.forms];
+            let args = [
+                &[self.switched, keys][..],
+                &stretch,
+                &place,
+                &words([first_job, self.batch.circuit.input_slots as u64]),
+            ];
+            self.plan.launches.push(Launch::of_groups(jobs, TEAM, 0, "tfhe_rotate", args.concat()));
+        }
+    }
+}
