@@ -105,8 +105,12 @@ fn emitted_opencl_gives_the_references_output() {
 
 #[test]
 fn emitted_cuda_compiles_and_has_every_kernel_that_its_header_names() {
-    let wide: [(&str, &[(&str, &str)]); 2] =
-        [("merkle", &[]), ("fixnum", &[("bits", "2048"), ("modulus", "shared")])];
+    let wide: [(&str, &[(&str, &str)]); 4] = [
+        ("merkle", &[]),
+        ("zkmatmul", &[]),
+        ("tfhe", &[("params", "multi_bit")]),
+        ("fixnum", &[("bits", "2048"), ("modulus", "shared")]),
+    ];
     for (workload, settings) in CASES.into_iter().chain(wide) {
         let source = emit(workload, settings, "cuda");
         let cubin = nvrtc::compile_all(&[&Program::verbatim(&source)], 90)

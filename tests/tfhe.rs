@@ -16,7 +16,10 @@ fn results_feed_further_operations_and_mismatches_are_errors() {
     let is_less = server.apply(&mut engine, Op::Lt, &[&x, &y], None).unwrap();
     let least = server.apply(&mut engine, Op::Select, &[&is_less, &x, &y], None).unwrap();
     let wrapped = server.apply(&mut engine, Op::Div, &[&least], Some((-1).into())).unwrap();
-    assert_eq!((client.decrypt(&is_less[0]).unwrap(), client.decrypt(&wrapped[0]).unwrap()), (true, i8::MIN));
+    assert_eq!(
+        (client.decrypt(&is_less[0]).unwrap(), client.decrypt(&wrapped[0]).unwrap()),
+        (true, i8::MIN)
+    );
 
     let foreign = [ClientKey::generate(Params::MultiBit).encrypt(5i8)];
     for (op, operands, scalar, cause) in [
@@ -35,15 +38,27 @@ fn results_feed_further_operations_and_mismatches_are_errors() {
     assert!(Ciphertext::from_words(Params::Classic, Type::FLAG, vec![0; 2048]).is_err());
 
     let mut plain = Engine::on(DeviceInfo { has_fp64: false, ..engine.device().clone() }).unwrap();
-    assert!(matches!(server.apply(&mut plain, Op::Neg, &[&x], None), Err(fieldbench::Error::Unsupported(_))));
+    assert!(matches!(
+        server.apply(&mut plain, Op::Neg, &[&x], None),
+        Err(fieldbench::Error::Unsupported(_))
+    ));
 }
 
 #[test]
 fn a_run_reports_its_bootstraps_and_knows_its_memory_beforehand() {
     let folder = tempfile::tempdir().unwrap();
-    let run = |rest: &str| common::fieldbench(folder.path(), &format!("run --set workload=tfhe --set work_group_size=16 {rest}"));
+    let run = |rest: &str| {
+        common::fieldbench(
+            folder.path(),
+            &format!("run --set workload=tfhe --set work_group_size=16 {rest}"),
+        )
+    };
     let timed = run("--set op=is_zero --set bits=8 --set count=2 --set max_samples=1");
-    assert!(timed.code == 0 && timed.out.contains("1 bootstraps") && !timed.out.contains("reference"), "{}", timed.out);
+    assert!(
+        timed.code == 0 && timed.out.contains("1 bootstraps") && !timed.out.contains("reference"),
+        "{}",
+        timed.out
+    );
     assert!(run("--dry-run --device opencl:0").out.ends_with(": 87 MiB\n"));
     let by_zero = run("--set op=div --set scalar=0");
     assert!(by_zero.code == 2 && by_zero.messages.contains("divide by 0"));

@@ -15,10 +15,10 @@
 #define STEPS (MULTI_BIT ? SMALL_SIZE / 4 : SMALL_SIZE)
 #define EACH_OWNED(i) UNROLLED for (u32 i = 0; i < 16; i++)
 
-// The tables of the three passes, and of every power of exp(i pi / 2048).
+// The tables of the three passes, and of the sines of multiples of pi / 2048.
 #define SECOND_TWIDDLES 8
 #define THIRD_TWIDDLES (SECOND_TWIDDLES + 8 * 16)
-#define ROOTS (THIRD_TWIDDLES + 2 * 256)
+#define SINES (THIRD_TWIDDLES + 2 * 256)
 
 // Gaps in local memory put the places that each pass reaches at once in different banks.
 #define SPACED(place) ((place) + (place) / 8 + (place) / 64 * 4)

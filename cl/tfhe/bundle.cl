@@ -7,20 +7,35 @@
 
 #define SUBSETS 16
 
-FUNCTION u32 reversed_five(u32 bits) {
-    return (bits & 1) << 4 | (bits & 2) << 2 | (bits & 4) | (bits & 8) >> 2 | (bits & 16) >> 4;
+// Five quarters of a turn, so that a cosine lies at a fixed distance from its sine. The exponents
+// of 16 neighbours differ by multiples of 256, so a gap after every 256 puts them in different
+// banks.
+#define SINE_COUNT (5 * 4 * 257)
+#define COSINE_DISTANCE (4 * 257)
+
+FUNCTION u32 reversed_ten(u32 bits) {
+    u32 reversed = 0;
+    ROLLED for (u32 bit = 0; bit < 10; bit++) {
+        reversed |= (bits >> bit & 1) << (9 - bit);
+    }
+    return reversed;
 }
 
-// 32 neighbours' exponents differ by multiples of 128. ROOTS has such powers side by side.
 KERNEL void tfhe_bundle(GLOBAL const Quad *switched, GLOBAL const Complex *keys,
                         GLOBAL const Complex *twiddles, u64 first_step, u64 steps,
                         GLOBAL Complex *bundles, u64 jobs) {
+    LOCAL_ARRAY double sines[SINE_COUNT];
+    _Pragma("unroll 8") for (u32 i = get_local_id(0); i < SINE_COUNT; i += get_local_size(0)) {
+        sines[i] = ((GLOBAL const double *)(twiddles + SINES))[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
     u32 id = get_global_id(0), step = id / (2 * POINTS), row = id / POINTS % 2;
     if (step >= steps) {
         return;
     }
-    u32 place = id / 32 % 32 * 32 + reversed_five(id % 32),
-        exponent = 1 + 4 * (id % 32 * 32 + reversed_five(id / 32 % 32));
+    // Within 16 neighbours, those that store side by side come first.
+    u32 place = id % POINTS / 16 * 16 + id % 4 * 4 + id / 4 % 4,
+        exponent = (1 + 4 * reversed_ten(place)) << 20;
     u32 offset = TEAM * (place / 512 * 16 + place % 4 * 4 + 2 * row) + place / 4 % TEAM;
     Complex held[SUBSETS][2];
     UNROLLED for (u64 i = 0; i < (u64)2 * SUBSETS; i++) {
@@ -39,8 +54,8 @@ KERNEL void tfhe_bundle(GLOBAL const Quad *switched, GLOBAL const Complex *keys,
             UNROLLED for (u32 word = 0; word < 4; word++) {
                 sum += subset >> (3 - word) & 1 ? mask.words[word] : 0;
             }
-            u32 power = switch_modulus(sum) * exponent;
-            Complex monomial = (twiddles + ROOTS)[power % 128 * 32 + power / 128 % 32];
+            u32 turn = switch_modulus(sum) * exponent, index = (turn >> 20) + (turn >> 28);
+            Complex monomial = {sines[index + COSINE_DISTANCE], sines[index]};
             first = plus_product(first, monomial, held[subset][0]);
             second = plus_product(second, monomial, held[subset][1]);
         }

@@ -17,9 +17,9 @@ KERNEL void tfhe_clear(GLOBAL u32 *switched, u64 jobs) {
     }
 }
 
-// Writes balanced digits, lowest first and JOBS_AT_ONCE apart, and returns what they leave of the
+// Writes balanced digits, a row to each from the lowest, and returns what they leave of the
 // word.
-FUNCTION i32 write_digits(LOCAL u32 *digits, u32 word) {
+FUNCTION i32 write_digits(LOCAL Quad (*rows)[JOBS_AT_ONCE / 4], u32 job, u32 word) {
     u32 rest = (word + (1U << (DROPPED_BITS - 1))) >> DROPPED_BITS;
     i32 left_over = (i32)(word - (rest << DROPPED_BITS));
     UNROLLED for (u32 level = 0; level < SWITCH_LEVELS; level++) {
@@ -27,7 +27,7 @@ FUNCTION i32 write_digits(LOCAL u32 *digits, u32 word) {
         rest /= SWITCH_BASE;
         // A tie goes the way that makes the next digit smaller.
         u32 borrows = digit + (rest % SWITCH_BASE >= SWITCH_BASE / 2) > SWITCH_BASE / 2;
-        digits[level * JOBS_AT_ONCE] = digit - borrows * SWITCH_BASE;
+        rows[level][job / 4].words[job % 4] = digit - borrows * SWITCH_BASE;
         rest += borrows;
     }
     return left_over;
@@ -52,8 +52,7 @@ KERNEL void tfhe_key_switch(GLOBAL u32 *switched, u64 jobs, GLOBAL const Quad *k
         for (u32 index = get_local_id(0); index < JOBS_AT_ONCE * STRETCH; index += size) {
             u32 job = index / STRETCH, place = index % STRETCH,
                 word = job < count ? JOB_WORD(job, first + place) : 0;
-            left_overs[job][place] =
-                write_digits((LOCAL u32 *)digits[(u64)place * SWITCH_LEVELS] + job, word);
+            left_overs[job][place] = write_digits(digits + (u64)place * SWITCH_LEVELS, job, word);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         // Half of the key's bits are set, so taking half the left-overs off the body halves their

@@ -9,7 +9,10 @@ use rand::SeedableRng;
 
 fn main() -> fieldbench::Result<()> {
     const SIZE: usize = 1 << 14;
-    let (points, scalars) = (curve::generators(SIZE)?, random_scalars(&mut rand_chacha::ChaCha8Rng::seed_from_u64(1), SIZE));
+    let (points, scalars) = (
+        curve::generators(SIZE)?,
+        random_scalars(&mut rand_chacha::ChaCha8Rng::seed_from_u64(1), SIZE),
+    );
     for mut engine in [Engine::best()?, Engine::open("cpu")?] {
         let msm = median_seconds(|| curve::msm(&mut engine, &points, &scalars));
         let commit = median_seconds(|| curve::commit(&mut engine, &scalars, 1024));
@@ -17,7 +20,9 @@ fn main() -> fieldbench::Result<()> {
     }
     let (points, scalars) = (blst_points(&points), blst_scalars(&scalars));
     let msm = median_seconds(|| blst_msm(&points, &scalars));
-    let commit = median_seconds(|| Vec::from_iter(scalars.chunks(32 * 1024).map(|row| blst_msm(&points[..1024], row))));
+    let commit = median_seconds(|| {
+        Vec::from_iter(scalars.chunks(32 * 1024).map(|row| blst_msm(&points[..1024], row)))
+    });
     println!("blst: msm {msm:.4} s, commit {commit:.4} s");
     Ok(())
 }

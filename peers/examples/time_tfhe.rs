@@ -12,15 +12,22 @@ use fieldbench::{
 use peers::encrypted::Keys;
 use rayon::prelude::*;
 use tfhe::{
-    core_crypto::prelude::{LweCiphertext, LweSecretKeyView, decrypt_lwe_ciphertext, keyswitch_lwe_ciphertext},
+    core_crypto::prelude::{
+        LweCiphertext, LweSecretKeyView, decrypt_lwe_ciphertext, keyswitch_lwe_ciphertext,
+    },
     shortint::{self, client_key::atomic_pattern::AtomicPatternClientKey},
 };
 
 /// The base-2 logarithm of the noise's mean square, where the torus is 1.
-fn noise<'a>(key: &LweSecretKeyView<'_, u64>, blocks: impl Iterator<Item = &'a [u64]>, plain: impl Fn(u64) -> u64) -> f64 {
+fn noise<'a>(
+    key: &LweSecretKeyView<'_, u64>,
+    blocks: impl Iterator<Item = &'a [u64]>,
+    plain: impl Fn(u64) -> u64,
+) -> f64 {
     let squares = (0..).zip(blocks).map(|(index, words)| {
         let block = LweCiphertext::from_container(words, shortint::CiphertextModulus::new_native());
-        (decrypt_lwe_ciphertext(key, &block).0.wrapping_sub(plain(index % 16) << 59) as i64 as f64).powi(2)
+        (decrypt_lwe_ciphertext(key, &block).0.wrapping_sub(plain(index % 16) << 59) as i64 as f64)
+            .powi(2)
     });
     let squares = Vec::from_iter(squares);
     (squares.iter().sum::<f64>() / squares.len() as f64).log2() - 128.0
@@ -32,32 +39,58 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let scramble = |value| (7 * value + 3) % 16;
     for params in [Params::Classic, Params::MultiBit] {
         let keys = Keys::generate(params);
-        let (client, server): (&shortint::ClientKey, _) = (keys.client.as_ref(), keys.compressed.decompress());
-        let AtomicPatternClientKey::Standard(secrets) = &client.atomic_pattern else { unreachable!() };
+        let (client, server): (&shortint::ClientKey, _) =
+            (keys.client.as_ref(), keys.compressed.decompress());
+        let AtomicPatternClientKey::Standard(secrets) = &client.atomic_pattern else {
+            unreachable!()
+        };
         let (small, large) = (secrets.small_lwe_secret_key(), secrets.large_lwe_secret_key());
         let blocks = Vec::from_iter((0..count).map(|index| client.unchecked_encrypt(index % 16)));
         let report = |name: &str, switched: Vec<&[u64]>, results: Vec<&[u64]>, seconds: f64| {
-            let noises = [noise(&small, switched.into_iter(), |value| value), noise(&large, results.into_iter(), scramble)];
-            println!("{params}, {name}: {:.1}/s; log2 of the variances {noises:.3?}", count as f64 / seconds);
+            let noises = [
+                noise(&small, switched.into_iter(), |value| value),
+                noise(&large, results.into_iter(), scramble),
+            ];
+            println!(
+                "{params}, {name}: {:.1}/s; log2 of the variances {noises:.3?}",
+                count as f64 / seconds
+            );
         };
 
         let switched = blocks.par_iter().map(|block| {
-            let mut out = LweCiphertext::new(0, keys.switching.output_lwe_size(), block.ct.ciphertext_modulus());
+            let mut out = LweCiphertext::new(
+                0,
+                keys.switching.output_lwe_size(),
+                block.ct.ciphertext_modulus(),
+            );
             keyswitch_lwe_ciphertext(&keys.switching, &block.ct, &mut out);
             out
         });
-        let (switched, table, start): (Vec<_>, _, _) = (switched.collect(), server.generate_lookup_table(scramble), Instant::now());
-        let results: Vec<_> = blocks.par_iter().map(|block| server.apply_lookup_table(block, &table)).collect();
-        report("tfhe", switched.iter().map(AsRef::as_ref).collect(), results.iter().map(|block| block.ct.as_ref()).collect(), start.elapsed().as_secs_f64());
+        let (switched, table, start): (Vec<_>, _, _) =
+            (switched.collect(), server.generate_lookup_table(scramble), Instant::now());
+        let results: Vec<_> =
+            blocks.par_iter().map(|block| server.apply_lookup_table(block, &table)).collect();
+        report(
+            "tfhe",
+            switched.iter().map(AsRef::as_ref).collect(),
+            results.iter().map(|block| block.ct.as_ref()).collect(),
+            start.elapsed().as_secs_f64(),
+        );
 
-        let imported = Vec::from_iter(blocks.chunks(1).map(|block| keys.import(Type::BLOCK, block)));
+        let imported =
+            Vec::from_iter(blocks.chunks(1).map(|block| keys.import(Type::BLOCK, block)));
         for selector in &arguments[1..] {
             let mut engine = Engine::open(selector)?;
             let switched = keys.ours.apply(&mut engine, Op::KeySwitch, &[&imported], None)?;
             keys.ours.apply(&mut engine, Op::Bootstrap, &[&imported], None)?;
             let start = Instant::now();
             let results = keys.ours.apply(&mut engine, Op::Bootstrap, &[&imported], None)?;
-            report(selector, switched.iter().map(Ciphertext::words).collect(), results.iter().map(Ciphertext::words).collect(), start.elapsed().as_secs_f64());
+            report(
+                selector,
+                switched.iter().map(Ciphertext::words).collect(),
+                results.iter().map(Ciphertext::words).collect(),
+                start.elapsed().as_secs_f64(),
+            );
         }
     }
     Ok(())

@@ -15,12 +15,11 @@ pub fn standalone(title: &str, layout: &Layout, plan: &Plan, backend: Backend) -
     let mut header = format!("{title}\n\nBuffers, with words in little-endian order:\n");
     let inputs =
         layout.input_bytes.iter().enumerate().map(|(index, &bytes)| (Arg::Input(index), bytes, ""));
-    let tables = plan.tables.iter().enumerate().map(|(index, table)| {
-        match plan.awaited_keys.get(index) {
+    let tables =
+        plan.tables.iter().enumerate().map(|(index, table)| match plan.awaited_keys.get(index) {
             Some(&bytes) => (Arg::Table(index), bytes as u64, ", a key of yours"),
             None => (Arg::Table(index), table.len() as u64, ", in hex at the end of this file"),
-        }
-    });
+        });
     let scratch = plan
         .scratch
         .iter()

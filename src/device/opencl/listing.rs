@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use opencl3::{
-    device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as ClDevice},
+    device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device as ClDevice},
     error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED},
     platform::{Platform, get_platforms},
 };
@@ -47,7 +47,9 @@ pub fn devices() -> Result<Vec<DeviceInfo>, Missing> {
 }
 
 fn describe(platform: &Platform, device: &ClDevice, index: usize) -> Result<DeviceInfo, ClError> {
-    let is_processor = device.dev_type()? & CL_DEVICE_TYPE_CPU != 0;
+    // A simulator claims to be everything, and is of most use with a GPU's kernels.
+    let is_processor =
+        device.dev_type()? & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU) == CL_DEVICE_TYPE_CPU;
     let compute_capability = match device.extensions()?.contains("cl_nv_device_attribute_query") {
         true => Some(
             10 * device.compute_capability_major_nv()? + device.compute_capability_minor_nv()?,

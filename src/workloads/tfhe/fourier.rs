@@ -1,24 +1,53 @@
 //! The transform of `cl/tfhe/fft.cl` on the host, and the kernels' tables for it.
 
-use std::{
-    f64::consts::PI,
-    sync::{Arc, LazyLock},
-};
+use std::sync::{Arc, LazyLock};
 
-use rustfft::{Fft, FftPlanner, num_complex::Complex64};
+use num_bigint::BigInt;
+use num_traits::ToPrimitive;
+use rustfft::{
+    Fft, FftPlanner,
+    num_complex::{Complex, Complex64},
+};
 
 use super::params::POLYNOMIAL_SIZE;
 use crate::Block;
 
 pub const POINTS: usize = POLYNOMIAL_SIZE / 2;
 
-/// exp(i pi power / 2048), from an angle in the first octant so that it is exact to the last bit or so.
+/// The bits after the point in `ROOTS`.
+const ROOT_BITS: u32 = 60;
+
+/// Each power of exp(i pi / 2048). Rounding errors in keys and twiddles are noise in every result,
+/// so these are finer than a double.
+static ROOTS: LazyLock<Vec<Complex<i128>>> = LazyLock::new(|| {
+    const BITS: u32 = 128;
+    let one = BigInt::from(1) << BITS;
+    let cos = (0..POINTS.ilog2()).fold(BigInt::ZERO, |cos, _| ((&one + cos) << (BITS - 1)).sqrt());
+    let first = Complex::new(cos.clone(), (&one * &one - &cos * &cos).sqrt());
+    let powers = std::iter::successors(Some(Complex::new(one.clone(), BigInt::ZERO)), |power| {
+        Some((power * &first).unscale(one.clone()))
+    });
+    let rounded = |part: BigInt| {
+        (((part >> (BITS - ROOT_BITS - 1)) + 1u8) >> 1u8).to_i128().unwrap_or_default()
+    };
+    powers
+        .take(4 * POINTS)
+        .map(|power| Complex::new(rounded(power.re), rounded(power.im)))
+        .collect()
+});
+
+fn scaled(value: Complex<i128>, fraction_bits: u32) -> Complex64 {
+    Complex64::new(value.re as f64, value.im as f64) / (1u128 << fraction_bits) as f64
+}
+
 fn root(power: usize) -> Complex64 {
-    let (quarters, rest) = (power / POINTS, power % POINTS);
-    let (sin, cos) = (PI * rest.min(POINTS - rest) as f64 / POLYNOMIAL_SIZE as f64).sin_cos();
-    let within =
-        if rest <= POINTS / 2 { Complex64::new(cos, sin) } else { Complex64::new(sin, cos) };
-    within * Complex64::I.powu(quarters as u32)
+    scaled(ROOTS[power % ROOTS.len()], ROOT_BITS)
+}
+
+/// The power that splits the `block`th modulus of a stage.
+fn twiddle_power(stage: u32, block: usize) -> usize {
+    (1 + 4 * block.reverse_bits().checked_shr(usize::BITS - stage).unwrap_or(0))
+        * (POINTS >> (stage + 1))
 }
 
 struct Transforms {
@@ -65,36 +94,56 @@ pub fn add_exact_product(sums: &mut [u64], words: &[u64], bits: &[Complex64]) {
     }
 }
 
-/// Four polynomials as `cl/tfhe/bootstrap.cl` wants a step's key.
+/// Four polynomials as `cl/tfhe/bootstrap.cl` wants a step's key. The transform is in fixed point,
+/// so that each value is rounded just once.
 pub fn write_key(polynomials: &[u64], key: &mut [[f64; 2]]) {
-    let scale = 1.0 / (POINTS as f64 * 2f64.powi(64));
+    // Random coefficients then leave room for a product with a root.
+    const DROPPED_BITS: u32 = 6;
+    let times = |a: i128, b: i128| a.wrapping_mul(b as i64 as i128) >> ROOT_BITS;
     for (entry, polynomial) in polynomials.chunks(POLYNOMIAL_SIZE).enumerate() {
-        for (k, value) in values(|j| polynomial[j] as i64 as f64 * scale).into_iter().enumerate() {
-            let place = k.reverse_bits() >> (usize::BITS - POINTS.ilog2());
+        let coefficient = |j: usize| {
+            (i128::from(polynomial[j] as i64) + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS
+        };
+        let mut values = Vec::from_iter(
+            (0..POINTS).map(|j| Complex::new(coefficient(j), coefficient(j + POINTS))),
+        );
+        for stage in 0..POINTS.ilog2() {
+            for (block, values) in values.chunks_mut(POINTS >> stage).enumerate() {
+                let (w, (lows, highs)) = (
+                    ROOTS[twiddle_power(stage, block)],
+                    values.split_at_mut(POINTS >> (stage + 1)),
+                );
+                for (low, high) in lows.iter_mut().zip(highs) {
+                    let product = Complex::new(
+                        times(high.re, w.re) - times(high.im, w.im),
+                        times(high.re, w.im) + times(high.im, w.re) + 1,
+                    );
+                    (*low, *high) = (*low + product, *low - product);
+                }
+            }
+        }
+        for (place, value) in values.into_iter().enumerate() {
+            let value = scaled(value, 64 - DROPPED_BITS + POINTS.ilog2());
             key[128 * (place / 512 * 16 + place % 4 * 4 + entry) + place / 4 % 128] =
                 [value.re, value.im];
         }
     }
 }
 
-/// The twiddles of passes of 4, 4 and 2 stages, and then every root.
+/// The twiddles of passes of 4, 4 and 2 stages, and then the sines of `cl/tfhe/bundle.cl`.
 pub static TABLE: LazyLock<Arc<Block>> = LazyLock::new(|| {
-    let mut powers = Vec::new();
+    let mut numbers = Vec::new();
     for (done, stages) in [(0, 4), (4, 4), (8, 2)] {
         for (stage, block) in (0..stages)
             .flat_map(|stage| (0..1usize << stage).step_by(2).map(move |block| (stage, block)))
         {
-            let depth = done + stage;
-            let reversed =
-                |index: usize| index.reverse_bits().checked_shr(usize::BITS - depth).unwrap_or(0);
-            powers.extend((0..1 << done).map(|start| {
-                (1 + 4 * reversed((start << stage) + block)) * (POINTS >> (depth + 1))
-            }));
+            let roots = (0..1 << done)
+                .map(|start| root(twiddle_power(done + stage, (start << stage) + block)));
+            numbers.extend(roots.flat_map(|root| [root.re, root.im]));
         }
     }
-    powers.extend((0..4 * POINTS).map(|index| index % 32 * 128 + index / 32));
-    Block::copy_of(&Vec::from_iter(powers.into_iter().map(root).map(|value| [value.re, value.im])))
-        .into()
+    numbers.extend((0..20 * 257).map(|index| root(index - index / 257).im));
+    Block::copy_of(&numbers).into()
 });
 
 #[cfg(test)]

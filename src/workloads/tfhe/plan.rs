@@ -21,18 +21,14 @@ const TEAM: u32 = 128;
 const JOBS_AT_ONCE: u64 = 16;
 const STRETCH: u64 = 32;
 const STEP_KEY_BYTES: u64 = 64 * POINTS as u64;
-const ROTATION_LOCAL_BYTES: u64 = 38 << 10;
-
-/// Three rotations then fit a compute unit.
-const REGISTERS: u32 = 168;
-const JOBS_PER_UNIT: u64 = 3;
+const LOCAL_BYTES: u64 = 41 << 10;
 
 /// A classic wave needs little memory, and fills the device this many times.
 const CLASSIC_FILLS: u64 = 16;
 
 /// Items go through in parts, and a multi-bit wave's steps in stretches, within these.
 const POOL_BYTES: u64 = 512 << 20;
-const BUNDLE_BYTES: u64 = 512 << 20;
+const BUNDLE_BYTES: u64 = 600 << 20;
 
 /// FP64 instructions in a step of the rotation, and in summing a multi-bit step's keys.
 const STEP_OPERATIONS: f64 = 172_032.0;
@@ -59,6 +55,8 @@ struct Planner<'a> {
     batch: &'a Batch,
     device: &'a DeviceInfo,
     group_size: u32,
+    /// In a wave.
+    most_jobs: u64,
     plan: Plan,
     keys: [Arg; 2],
     twiddles: Arg,
@@ -70,14 +68,20 @@ struct Planner<'a> {
 }
 
 pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-    if !device.has_fp64 || device.local_bytes < ROTATION_LOCAL_BYTES {
+    if !device.has_fp64 || device.local_bytes < LOCAL_BYTES {
         return Err(Error::Unsupported(
-            "the bootstrap needs FP64 and 38 KiB of local memory".into(),
+            "the bootstrap needs FP64 and 41 KiB of local memory".into(),
         ));
     }
     let (params, circuit, mut plan) = (batch.params, &batch.circuit, Plan::default());
     let group_size = tuning.work_group_size.unwrap_or(device.max_group_size.min(128));
-    let program = (Program::new("tfhe").within_registers(REGISTERS, group_size))
+    // Fewer registers slow a rotation down, which only a classic one wins back by running three to a unit.
+    let widest = circuit.layers.iter().map(|layer| layer.len() as u64 * batch.count).max();
+    let is_crowded =
+        params == Params::Classic && widest > Some(2 * u64::from(device.compute_units));
+    let (registers, jobs_per_unit) = if is_crowded { (168, 3 * CLASSIC_FILLS) } else { (255, 2) };
+    let most_jobs = (jobs_per_unit * u64::from(device.compute_units)).max(JOBS_AT_ONCE);
+    let program = (Program::new("tfhe").within_registers(registers, group_size))
         .define("SMALL_SIZE", params.small_size())
         .define("SWITCH_BASE_BITS", params.switch_base_bits())
         .define("SWITCH_LEVELS", params.switch_levels())
@@ -99,6 +103,7 @@ pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>
         batch,
         device,
         group_size,
+        most_jobs,
         plan,
         keys,
         twiddles,
@@ -161,9 +166,7 @@ impl Planner<'_> {
             self.launch("tfhe_import", items * blocks * BLOCK_WORDS as u64, &args);
             first_slot += blocks;
         }
-        let fills = if *params == Params::Classic { CLASSIC_FILLS } else { 1 };
-        let most_jobs =
-            (fills * JOBS_PER_UNIT * u64::from(self.device.compute_units)).max(JOBS_AT_ONCE);
+        let most_jobs = self.most_jobs;
         for jobs in layers.iter().flat_map(|layer| {
             even_parts(layer.start as u64 * items..layer.end as u64 * items, most_jobs)
         }) {
