@@ -29,7 +29,8 @@ KERNEL void probe_read(GLOBAL Piece *buffer) {
 FUNCTION lanes64 plus_product(lanes64 sum, u32 factor) {
 #if USE_PTX
     asm("{ .reg .u32 low, high, next;"
-        "mov.b64 {low, high}, %0; mad.lo.cc.u32 next, low, %1, low; madc.hi.u32 high, low, %1, high;"
+        "mov.b64 {low, high}, %0; mad.lo.cc.u32 next, low, %1, low; madc.hi.u32 high, low, %1, "
+        "high;"
         "mov.b64 %0, {next, high}; }"
         : "+l"(sum)
         : "r"(factor));

@@ -5,8 +5,8 @@
 
 #include "cl/field/element.cl"
 
-// A GPU would pass points through memory, and a processor would compile them for long.
-#if USE_PTX && MANY_PRODUCTS
+// A GPU passes points to a routine through memory, so formulas that are just calls stand in place.
+#if USE_PTX && CALLS_PRODUCTS
 #define ON_POINTS FUNCTION
 #else
 #define ON_POINTS ROUTINE

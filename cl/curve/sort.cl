@@ -62,8 +62,7 @@ FUNCTION bool load_size(Scalar *size, GLOBAL const Scalar *place) {
 
 // With the size of a digit that is not 0, less 1, as its bucket.
 FUNCTION Term make_term(i32 value, u64 point, bool is_negative) {
-    Term term = {(u32)abs(value) - 1,
-                 2 * (u32)point + ((value < 0) != is_negative)};
+    Term term = {(u32)abs(value) - 1, 2 * (u32)point + ((value < 0) != is_negative)};
     return term;
 }
 

@@ -115,7 +115,7 @@ FUNCTION fe fe_sub(fe a, fe b) {
 }
 
 // Portable products are too long to compile in every place, and so are any in a curve's formulas.
-#if (USE_PTX || LONG_DIGITS) && !MANY_PRODUCTS
+#if (USE_PTX || LONG_DIGITS) && !CALLS_PRODUCTS
 #define PRODUCT FUNCTION
 #else
 #define PRODUCT ROUTINE

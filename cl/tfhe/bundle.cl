@@ -24,15 +24,7 @@ FUNCTION u32 reversed_ten(u32 bits) {
 KERNEL void tfhe_bundle(GLOBAL const Quad *switched, GLOBAL const Complex *keys,
                         GLOBAL const Complex *twiddles, u64 first_step, u64 steps,
                         GLOBAL Complex *bundles, u64 jobs) {
-    LOCAL_ARRAY double sines[SINE_COUNT];
-    _Pragma("unroll 8") for (u32 i = get_local_id(0); i < SINE_COUNT; i += get_local_size(0)) {
-        sines[i] = ((GLOBAL const double *)(twiddles + SINES))[i];
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    u32 id = get_global_id(0), step = id / (2 * POINTS), row = id / POINTS % 2;
-    if (step >= steps) {
-        return;
-    }
+    u32 id = get_global_id(0), step = min(id / (2 * POINTS), (u32)steps - 1), row = id / POINTS % 2;
     // Within 16 neighbours, those that store side by side come first.
     u32 place = id % POINTS / 16 * 16 + id % 4 * 4 + id / 4 % 4,
         exponent = (1 + 4 * reversed_ten(place)) << 20;
@@ -41,6 +33,18 @@ KERNEL void tfhe_bundle(GLOBAL const Quad *switched, GLOBAL const Complex *keys,
     UNROLLED for (u64 i = 0; i < (u64)2 * SUBSETS; i++) {
         held[i / 2][i % 2] =
             keys[((first_step + step) * SUBSETS + i / 2) * STEP_KEY + offset + i % 2 * TEAM];
+    }
+    // The keys are on their way meanwhile.
+    LOCAL_ARRAY double __attribute__((aligned(16))) sines[SINE_COUNT];
+    _Pragma("unroll 14") for (u32 i = 2 * get_local_id(0); i < SINE_COUNT;
+                              i += 2 * get_local_size(0)) {
+        Complex two = twiddles[SINES + i / 2];
+        sines[i] = two.re;
+        sines[i + 1] = two.im;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (id >= steps * 2 * POINTS) {
+        return;
     }
     switched += first_step + step;
     bundles += step * STEP_KEY + offset;

@@ -36,7 +36,8 @@ typedef struct {
 
 // A column of at most 256 products leaves room for the next one in its word.
 FUNCTION u64 short_tile_value(Tile tile) {
-    u32 low = tile.columns[0] + (tile.columns[1] << 8), high = tile.columns[2] + (tile.columns[3] << 8);
+    u32 low = tile.columns[0] + (tile.columns[1] << 8),
+        high = tile.columns[2] + (tile.columns[3] << 8);
     return low + ((u64)high << 16);
 }
 

@@ -17,11 +17,14 @@ mod msm;
 mod pippenger;
 pub(crate) mod scalars;
 
+use ark_bls12_381::G1Projective;
 pub use ark_bls12_381::{Fr, G1Affine};
+use ark_ec::VariableBaseMSM;
 pub(crate) use commit::{Commit, Rows};
 pub(crate) use generators::Generators;
 pub(crate) use msm::Msm;
 pub(crate) use pippenger::{Pippenger, Scalars, Sums};
+use rayon::prelude::*;
 
 use crate::{Block, Engine, Error, Result, workloads::Tuning};
 
@@ -45,6 +48,13 @@ pub fn msm(engine: &mut Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G
         )?;
     }
     Ok(encoding::read_points(&output)[0])
+}
+
+/// arkworks' sum, in a part for each core. The longer list is cut short.
+pub(crate) fn host_msm(points: &[G1Affine], scalars: &[Fr]) -> G1Projective {
+    let length = points.len().min(scalars.len()).div_ceil(rayon::current_num_threads()).max(128);
+    let parts = points.par_chunks(length).zip(scalars.par_chunks(length));
+    parts.map(|(points, scalars)| G1Projective::msm_unchecked(points, scalars)).sum()
 }
 
 /// The first of the generators that commitments use. Nobody knows a relation among them.

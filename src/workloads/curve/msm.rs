@@ -3,9 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use ark_bls12_381::{Fr, G1Affine, G1Projective};
-use ark_ec::{CurveGroup, PrimeGroup, VariableBaseMSM};
-use ark_ff::{AdditiveGroup, BigInt};
-use bytemuck::cast_slice;
+use ark_ec::{CurveGroup, PrimeGroup};
+use ark_ff::AdditiveGroup;
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -15,7 +14,7 @@ use super::{
         POINT_BYTES, SCALAR_BYTES, point_block, read_points, read_scalars, scalar_block,
         write_points,
     },
-    scalars,
+    host_msm, scalars,
 };
 use crate::{
     Block, Result,
@@ -164,9 +163,8 @@ impl Problem for Terms {
     }
 
     fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
-        let scalars = Vec::from_iter(cast_slice(inputs[1]).iter().map(|&words| BigInt(words)));
         write_points(
-            &[G1Projective::msm_bigint(&read_points(inputs[0]), &scalars).into_affine()],
+            &[host_msm(&read_points(inputs[0]), &read_scalars(inputs[1])).into_affine()],
             output,
         );
     }

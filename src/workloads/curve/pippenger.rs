@@ -8,7 +8,7 @@ use ark_ff::PrimeField;
 use super::encoding::{SUM_BYTES, read_sums};
 use crate::{
     Block, Result,
-    device::{Arg, DeviceInfo, Launch, Plan, Steps},
+    device::{Arg, Backend, DeviceInfo, Launch, Plan, Steps},
     workloads::{
         Key, Kind, Tuning,
         field::{Arithmetic, Field},
@@ -127,9 +127,12 @@ impl<'a> Pippenger<'a> {
         let group_size = tuning.group_size(device);
         let modulus =
             bytemuck::cast::<_, [u32; 8]>(Fr::MODULUS.0).map(|digit| format!("{digit:#x}U"));
+        // Its calls cost more than the long code that they save.
+        let is_nvidia_opencl =
+            device.compute_capability.is_some() && device.id.backend == Backend::OpenCl;
         let program = (Arithmetic::tuned(Field::Bls12_381Fq, device).program("msm"))
             .define("SCALAR_MODULUS_DIGITS", modulus.join(","))
-            .switch("MANY_PRODUCTS", true)
+            .switch("CALLS_PRODUCTS", !is_nvidia_opencl)
             .within_registers(REGISTERS, group_size);
         let (program, buffers) = (plan.add_program(program), [(); 5].map(|()| plan.add_scratch(0)));
         Self {

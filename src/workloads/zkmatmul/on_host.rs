@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use ark_bls12_381::G1Projective;
-use ark_ec::{CurveGroup, VariableBaseMSM};
+use ark_ec::CurveGroup;
 use ark_ff::BigInt;
 use bytemuck::cast_slice;
 use rayon::prelude::*;
@@ -17,7 +16,7 @@ use super::{
 use crate::{
     Result,
     workloads::{
-        curve::{Fr, G1Affine, Generators, Rows, encoding::read_scalars, scalars},
+        curve::{Fr, G1Affine, Generators, Rows, encoding::read_scalars, host_msm, scalars},
         transcript::Transcript,
     },
 };
@@ -50,8 +49,8 @@ impl<'a> OnHost<'a> {
         for (fold, commitment) in Fold::of_rows(self.shape).into_iter().zip(commitments) {
             let weights = read_scalars(&scalars::random(fold.weights, scalars::ANY, (1, 0)));
             let row = self.fold(fold, &weights)?;
-            are_equal &= G1Projective::msm_unchecked(&commitment.0, &weights)
-                == G1Projective::msm_unchecked(&self.generators.points, &row);
+            are_equal &=
+                host_msm(&commitment.0, &weights) == host_msm(&self.generators.points, &row);
         }
         Ok(are_equal)
     }
@@ -91,7 +90,7 @@ impl Tensors for OnHost<'_> {
     fn commit_to_four(&mut self, rows: &[Fr]) -> Result<[G1Affine; 4]> {
         let sums = rows
             .par_chunks(rows.len() / 4)
-            .map(|row| G1Projective::msm_unchecked(&self.generators.points, row).into_affine());
+            .map(|row| host_msm(&self.generators.points, row).into_affine());
         Ok(sums.collect::<Vec<_>>().as_chunks().0[0])
     }
 }

@@ -1,7 +1,5 @@
 //! The verifier. It runs on the host, and trusts nothing of the prover's.
 
-use ark_bls12_381::G1Projective;
-use ark_ec::VariableBaseMSM;
 use ark_ff::{AdditiveGroup, Field, Zero};
 
 use super::{
@@ -12,7 +10,7 @@ use super::{
 use crate::{
     Error, Result,
     workloads::{
-        curve::{Fr, Generators},
+        curve::{Fr, Generators, host_msm},
         sumcheck::{
             ends, next_claim,
             polynomials::{evaluate, inner_product},
@@ -94,8 +92,7 @@ fn check_openings(
             .chain(multiples.iter().copied());
         let sent = proof.opening_rounds.iter().flat_map(|points| &points[2 * side..][..2]);
         let points = generators.points.iter().chain(&commitments[side].0).chain(sent).copied();
-        if !G1Projective::msm_unchecked(&Vec::from_iter(points), &Vec::from_iter(scalars)).is_zero()
-        {
+        if !host_msm(&Vec::from_iter(points), &Vec::from_iter(scalars)).is_zero() {
             return Err(Error::Rejected("an opening does not match its commitment"));
         }
     }
