@@ -31,6 +31,7 @@ impl Engine {
         Ok(Self { info, session })
     }
 
+    /// The device that it opened.
     pub fn device(&self) -> &DeviceInfo {
         &self.info
     }

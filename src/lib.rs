@@ -11,6 +11,9 @@
 //! assert_eq!(tree.path(5)?.len(), 3);
 //! # Ok::<(), fieldbench::Error>(())
 //! ```
+//!
+//! To benchmark a workload of your own, implement [`workloads::Workload`] and pass it to
+//! [`cli::main`]. [`results::RunFolder`] reads what a run wrote.
 
 #![deny(unsafe_code)]
 

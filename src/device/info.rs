@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// An API, or the host.
 #[derive(
     Clone,
     Copy,
@@ -23,6 +24,7 @@ pub enum Backend {
     OpenCl,
 }
 
+/// A device's place in its API's list, written as `cuda:0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DeviceId {
     pub backend: Backend,

@@ -13,6 +13,7 @@ pub struct Inventory {
     pub missing: Vec<Missing>,
 }
 
+/// Why an API shows no device, or not all.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Missing {
     pub backend: Backend,

@@ -25,6 +25,7 @@ pub struct Plan {
     pub work: Option<Work>,
 }
 
+/// Runs a whole plan, and leaves its result in the output.
 pub type HostSteps = Arc<dyn Fn(&mut Steps<'_>) -> Result<()> + Send + Sync>;
 
 /// A stretch of the output that kernels get as a buffer of its own.
@@ -123,6 +124,7 @@ impl Plan {
         })
     }
 
+    /// The argument that stands for the new table.
     pub fn add_table(&mut self, table: impl Into<Arc<Block>>) -> Arg {
         self.tables.push(table.into());
         Arg::Table(self.tables.len() - 1)
@@ -141,6 +143,7 @@ impl Plan {
         }
     }
 
+    /// The argument that stands for the new buffer.
     pub fn add_scratch(&mut self, bytes: u64) -> Arg {
         self.scratch.push(bytes.max(1) as usize);
         Arg::Scratch(self.scratch.len() - 1)

@@ -58,6 +58,7 @@ impl Program {
         Self { signature: Some(signature), ..Self::verbatim(text) }
     }
 
+    /// Puts a macro before the source.
     pub fn define(mut self, name: &str, value: impl ToString) -> Self {
         self.defines.insert(name.into(), value.to_string());
         self

@@ -19,6 +19,7 @@ pub(super) enum Manner<'a> {
     Timed(&'a mut [Duration]),
 }
 
+/// A loaded plan's launches and buffers, as its host steps see them.
 pub struct Steps<'a> {
     session: &'a mut Session,
     manner: Manner<'a>,
@@ -70,6 +71,7 @@ impl<'a> Steps<'a> {
         self.session.device.read(buffer, bytes)
     }
 
+    /// Writes the start of a buffer, once all launches have ended.
     pub fn write(&mut self, buffer: Arg, bytes: &[u8]) -> Result<()> {
         let buffer = self.session.buffer(buffer, bytes.len());
         self.session.device.write(buffer, bytes)

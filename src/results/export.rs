@@ -7,6 +7,7 @@ use serde_json::{Map, json};
 
 use super::{Record, RunFolder, Timing, histogram, table};
 
+/// What `export` can write.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
     /// As results.csv

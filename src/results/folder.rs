@@ -20,6 +20,7 @@ pub struct RunFolder {
 }
 
 impl RunFolder {
+    /// Reads a run, finished or not. Each case has its last record.
     pub fn open(folder: &Path) -> Result<Self> {
         let (description, mut records) = (read_description(folder)?, IndexMap::new());
         each_line(folder, |record: Record, _| _ = records.insert(record.case.digest(), record))?;

@@ -28,6 +28,7 @@ impl Case {
         }
     }
 
+    /// Whether the two differ at most in device and tuning.
     pub fn has_problem_of(&self, other: &Self) -> bool {
         self.workload == other.workload && self.settings == other.settings
     }
@@ -49,6 +50,7 @@ impl fmt::Display for Case {
     }
 }
 
+/// How a case ended; its note says why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -92,6 +94,7 @@ pub struct Record {
     pub shard: Option<usize>,
 }
 
+/// The samples of a case that was right.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
     pub verified: Verified,
@@ -105,6 +108,7 @@ pub struct Timing {
 }
 
 impl Record {
+    /// `None` for a case without timings.
     pub fn summary(&self) -> Option<Summary> {
         let timing = self.timing.as_ref()?;
         Summary::of(&timing.samples_ns, timing.batch > 1)

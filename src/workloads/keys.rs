@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, device::DeviceInfo};
 
+/// One value of a key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
@@ -132,6 +133,7 @@ impl Key {
         Self::new("chain", "dependent operations on each element", kind, Some(Value::Number(1)))
     }
 
+    /// The first word is the default.
     pub fn variant(words: &[&'static str]) -> Self {
         Self::word(Self::VARIANT, "which kernels run", words).tuning()
     }
@@ -141,10 +143,12 @@ impl Key {
         Self::new(Self::GROUP_SIZE, "work-items in a group", kind, None).tuning()
     }
 
+    /// Makes it a key of the [`Tuning`], and not of the problem.
     pub fn tuning(self) -> Self {
         Self { tunes: true, ..self }
     }
 
+    /// Leaves it out of cases for which it means nothing.
     pub fn only_if(self, applies: fn(&Settings) -> bool) -> Self {
         Self { applies, ..self }
     }
@@ -226,6 +230,7 @@ impl Tuning {
         self
     }
 
+    /// The chosen size, or else the device's default.
     pub fn group_size(&self, device: &DeviceInfo) -> u32 {
         self.work_group_size.unwrap_or(device.default_group_size()).max(1)
     }

@@ -65,6 +65,7 @@ pub fn all_keys(workload: &dyn Workload) -> Vec<Key> {
 
 /// A family of problems, as configs and the command line see it.
 pub trait Workload: Sync {
+    /// What configs call it.
     fn name(&self) -> &'static str;
 
     fn about(&self) -> About;

@@ -31,8 +31,10 @@ impl Layout {
 
 /// A workload at fixed sizes: one right output for each input.
 pub trait Problem: Send + Sync {
+    /// The sizes of its inputs and its output.
     fn layout(&self) -> Layout;
 
+    /// [`Error::Unsupported`] makes the case a skipped one.
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>;
 
     /// The same seed gives the same inputs.

@@ -104,6 +104,7 @@ impl<'a> Fixnum<'a> {
         Ok(self.apply(Op::Modmul, &[a, b, modulus])?.firsts().flatten().collect())
     }
 
+    /// Uses fixed windows, unless the exponent is marked public.
     pub fn modexp(
         &mut self,
         base: Operand<'_>,
@@ -113,6 +114,7 @@ impl<'a> Fixnum<'a> {
         Ok(self.apply(Op::Modexp, &[base, exponent, modulus])?.firsts().flatten().collect())
     }
 
+    /// `None` where there is no inverse.
     pub fn modinv(&mut self, a: Operand<'_>, modulus: Operand<'_>) -> Result<Vec<Option<BigUint>>> {
         Ok(self.apply(Op::Modinv, &[a, modulus])?.firsts().collect())
     }

@@ -16,6 +16,7 @@ use super::Tuning;
 pub use super::goldilocks::MODULUS;
 use crate::{Engine, Error, Result};
 
+/// Canonical Goldilocks elements.
 pub type Digest = [u64; 4];
 pub type State = [u64; 12];
 

@@ -82,6 +82,7 @@ impl Ciphertext {
         }
     }
 
+    /// Its blocks in tfhe-rs's layout.
     pub fn words(&self) -> &[u64] {
         &self.words
     }
@@ -111,6 +112,7 @@ impl ClientKey {
         }
     }
 
+    /// `T` must be the type that it holds.
     pub fn decrypt<T: Clear>(&self, ciphertext: &Ciphertext) -> Result<T> {
         ciphertext.require(self.params, T::TYPE)?;
         let blocks = Vec::from_iter(

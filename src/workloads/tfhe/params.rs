@@ -16,6 +16,7 @@ pub const LARGE_NOISE_BITS: u32 = 17;
 /// The most that the weights of fresh blocks may add up to before a look-up.
 pub const MOST_NOISE: u32 = 5;
 
+/// A set of parameters, which keys and ciphertexts must share.
 #[derive(
     Clone,
     Copy,

@@ -71,6 +71,7 @@ impl Commitment {
         to_bytes(&self.0)
     }
 
+    /// Takes only canonical compressed points of G1, as many as the shape has rows.
     pub fn from_bytes(shape: Shape, factor: Factor, bytes: &[u8]) -> Result<Self> {
         require_length("a commitment", bytes, shape.rows(factor).rows as usize * POINT_BYTES)?;
         read_points(bytes).map(Self)
@@ -98,6 +99,7 @@ impl Proof {
         [to_bytes(&scalars.concat()), to_bytes(self.opening_rounds.as_flattened())].concat()
     }
 
+    /// Takes only what `to_bytes` could give for this shape.
     pub fn from_bytes(shape: Shape, bytes: &[u8]) -> Result<Self> {
         require_length("a proof", bytes, Self::size(shape))?;
         let (scalars, points) = bytes.split_at(Self::scalar_bytes(shape));
