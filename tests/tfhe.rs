@@ -55,7 +55,9 @@ fn a_run_reports_its_bootstraps_and_knows_its_memory_beforehand() {
     };
     let timed = run("--set op=is_zero --set bits=8 --set count=2 --set max_samples=1");
     assert!(
-        timed.code == 0 && timed.out.contains("1 bootstraps") && !timed.out.contains("reference"),
+        timed.code == 0
+            && timed.out.contains("1 bootstraps")
+            && timed.messages.contains("1 ok, 0 skipped"),
         "{}",
         timed.out
     );
