@@ -10,7 +10,7 @@ use fieldbench::{
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("name a folder")?);
     fs::create_dir_all(&folder)?;
-    let device = DeviceInfo { compute_capability: None, ..DeviceInfo::model_h100(Backend::OpenCl) };
+    let device = DeviceInfo { max_group_size: 1024, ..DeviceInfo::model_plain_gpu() };
     let mut programs = HashSet::from([Program::probes(&device)]);
     for check in WORKLOADS.iter().flat_map(|workload| workload.checks(&device)) {
         for tuning in check.tunings.iter().filter(|tuning| tuning.work_group_size.is_none()) {

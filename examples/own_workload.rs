@@ -44,13 +44,9 @@ impl Workload for Squares {
     }
 
     fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
-        vec![Check {
-            name: "small and wrapping".into(),
-            problem: Box::new(Words { count: 2 }),
-            inputs: vec![vec![3, u64::MAX].into()],
-            known_start: vec![9, 1].into(),
-            tunings: vec![Tuning::default()],
-        }]
+        let check =
+            Check::new("small and wrapping", Words { count: 2 }, vec![vec![3, u64::MAX].into()]);
+        vec![check.starting_with(&[9, 1])]
     }
 }
 

@@ -122,9 +122,9 @@ proptest! {
     #[test]
     fn records_are_read_or_their_line_is_named(damage in damage()) {
         let text = damaged("\u{feff}a,b\r\n\"1\",0XfF\r\n\r\n3,18446744073709551615".as_bytes(), &damage);
-        let outcome = Records::new("input", &text[..]).read(Some(2), |numbers| {
+        let outcome = Records::new("input", &text[..]).read(Some(2), |numbers, _: &mut Vec<u8>| {
             numbers.iter().try_for_each(|number| number.to_u64().map(drop).ok_or("too large".into()))
         });
-        prop_assert!(outcome.map_or_else(|error| error.to_string().starts_with("input"), |()| true));
+        prop_assert!(outcome.map_or_else(|error| error.to_string().starts_with("input"), |_| true));
     }
 }

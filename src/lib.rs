@@ -34,7 +34,7 @@ mod measure;
 mod report;
 
 pub use block::Block;
-pub use engine::Engine;
+pub use engine::{Engine, Floor};
 pub use error::{Error, Result};
 pub use workloads::{curve, field, fixnum, merkle, ntt, rescue, sumcheck, tfhe, zkmatmul};
 

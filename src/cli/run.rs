@@ -1,4 +1,7 @@
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use super::{
     matrix::{Log, Matrix, create_folder, describe},
@@ -38,6 +41,7 @@ pub struct Args {
 
 /// Returns whether some case ran and none failed. A shard may have no cases.
 pub fn main(args: &Args) -> Result<bool> {
+    let start = Instant::now();
     let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
     let config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
     let mut problems = config.problems()?;
@@ -67,14 +71,15 @@ pub fn main(args: &Args) -> Result<bool> {
     ));
     let log = Log::new(writer, Progress::new(total));
     let (options, selectors) = (&config.options, &args.matrix.device);
-    let runner =
-        Runner { executor: supervisor, options, selectors, ceilings: &description.ceilings };
+    let runner = Runner::new(supervisor, options, selectors, &description.ceilings);
     let mut lanes = Lanes::new(runner, &devices);
     for problem in &problems {
         log.progress.begin(format!("{} {}", problem.workload.name(), problem.settings));
         lanes.run(problem, &log)?;
     }
     drop(log);
+    let (sampling, whole) = (lanes.time_sampling(), start.elapsed());
+    tell(format_args!("Took {whole:.1?}, of which {sampling:.1?} was sampling"));
 
     show(device_lines(&description))?;
     let (ok, failed) = tally(&folder, |records| show(problem_table(records, Style::of_stdout())))?;

@@ -50,7 +50,7 @@ pub fn main(args: &Args) -> Result<bool> {
     let (folder, ceilings) = (writer.folder().to_owned(), writer.description.ceilings.clone());
     let log = Log::new(writer, Progress::without_end());
     let (options, selectors) = (&config.options, &args.matrix.device);
-    let mut runner = Runner { executor: supervisor, options, selectors, ceilings: &ceilings };
+    let mut runner = Runner::new(supervisor, options, selectors, &ceilings);
 
     let (mut winners, mut races_left) = (String::new(), (problems.len() * devices.len()) as f64);
     for (problem, device) in

@@ -2,27 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// An API, or the host.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Backend {
-    /// The reference libraries, on all cores.
-    Cpu,
-    Cuda,
-    OpenCl,
-}
+use super::Backend;
 
 /// A device's place in its API's list, written as `cuda:0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,9 +1,10 @@
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
-use super::{Backend, DeviceId, DeviceInfo, Selector, cuda, opencl};
+use super::{Backend, DeviceId, DeviceInfo, Selector};
 use crate::{Error, Result};
 
 /// The devices of this machine, and what keeps others from showing.
@@ -23,51 +24,25 @@ pub struct Missing {
     pub unexpected: bool,
 }
 
-const NO_NVIDIA_ICD: &str = "CUDA sees a card that OpenCL does not, most likely because no ICD \
-    file names NVIDIA's library. Write `libnvidia-opencl.so.1` to /etc/OpenCL/vendors/nvidia.icd, \
-    or to nvidia.icd in a folder that OCL_ICD_VENDORS names.";
-
 impl Inventory {
     /// Asks only the drivers that the selectors need, since starting one takes time.
     pub fn list(selectors: &[Selector]) -> Self {
-        let wanted = |backend| selectors.iter().any(|selector| selector.covers(backend));
         let mut inventory = Self::default();
-        if wanted(Backend::Cpu) {
-            inventory.devices.push(host().clone());
-        }
-        if wanted(Backend::Cuda) {
-            inventory.add(cuda::devices());
-        }
-        if wanted(Backend::OpenCl) {
-            inventory.add(opencl::devices());
-            let sees_nvidia = |device: &DeviceInfo| {
-                device.id.backend == Backend::OpenCl && device.compute_capability.is_some()
-            };
-            if !inventory.devices.iter().any(sees_nvidia) && cuda::sees_a_card() {
-                inventory.missing.push(Missing {
-                    backend: Backend::OpenCl,
-                    advice: NO_NVIDIA_ICD.into(),
-                    unexpected: true,
-                });
-            }
+        let is_wanted = |backend: &&Backend| selectors.iter().any(|s| s.covers(**backend));
+        for backend in Backend::VARIANTS.iter().filter(is_wanted) {
+            let (devices, missing) =
+                backend.api().map_or_else(|| (vec![host().clone()], vec![]), |api| (api.list)());
+            inventory.devices.extend(devices);
+            inventory.missing.extend(missing);
         }
         inventory
-    }
-
-    fn add(&mut self, found: Result<Vec<DeviceInfo>, Missing>) {
-        match found {
-            Ok(devices) => self.devices.extend(devices),
-            Err(missing) => self.missing.push(missing),
-        }
     }
 
     /// The devices that the selectors name. Each selector must name at least one.
     pub fn select(&self, selectors: &[Selector]) -> Result<Vec<DeviceInfo>> {
         for selector in selectors {
             if !self.devices.iter().any(|device| selector.matches(device.id)) {
-                let missing = self.missing.iter().rfind(|m| selector.covers(m.backend));
-                let advice = missing.map_or("`fieldbench devices` lists them.", |m| &m.advice);
-                return Err(Error::Input(format!("there is no device `{selector}`. {advice}")));
+                return Err(self.lacks(selector));
             }
         }
         let named = |device: &&DeviceInfo| selectors.iter().any(|s| s.matches(device.id));
@@ -76,14 +51,24 @@ impl Inventory {
 
     /// The device that is likely to be the fastest of those that the selector names.
     pub fn best(selector: &Selector) -> Result<DeviceInfo> {
-        if *selector == Selector::All
-            && let Ok(card) = Self::best(&Selector::Backend(Backend::Cuda))
-        {
-            return Ok(card);
+        let mut processors = Vec::new();
+        // A card makes it needless to start the later drivers.
+        for &backend in Backend::VARIANTS.iter().filter(|&&backend| selector.covers(backend)) {
+            let mut devices = Self::list(&[Selector::Backend(backend)]).devices;
+            devices.retain(|device| selector.matches(device.id));
+            if let Some(card) = devices.iter().find(|device| !device.is_processor) {
+                return Ok(card.clone());
+            }
+            processors.extend(devices);
         }
-        let mut devices = Self::list(&[*selector]).select(&[*selector])?;
-        devices.sort_by_key(|device| (device.is_processor, device.id.backend == Backend::Cpu));
-        Ok(devices.swap_remove(0))
+        let best = processors.into_iter().min_by_key(|device| device.id.backend == Backend::Cpu);
+        best.ok_or_else(|| Self::list(&[*selector]).lacks(selector))
+    }
+
+    fn lacks(&self, selector: &Selector) -> Error {
+        let missing = self.missing.iter().rfind(|missing| selector.covers(missing.backend));
+        let advice = missing.map_or("`fieldbench devices` lists them.", |missing| &missing.advice);
+        Error::Input(format!("there is no device `{selector}`. {advice}"))
     }
 }
 

@@ -1,10 +1,11 @@
 //! OpenCL and CUDA behind one trait. Nothing here knows of workloads.
 
+mod apis;
+mod buffers;
 mod cache;
 mod cuda;
 mod info;
 mod inventory;
-pub mod nvrtc;
 mod opencl;
 mod plan;
 mod probes;
@@ -14,8 +15,10 @@ mod session;
 mod signature;
 mod source;
 mod steps;
+mod transfer;
 
 use std::{
+    ops::Range,
     sync::LazyLock,
     time::{Duration, Instant},
 };
@@ -23,10 +26,12 @@ use std::{
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder, prelude::*};
 use serde::{Deserialize, Serialize};
 
-pub use info::{Backend, DeviceId, DeviceInfo};
+pub use apis::Backend;
+pub use cuda::nvrtc;
+pub use info::{DeviceId, DeviceInfo};
 pub use inventory::Inventory;
 pub(crate) use inventory::host;
-pub use plan::{Arg, HostSteps, Launch, Part, Plan, Work};
+pub use plan::{Arg, HostSteps, Launch, Part, Plan, Table, Work};
 pub use probes::Ceilings;
 pub(crate) use probes::flush_bytes;
 pub use selector::Selector;
@@ -37,8 +42,19 @@ pub use signature::{Element, Parameter, Passing, Signature};
 pub use source::Program;
 pub(crate) use source::embedded_fingerprint;
 pub use steps::Steps;
+pub use transfer::{Input, Output};
 
 use crate::{Error, Result};
+
+/// The pinned stretches of host memory that copies go through.
+const STAGES: usize = 4;
+const STAGE_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy)]
+enum Direction {
+    ToDevice,
+    ToHost,
+}
 
 /// A GPU API on one device. Programs, kernels and buffers go by numbers that it gives out.
 trait Device: Send {
@@ -53,8 +69,28 @@ trait Device: Send {
     /// A buffer that is a stretch of another, and must be freed before it.
     fn view(&mut self, buffer: usize, offset: usize, bytes: usize) -> Result<usize>;
     fn free(&mut self, buffer: usize) -> Result<()>;
-    fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()>;
-    fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()>;
+    /// A stage's memory, once its last copy has ended.
+    fn stage(&mut self, stage: usize) -> Result<&mut [u8]>;
+    /// Queues a copy between the start of a stage and a stretch of a buffer.
+    fn start_copy(
+        &mut self,
+        stage: usize,
+        direction: Direction,
+        buffer: usize,
+        bytes: Range<usize>,
+    ) -> Result<()>;
+    /// Lends the start of a processor's buffer, which needs no stage.
+    fn map(
+        &mut self,
+        _buffer: usize,
+        _bytes: usize,
+        _direction: Direction,
+        _visit: &mut dyn FnMut(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        Err(Error::Unsupported("this API does not run on processors".into()))
+    }
+    /// Waits for all that is queued.
+    fn finish(&mut self) -> Result<()>;
     fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()>;
     /// Copies a stretch to the same place in another buffer.
     fn copy(&mut self, from: usize, to: usize, offset: usize, bytes: usize) -> Result<()>;

@@ -1,4 +1,8 @@
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::{
+    borrow::Cow,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use super::{DeviceInfo, Program, Steps};
 use crate::{Block, Error, Result};
@@ -10,10 +14,7 @@ const MAX_GROUPS: u64 = i32::MAX as u64;
 #[derive(Default)]
 pub struct Plan {
     pub programs: Vec<Program>,
-    /// Constants that are uploaded beside the inputs. One that the last plan had too stays in place.
-    pub tables: Vec<Arc<Block>>,
-    /// The sizes of the first tables, as long as those are keys that have yet to be made.
-    pub awaited_keys: Vec<usize>,
+    pub tables: Vec<Table>,
     /// The sizes in bytes of working buffers, whose contents start undefined.
     pub scratch: Vec<usize>,
     /// With any of these, the output starts as a copy of the first input, and is worked on in place.
@@ -23,6 +24,26 @@ pub struct Plan {
     pub host: Option<HostSteps>,
     /// `None` where nobody has counted.
     pub work: Option<Work>,
+}
+
+/// Constants beside the inputs. They are made once the plan is to run, so that planning is quick, and
+/// stay on the device as long as anything holds their block.
+pub struct Table {
+    pub bytes: usize,
+    /// It follows from the inputs, so the user of an emitted file brings their own.
+    pub is_key: bool,
+    #[allow(clippy::type_complexity)]
+    make: Box<dyn Fn(&[&[u8]]) -> Arc<Block> + Send + Sync>,
+    made: OnceLock<Arc<Block>>,
+}
+
+impl Table {
+    /// Only a key needs the inputs, and only at the first call.
+    pub fn contents(&self, inputs: &[&[u8]]) -> &Arc<Block> {
+        let block = self.made.get_or_init(|| (self.make)(inputs));
+        assert_eq!(block.len(), self.bytes, "the table has another size than was planned");
+        block
+    }
 }
 
 /// Runs a whole plan, and leaves its result in the output.
@@ -125,22 +146,35 @@ impl Plan {
     }
 
     /// The argument that stands for the new table.
-    pub fn add_table(&mut self, table: impl Into<Arc<Block>>) -> Arg {
-        self.tables.push(table.into());
+    pub fn add_table<B: Into<Arc<Block>>>(
+        &mut self,
+        bytes: usize,
+        make: impl Fn() -> B + Send + Sync + 'static,
+    ) -> Arg {
+        let make = Box::new(move |_: &[&[u8]]| make().into());
+        self.tables.push(Table { bytes, is_key: false, make, made: OnceLock::new() });
         Arg::Table(self.tables.len() - 1)
     }
 
-    /// A table that the problem's `keys` supplies once the plan is to run. These come first.
-    pub fn add_key(&mut self, bytes: usize) -> Arg {
-        self.awaited_keys.push(bytes);
-        self.add_table(Block::default())
+    /// A table that is at hand.
+    pub fn add_block(&mut self, block: Block) -> Arg {
+        let block = Arc::new(block);
+        self.add_table(block.len(), move || block.clone())
     }
 
-    pub(crate) fn supply_keys(&mut self, make: impl FnOnce() -> Vec<Arc<Block>>) {
-        if !self.awaited_keys.is_empty() {
-            self.tables.splice(..self.awaited_keys.len(), make());
-            self.awaited_keys.clear();
-        }
+    /// A table that follows from the problem's inputs.
+    pub fn add_key(
+        &mut self,
+        bytes: usize,
+        make: impl Fn(&[&[u8]]) -> Arc<Block> + Send + Sync + 'static,
+    ) -> Arg {
+        self.tables.push(Table {
+            bytes,
+            is_key: true,
+            make: Box::new(make),
+            made: OnceLock::new(),
+        });
+        Arg::Table(self.tables.len() - 1)
     }
 
     /// The argument that stands for the new buffer.
@@ -158,10 +192,7 @@ impl Plan {
 
     /// The sizes of the buffers that the plan needs beyond the inputs and the output.
     pub fn own_buffer_bytes(&self) -> impl Iterator<Item = usize> {
-        self.tables
-            .iter()
-            .map(|table| table.len())
-            .chain(self.awaited_keys.iter().chain(&self.scratch).copied())
+        self.tables.iter().map(|table| table.bytes).chain(self.scratch.iter().copied())
     }
 
     /// Refuses a plan that is beyond the limits that the device states.

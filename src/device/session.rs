@@ -1,44 +1,34 @@
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     ops::Range,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    Arg, Backend, Call, CallArg, Device, DeviceInfo, Hold, HostSteps, Launch, Plan, Program,
+    Arg, Call, CallArg, Device, DeviceInfo, Hold, HostSteps, Input, Launch, Output, Plan, Program,
     Resources,
-    cuda::Cuda,
-    opencl::OpenCl,
+    buffers::Buffers,
     probes::Probes,
     steps::{Manner, Steps},
 };
-use crate::{Block, Error, Result};
+use crate::{Error, Result};
 
 /// With more programs than this, all are dropped before the next one is built.
 const MOST_PROGRAMS: usize = 256;
 
-/// Runs plans on one device, and builds or allocates only what the last plan did not have.
+/// Runs plans on one device, and builds or allocates only what it does not hold yet.
 pub struct Session {
     pub(super) device: Box<dyn Device>,
-    pub(super) info: DeviceInfo,
+    pub info: DeviceInfo,
     programs: HashMap<Program, Built>,
-    /// The output, and then the inputs.
-    data: Vec<Buffer>,
-    tables: Vec<(Arc<Block>, Buffer)>,
-    scratch: Vec<Buffer>,
-    parts: Vec<Buffer>,
+    pub(super) buffers: Buffers,
+    output_bytes: usize,
+    pub(super) last_stage: usize,
     pub(super) calls: Vec<Call>,
     pub(super) host: Option<HostSteps>,
     pub(super) probes: Probes,
-}
-
-#[derive(Clone, Copy)]
-struct Buffer {
-    id: usize,
-    bytes: usize,
 }
 
 struct Built {
@@ -48,104 +38,63 @@ struct Built {
     kernels: HashMap<String, usize>,
 }
 
-const OUTPUT: usize = 0;
-
 impl Session {
     pub fn open(info: &DeviceInfo) -> Result<Self> {
-        let device: Box<dyn Device> = match info.id.backend {
-            Backend::Cuda => Box::new(Cuda::open(info)?),
-            _ => Box::new(OpenCl::open(info)?),
-        };
+        let api = info.id.backend.api();
+        let api =
+            api.ok_or_else(|| Error::Unsupported(format!("`{}` runs no kernels", info.id)))?;
         Ok(Self {
-            device,
+            device: (api.open)(info)?,
             info: info.clone(),
             programs: HashMap::new(),
-            data: Vec::new(),
-            tables: Vec::new(),
-            scratch: Vec::new(),
-            host: None,
-            parts: Vec::new(),
+            buffers: Buffers::default(),
+            output_bytes: 0,
+            last_stage: 0,
             calls: Vec::new(),
+            host: None,
             probes: Probes::default(),
         })
     }
 
-    /// Makes the inputs resident, beside room for the output. Returns how long the copies took.
-    pub fn load_data(&mut self, inputs: &[&[u8]], output_bytes: usize) -> Result<Duration> {
-        let sizes = [output_bytes].into_iter().chain(inputs.iter().map(|input| input.len()));
-        if !sizes.clone().eq(self.data.iter().map(|buffer| buffer.bytes)) {
-            self.free_data()?;
-            for bytes in sizes {
-                self.data.push(Buffer { id: self.device.allocate(bytes)?, bytes });
-            }
-        }
-        let start = Instant::now();
-        for (buffer, bytes) in self.data[OUTPUT + 1..].iter().zip(inputs) {
-            self.device.write(buffer.id, bytes)?;
-        }
-        Ok(start.elapsed())
+    /// Starts to make the inputs resident, beside room for the output.
+    pub fn load_inputs(&mut self, inputs: &[Input<'_>], output_bytes: usize) -> Result<()> {
+        self.reserve_data([output_bytes].into_iter().chain(inputs.iter().map(Input::bytes)))?;
+        self.output_bytes = output_bytes;
+        let mut inputs = inputs.iter().enumerate();
+        inputs.try_for_each(|(index, input)| self.upload(self.buffer(Arg::Input(index), 0), input))
     }
 
-    /// Builds the plan's kernels and readies them to run on the resident data.
-    pub fn load_plan(&mut self, plan: &Plan) -> Result<()> {
-        self.calls.clear();
+    /// As `load_inputs`, but waits for the copies, and returns how long they took.
+    pub fn load_data(&mut self, inputs: &[&[u8]], output_bytes: usize) -> Result<Duration> {
+        self.reserve_data(
+            [output_bytes].into_iter().chain(inputs.iter().map(|input| input.len())),
+        )?;
+        let (inputs, start) = (inputs.iter().map(|input| Input::copy(input)), Instant::now());
+        self.load_inputs(&Vec::from_iter(inputs), output_bytes)?;
+        self.device.finish().map(|()| start.elapsed())
+    }
+
+    /// Builds the plan's kernels and readies them to run on the resident data. Only a plan's keys
+    /// need `inputs`.
+    pub fn load_plan(&mut self, plan: &Plan, inputs: &[&[u8]]) -> Result<()> {
         self.build(&plan.programs)?;
-        self.load_tables(&plan.tables)?;
-        let has_room = |(index, &bytes)| {
-            self.scratch.get(index).is_some_and(|room: &Buffer| room.bytes >= bytes)
-        };
-        if !plan.scratch.iter().enumerate().all(has_room) {
-            self.scratch.drain(..).try_for_each(|buffer| self.device.free(buffer.id))?;
-            for &bytes in &plan.scratch {
-                self.scratch.push(Buffer { id: self.device.allocate(bytes)?, bytes });
-            }
-        }
-        self.parts.drain(..).try_for_each(|buffer| self.device.free(buffer.id))?;
+        self.reserve_for(plan, inputs)?;
         if !plan.parts.is_empty() {
-            self.restore(0..self.data[OUTPUT].bytes)?;
+            self.restore(0..self.output_bytes)?;
         }
-        for part in &plan.parts {
-            let (output, bytes) = (self.data[OUTPUT].id, part.bytes.len());
-            self.parts
-                .push(Buffer { id: self.device.view(output, part.bytes.start, bytes)?, bytes });
+        // A program takes long to hash, and many launches share one.
+        let mut kernels = HashMap::new();
+        for launch in &plan.launches {
+            let kernel = match kernels.entry((launch.program, &launch.kernel)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    *new.insert(self.kernel(&plan.programs[launch.program], &launch.kernel)?)
+                }
+            };
+            self.calls.push(self.resolve(launch, kernel));
         }
-        let calls = plan.launches.iter().map(|launch| self.resolve(launch, plan));
-        self.calls = calls.collect::<Result<_>>()?;
         self.host = plan.host.clone();
         Ok(())
-    }
-
-    /// Keeps the leading tables that are the same as before.
-    fn load_tables(&mut self, tables: &[Arc<Block>]) -> Result<()> {
-        let kept = self
-            .tables
-            .iter()
-            .zip(tables)
-            .take_while(|((held, _), table)| Arc::ptr_eq(held, table) || held[..] == table[..])
-            .count();
-        self.tables.drain(kept..).try_for_each(|(_, buffer)| self.device.free(buffer.id))?;
-        for table in &tables[kept..] {
-            let id = self.device.allocate(table.len())?;
-            self.tables.push((table.clone(), Buffer { id, bytes: table.len() }));
-            self.device.write(id, table)?;
-        }
-        Ok(())
-    }
-
-    /// The device's number for a buffer, which must have that many bytes.
-    pub(super) fn buffer(&self, arg: Arg, bytes: usize) -> usize {
-        let buffer = match arg {
-            Arg::Output => self.data[OUTPUT],
-            Arg::Input(index) => self.data[OUTPUT + 1 + index],
-            Arg::Table(index) => self.tables[index].1,
-            Arg::Scratch(index) => self.scratch[index],
-            Arg::Part(index) => self.parts[index],
-            Arg::Word(_) | Arg::Scalar { .. } | Arg::Local(_) => {
-                panic!("the argument is no buffer")
-            }
-        };
-        assert!(bytes <= buffer.bytes, "the buffer is too short");
-        buffer.id
     }
 
     /// Builds those of the programs that are new. One that does not compile fails when it is used.
@@ -180,30 +129,28 @@ impl Session {
             .sum()
     }
 
-    fn resolve(&mut self, launch: &Launch, plan: &Plan) -> Result<Call> {
-        let built =
-            self.programs.get_mut(&plan.programs[launch.program]).expect("the plan is built");
-        let kernel = match built.kernels.get(&*launch.kernel) {
-            Some(&kernel) => kernel,
-            None => {
-                let kernel = self
-                    .device
-                    .kernel(built.outcome.clone().map_err(Error::Build)?, &launch.kernel)?;
-                *built.kernels.entry(launch.kernel.to_string()).or_insert(kernel)
-            }
-        };
+    fn kernel(&mut self, program: &Program, name: &str) -> Result<usize> {
+        let built = self.programs.get_mut(program).expect("the plan is built");
+        if let Some(&kernel) = built.kernels.get(name) {
+            return Ok(kernel);
+        }
+        let kernel = self.device.kernel(built.outcome.clone().map_err(Error::Build)?, name)?;
+        Ok(*built.kernels.entry(name.into()).or_insert(kernel))
+    }
+
+    fn resolve(&self, launch: &Launch, kernel: usize) -> Call {
         let args = launch.args.iter().map(|&arg| match arg {
             Arg::Word(value) => CallArg::Value(value, 8),
             Arg::Scalar { bits, bytes } => CallArg::Value(bits, bytes),
             Arg::Local(bytes) => CallArg::Local(bytes),
             buffer => CallArg::Buffer(self.buffer(buffer, 0)),
         });
-        Ok(Call {
+        Call {
             kernel,
             groups: launch.groups.map(|groups| groups as u32),
             group_size: launch.group_size,
             args: args.collect(),
-        })
+        }
     }
 
     /// Runs the loaded plan a launch at a time. `running` is told `false` while the driver may be
@@ -218,12 +165,12 @@ impl Session {
             return Ok(self.device.run(&self.calls, repeats, Hold::No)?.device_time);
         }
         let start = Instant::now();
-        (0..repeats).try_for_each(|_| self.time_stages().map(drop))?;
+        (0..repeats).try_for_each(|_| self.start().map(drop))?;
         Ok(Some(start.elapsed()))
     }
 
-    /// Runs a plan that has steps on the host.
-    pub fn time_stages(&mut self) -> Result<IndexMap<&'static str, Duration>> {
+    /// Runs the plan, and need not wait for its last launches. Returns the stages that it names.
+    pub fn start(&mut self) -> Result<IndexMap<&'static str, Duration>> {
         Steps::walk(self, Manner::Queued)
     }
 
@@ -249,25 +196,25 @@ impl Session {
 
     /// Copies a stretch of the first input over the output.
     pub fn restore(&mut self, bytes: Range<usize>) -> Result<()> {
-        self.device.copy(self.data[OUTPUT + 1].id, self.data[OUTPUT].id, bytes.start, bytes.len())
+        let [from, to] = [Arg::Input(0), Arg::Output].map(|arg| self.buffer(arg, bytes.end));
+        self.device.copy(from, to, bytes.start, bytes.len())
     }
 
     pub fn fill_output(&mut self, byte: u8) -> Result<()> {
-        self.device.fill(self.data[OUTPUT].id, byte, self.data[OUTPUT].bytes)
+        self.device.fill(self.buffer(Arg::Output, 0), byte, self.output_bytes)
+    }
+
+    /// Reads the start of a buffer, once all launches have ended.
+    pub fn read<T: Send>(
+        &mut self,
+        from: Arg,
+        form: &Output<'_, T>,
+        results: &mut [T],
+    ) -> Result<()> {
+        self.download(self.buffer(from, results.len() * form.record_bytes), form, results)
     }
 
     pub fn read_output(&mut self, output: &mut [u8]) -> Result<()> {
-        self.device.read(self.data[OUTPUT].id, output)
-    }
-
-    pub fn free_buffers(&mut self) -> Result<()> {
-        self.free_data().and_then(|()| self.load_tables(&[]))
-    }
-
-    fn free_data(&mut self) -> Result<()> {
-        self.calls.clear();
-        let mut buffers =
-            self.parts.drain(..).chain(self.scratch.drain(..)).chain(self.data.drain(..));
-        buffers.try_for_each(|buffer| self.device.free(buffer.id))
+        self.read(Arg::Output, &Output::copy(), output)
     }
 }

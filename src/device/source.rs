@@ -94,19 +94,15 @@ impl Program {
     /// One self-contained translation unit. The defines stand in the text, because on the command
     /// line they would also reach NVRTC's built-in header.
     pub fn source(&self, backend: Backend) -> String {
-        let mut text = self.definitions();
-        match (&self.text, backend) {
-            (Some(own), _) => {
+        let (mut text, api) = (self.definitions(), backend.source_api());
+        match &self.text {
+            Some(own) => {
                 if self.has_dialect {
-                    append_file(
-                        &mut text,
-                        if backend == Backend::Cuda { "cuda/dialect.cuh" } else { "cl/dialect.cl" },
-                    );
+                    append_file(&mut text, api.dialect);
                 }
                 append_lines(&mut text, self.family, own);
             }
-            (None, Backend::Cuda) => append_file(&mut text, &format!("cuda/{}.cu", self.family)),
-            (None, _) => append_file(&mut text, &format!("cl/{}.cl", self.family)),
+            None => append_file(&mut text, &(api.family_file)(self.family)),
         }
         text
     }

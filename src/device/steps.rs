@@ -7,7 +7,7 @@ use std::{
 
 use indexmap::IndexMap;
 
-use super::{Arg, Call, CallArg, Hold, Session};
+use super::{Arg, Call, CallArg, Hold, Input, Output, Session};
 use crate::Result;
 
 /// How each launch is made.
@@ -67,14 +67,13 @@ impl<'a> Steps<'a> {
 
     /// Reads the start of a buffer, once all launches have ended.
     pub fn read(&mut self, buffer: Arg, bytes: &mut [u8]) -> Result<()> {
-        let buffer = self.session.buffer(buffer, bytes.len());
-        self.session.device.read(buffer, bytes)
+        self.session.read(buffer, &Output::copy(), bytes)
     }
 
     /// Writes the start of a buffer, once all launches have ended.
     pub fn write(&mut self, buffer: Arg, bytes: &[u8]) -> Result<()> {
         let buffer = self.session.buffer(buffer, bytes.len());
-        self.session.device.write(buffer, bytes)
+        self.session.upload(buffer, &Input::copy(bytes))
     }
 
     /// Puts the time since the last stage ended down to this one.

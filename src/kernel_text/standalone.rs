@@ -15,11 +15,11 @@ pub fn standalone(title: &str, layout: &Layout, plan: &Plan, backend: Backend) -
     let mut header = format!("{title}\n\nBuffers, with words in little-endian order:\n");
     let inputs =
         layout.input_bytes.iter().enumerate().map(|(index, &bytes)| (Arg::Input(index), bytes, ""));
-    let tables =
-        plan.tables.iter().enumerate().map(|(index, table)| match plan.awaited_keys.get(index) {
-            Some(&bytes) => (Arg::Table(index), bytes as u64, ", a key of yours"),
-            None => (Arg::Table(index), table.len() as u64, ", in hex at the end of this file"),
-        });
+    let tables = plan.tables.iter().enumerate().map(|(index, table)| {
+        let remark =
+            if table.is_key { ", a key of yours" } else { ", in hex at the end of this file" };
+        (Arg::Table(index), table.bytes as u64, remark)
+    });
     let scratch = plan
         .scratch
         .iter()
@@ -44,8 +44,7 @@ pub fn standalone(title: &str, layout: &Layout, plan: &Plan, backend: Backend) -
         header +=
             "The host has steps between these launches, which the buffers' description gives.\n";
     }
-    header +=
-        if backend == Backend::Cuda { "\nCompile as C++17." } else { "\nCompile as OpenCL C 1.2." };
+    let _ = write!(header, "\nCompile as {}.", backend.language());
     if let Some(limit) = plan.programs.iter().filter_map(|program| program.max_registers).max() {
         let _ = write!(header, " On an NVIDIA card, allow it {limit} registers.");
     }
@@ -55,8 +54,8 @@ pub fn standalone(title: &str, layout: &Layout, plan: &Plan, backend: Backend) -
     for (index, program) in plan.programs.iter().enumerate() {
         text += &isolated(&program.source(backend), &suffix(index));
     }
-    for (index, table) in plan.tables.iter().enumerate() {
-        for bytes in table.chunks(TABLE_BYTES_A_LINE) {
+    for (index, table) in plan.tables.iter().enumerate().filter(|(_, table)| !table.is_key) {
+        for bytes in table.contents(&[]).chunks(TABLE_BYTES_A_LINE) {
             let _ = writeln!(text, "// table{index} {}", data_encoding::HEXLOWER.encode(bytes));
         }
     }

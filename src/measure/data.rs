@@ -17,7 +17,7 @@ use crate::{
     block::POISON,
     device::{Backend, DeviceInfo, Program, flush_bytes, host},
     results::{Cache, Case, Verified},
-    workloads::Problem,
+    workloads::{Finding, Problem},
 };
 
 /// A reference that takes longer on all cores gives way to a sampled check.
@@ -91,9 +91,9 @@ impl Data {
     pub fn verdict(&mut self, agreed: Option<&[u64]>) -> Result<Verdict, String> {
         let (problem, inputs) = (&*self.problem, Block::views(&self.inputs));
         if let Some(judge) = problem.judge() {
-            return judge
-                .verdict(&inputs, &self.output, self.expected.as_deref())
-                .map(Verdict::alone);
+            return judge.verdict(&inputs, &self.output, self.expected.as_deref()).map(
+                |Finding { verified, figures }| Verdict { figures, ..Verdict::alone(verified) },
+            );
         }
         let layout = problem.layout();
         // A sample of one record is the whole.

@@ -22,18 +22,13 @@ use crate::{
 pub type Running<'a> = &'a mut dyn FnMut(bool);
 
 pub struct Desk {
-    pub info: DeviceInfo,
     pub session: Session,
     monitor: Option<Monitor>,
 }
 
 impl Desk {
     pub fn open(device: &DeviceInfo) -> Result<Self> {
-        Ok(Self {
-            info: device.clone(),
-            session: Session::open(device)?,
-            monitor: Monitor::of(device),
-        })
+        Ok(Self { session: Session::open(device)?, monitor: Monitor::of(device) })
     }
 
     pub fn changed_parts(&mut self, plan: &Plan, data: &mut Data) -> Result<Vec<Range<usize>>> {
@@ -55,7 +50,7 @@ impl Desk {
     ) -> Result<()> {
         let mut expected = data.expected.take().unwrap_or_else(|| Block::zeroed(data.output.len()));
         data.expected_from.clear();
-        self.session.load_plan(&plan)?;
+        self.session.load_plan(&plan, &Block::views(&data.inputs))?;
         self.session.first_run(running)?;
         running(false);
         self.session.read_output(&mut expected)?;
@@ -70,10 +65,13 @@ impl Desk {
         changed: &[Range<usize>],
         running: Running<'_>,
     ) -> Result<Samples> {
-        let Self { info, session, monitor } = self;
+        let Self { session, monitor } = self;
         let batches = changed.is_empty() && cache == Cache::Warm;
-        let timer =
-            Timer { tick_ns: info.timer_resolution_ns, batches, holds: session.needs_hold() };
+        let timer = Timer {
+            tick_ns: session.info.timer_resolution_ns,
+            batches,
+            holds: session.needs_hold(),
+        };
         let mut last_sign_of_life = Instant::now();
         let mut samples = take_turn(turn, timer, |repeats, is_held| {
             if last_sign_of_life.elapsed() > Duration::from_millis(20) {
@@ -117,8 +115,7 @@ impl Desk {
             }
             _ => None,
         };
-        let stages =
-            if plan.host.is_some() { self.session.time_stages()? } else { Default::default() };
+        let stages = if plan.host.is_some() { self.session.start()? } else { Default::default() };
         Ok(Details {
             figures: stages
                 .iter()

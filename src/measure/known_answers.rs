@@ -45,13 +45,12 @@ pub fn verify(engine: &mut Engine, check: &Check) -> Vec<(Tuning, Result<(), Fai
 
     let mut output = Block::zeroed(expected.len());
     let mut try_tuning = |tuning| {
-        let mut plan = check.problem.fitting_plan(tuning, &device)?;
-        plan.supply_keys(|| check.problem.keys(&inputs));
+        let plan = check.problem.fitting_plan(tuning, &device)?;
         // Buffers of just the right sizes let a sanitizer see every stray access.
         session.free_buffers()?;
         session.load_data(&inputs, output.len())?;
         session.fill_output(POISON)?;
-        session.load_plan(&plan)?;
+        session.load_plan(&plan, &inputs)?;
         session.run(1)?;
         session.read_output(&mut output)?;
         let difference = match judge {

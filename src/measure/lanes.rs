@@ -1,6 +1,6 @@
 //! Runs a problem on several cards at once, and on anything that shares hardware in turn.
 
-use std::thread;
+use std::{thread, time::Duration};
 
 use indexmap::IndexMap;
 
@@ -31,17 +31,18 @@ impl<'a, E: Executor + Default + Send> Lanes<'a, E> {
             .cloned()
             .collect();
         let Runner { options, selectors, ceilings, .. } = first;
-        let others = (1..cards.len()).map(|_| Runner {
-            executor: E::default(),
-            options,
-            selectors,
-            ceilings,
-        });
+        let others =
+            (1..cards.len()).map(|_| Runner::new(E::default(), options, selectors, ceilings));
         Self {
             alone,
             runners: [first].into_iter().chain(others).collect(),
             cards: cards.into_values().collect(),
         }
+    }
+
+    /// Of the runner that sampled longest, since cards work side by side.
+    pub fn time_sampling(&self) -> Duration {
+        self.runners.iter().map(|runner| runner.time_sampling).max().unwrap_or_default()
     }
 
     pub fn run(&mut self, cases: &ProblemCases, observer: &dyn Observer) -> Result<()> {

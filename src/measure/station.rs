@@ -116,8 +116,7 @@ impl Station {
             desk.session.fill_output(POISON)?;
             self.resident_on = Some(device.id);
         }
-        prepared.plan.supply_keys(|| data.problem.keys(&Block::views(&data.inputs)));
-        desk.session.load_plan(&prepared.plan)?;
+        desk.session.load_plan(&prepared.plan, &Block::views(&data.inputs))?;
         if prepared.changed.is_none() || run.turn.is_none() {
             desk.session.first_run(running)?;
             running(false);
@@ -155,19 +154,19 @@ impl Station {
         let start = Instant::now();
         desk.session.read_output(&mut data.output)?;
         let download = Some(start.elapsed());
-        let reference =
-            data.problem.judge().map(|judge| judge.reference_plan(&data.case.tuning, &desk.info));
-        if let Some(plan) = reference.transpose()?.flatten() {
+        let reference = (data.problem.judge())
+            .map(|judge| judge.reference_plan(&data.case.tuning, &desk.session.info));
+        let verdict = match reference.transpose()?.flatten() {
+            None => data.verdict(agreed),
             // The reference's output in groups of another size will do, if it agrees.
-            if data.expected_from != plan.programs || data.verdict(None).is_err() {
-                desk.run_reference(plan, data, running)?;
-            }
-        }
-        let verdict = data.verdict(agreed).map_err(wrong)?;
-        Ok(Verdict {
-            download,
-            figures: data.problem.figures(&Block::views(&data.inputs), &data.output),
-            ..verdict
-        })
+            Some(plan) => match (data.expected_from == plan.programs).then(|| data.verdict(agreed))
+            {
+                Some(Ok(verdict)) => Ok(verdict),
+                _ => desk.run_reference(plan, data, running).map(|()| data.verdict(agreed))?,
+            },
+        };
+        let mut verdict = verdict.map_err(wrong)?;
+        verdict.figures.extend(data.problem.figures());
+        Ok(Verdict { download, ..verdict })
     }
 }

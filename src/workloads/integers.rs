@@ -14,48 +14,78 @@ pub fn write_integer(digits: &mut [u32], value: &BigUint) {
     digits.fill_with(|| given.next().unwrap_or(0));
 }
 
-/// Refuses a number of more than `bits` bits, and a far longer one before converting it.
-pub fn parse_integer(number: Number<'_>, bits: u64) -> Option<BigUint> {
-    let (digits, radix) = number.digits();
-    let digits = digits.trim_start_matches('0');
-    match digits.len() as u64 {
-        0 => Some(BigUint::ZERO),
-        length if length > bits => None,
-        _ => BigUint::parse_bytes(digits.as_bytes(), radix).filter(|value| value.bits() <= bits),
+/// Appends the number as that many digits, or returns `None` if it is too large for them.
+pub fn parse_digits<'a>(
+    number: Number<'_>,
+    count: usize,
+    words: &'a mut Vec<u32>,
+) -> Option<&'a [u32]> {
+    let start = words.len();
+    words.resize(start + count, 0);
+    let (place, (text, radix)) = (&mut words[start..], number.digits());
+    let text = text.trim_start_matches('0');
+    if count <= 2 || text.len() <= 16 {
+        let word = number.to_u64().filter(|&word| count > 1 || word >> 32 == 0)?;
+        place.iter_mut().zip([word as u32, (word >> 32) as u32]).for_each(|(to, half)| *to = half);
+    } else {
+        // A far longer number is refused before it is converted.
+        let value = BigUint::parse_bytes(
+            Some(text).filter(|text| text.len() <= 10 * count)?.as_bytes(),
+            radix,
+        )?;
+        write_integer(place, &Some(value).filter(|value| value.bits() <= 32 * count as u64)?);
+    }
+    Some(place)
+}
+
+pub fn push_decimal(text: &mut Vec<u8>, digits: &[u32]) {
+    let digits = &digits[..digits.iter().rposition(|&digit| digit != 0).map_or(0, |top| top + 1)];
+    let short = || digits.iter().rev().fold(0, |above, &digit| above << 32 | u128::from(digit));
+    match digits.len() {
+        0..=2 => text.extend_from_slice(itoa::Buffer::new().format(short() as u64).as_bytes()),
+        3..=4 => text.extend_from_slice(itoa::Buffer::new().format(short()).as_bytes()),
+        _ => text.extend_from_slice(BigUint::from_slice(digits).to_str_radix(10).as_bytes()),
     }
 }
 
-/// Writes the number, and says whether it fits. One that fits a word needs no big integer.
-pub fn parse_digits(number: Number<'_>, digits: &mut [u32]) -> bool {
-    if digits.len() > 2 {
-        let value = parse_integer(number, 32 * digits.len() as u64);
-        return value.map(|value| write_integer(digits, &value)).is_some();
+/// Appends the numbers, with spaces between them.
+pub fn push_decimals<'a>(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = &'a [u32]>) {
+    for digits in numbers {
+        push_decimal(text, digits);
+        text.push(b' ');
     }
-    number.to_u64().is_some_and(|word| {
-        let halves = [word as u32, (word >> 32) as u32];
-        digits.copy_from_slice(&halves[..digits.len()]);
-        halves[digits.len()..].iter().all(|&half| half == 0)
-    })
+    text.pop();
 }
 
-pub fn decimal(digits: &[u32]) -> String {
-    match *digits {
-        [only] => only.to_string(),
-        [low, high] => (u64::from(high) << 32 | u64::from(low)).to_string(),
-        _ => BigUint::from_slice(digits).to_string(),
-    }
-}
-
-/// Prints a line for each of `count` records. `line` is called on all cores.
+/// Prints a line for each record of `length` digits. `push` gets its index, on all cores.
 pub fn print_lines(
     out: &mut dyn Write,
-    count: usize,
-    line: impl Fn(usize) -> String + Sync,
+    (digits, length): (&[u32], usize),
+    push: impl Fn(&mut Vec<u8>, usize, &[u32]) + Sync,
 ) -> Result<()> {
-    const LINES_AT_ONCE: usize = 1 << 14;
-    (0..count).step_by(LINES_AT_ONCE).try_for_each(|start| {
-        let indices = (start..count.min(start + LINES_AT_ONCE)).into_par_iter();
-        let text: String = indices.map(|index| line(index) + "\n").collect();
-        out.write_all(text.as_bytes()).about("standard output")
-    })
+    const STRETCHES: usize = 64;
+    let lines = (1usize << 13).div_ceil(length);
+    for (part, digits) in digits.chunks(STRETCHES * lines * length).enumerate() {
+        let texts = digits.par_chunks(lines * length).enumerate().map(|(stretch, digits)| {
+            let (first, mut text) =
+                ((part * STRETCHES + stretch) * lines, Vec::with_capacity(11 * digits.len()));
+            for (index, record) in (first..).zip(digits.chunks(length)) {
+                push(&mut text, index, record);
+                text.push(b'\n');
+            }
+            text
+        });
+        texts
+            .collect::<Vec<_>>()
+            .iter()
+            .try_for_each(|text| out.write_all(text))
+            .about("standard output")?;
+    }
+    Ok(())
+}
+
+/// Prints `width` words a line.
+pub fn print_words(out: &mut dyn Write, words: &[u64], width: usize) -> Result<()> {
+    let records = (bytemuck::cast_slice(words), 2 * width);
+    print_lines(out, records, |text, _, record| push_decimals(text, record.chunks(2)))
 }

@@ -122,15 +122,23 @@ impl Key {
         Self::new(name, help, Kind::Word(words.to_vec()), default)
     }
 
+    /// One of an enum's variants, of which the first is the default.
+    pub fn choice<T: strum::VariantNames>(name: &'static str, help: &'static str) -> Self {
+        Self::word(name, help, T::VARIANTS)
+    }
+
+    pub fn number(name: &'static str, help: &'static str, kind: Kind, default: u64) -> Self {
+        Self::new(name, help, kind, Some(Value::Number(default)))
+    }
+
     /// A size of the input.
     pub fn size(name: &'static str, help: &'static str, kind: Kind, default: u64) -> Self {
-        let key = Self::new(name, help, kind, Some(Value::Number(default)));
-        Self { from_input: true, ..key }
+        Self { from_input: true, ..Self::number(name, help, kind, default) }
     }
 
     pub fn chain() -> Self {
         let kind = Kind::Size { min: 1, max: 1 << 20 };
-        Self::new("chain", "dependent operations on each element", kind, Some(Value::Number(1)))
+        Self::number("chain", "dependent operations on each element", kind, 1)
     }
 
     /// The first word is the default.
@@ -167,6 +175,11 @@ impl Settings {
     pub fn parse<T: FromStr>(&self, key: &str) -> Result<T> {
         let value = self.get(key).and_then(|value| value.to_string().parse().ok());
         value.ok_or_else(|| Error::Input(format!("`{key}` is missing or not valid")))
+    }
+
+    /// Whether the key is set, to a value that passes the test.
+    pub fn is<T: FromStr>(&self, key: &str, test: impl FnOnce(T) -> bool) -> bool {
+        self.parse(key).is_ok_and(test)
     }
 }
 

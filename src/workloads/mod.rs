@@ -4,9 +4,9 @@ pub mod curve;
 pub(crate) mod custom;
 pub mod field;
 pub mod fixnum;
-mod goldilocks;
 mod integers;
 mod keys;
+mod memo;
 pub mod merkle;
 pub mod ntt;
 mod problem;
@@ -21,7 +21,7 @@ pub mod zkmatmul;
 use std::{io::Write, sync::OnceLock};
 
 pub use keys::{Key, Kind, Settings, Tuning, Value};
-pub use problem::{Judge, Layout, Problem};
+pub use problem::{Figure, Finding, Judge, Layout, Problem};
 pub use records::Records;
 
 use crate::{Block, Engine, Error, Result, device::DeviceInfo};
@@ -63,6 +63,10 @@ pub fn all_keys(workload: &dyn Workload) -> Vec<Key> {
     keys
 }
 
+fn group_sweep(device: &DeviceInfo) -> Vec<Value> {
+    device.group_size_sweep().into_iter().map(|size| Value::Number(size.into())).collect()
+}
+
 /// A family of problems, as configs and the command line see it.
 pub trait Workload: Sync {
     /// What configs call it.
@@ -88,7 +92,7 @@ pub trait Workload: Sync {
 
     /// The values of `work_group_size` for a config that names none.
     fn group_sweep(&self, _settings: &Settings, device: &DeviceInfo) -> Vec<Value> {
-        device.group_size_sweep().into_iter().map(|size| Value::Number(size.into())).collect()
+        group_sweep(device)
     }
 
     /// Whether its problems' `reference` is timed beside the kernels.
@@ -135,4 +139,34 @@ pub struct Check {
     /// How the output starts according to an outside source; may be empty.
     pub known_start: Block,
     pub tunings: Vec<Tuning>,
+}
+
+impl Check {
+    /// With no outside answer, and under the default tuning.
+    pub fn new(
+        name: impl Into<String>,
+        problem: impl Problem + 'static,
+        inputs: Vec<Block>,
+    ) -> Self {
+        let (name, problem) = (name.into(), Box::new(problem));
+        Self {
+            name,
+            problem,
+            inputs,
+            known_start: Block::default(),
+            tunings: vec![Tuning::default()],
+        }
+    }
+
+    pub fn starting_with(self, known: &[u64]) -> Self {
+        Self { known_start: Block::copy_of(known), ..self }
+    }
+
+    pub fn under(self, tunings: impl IntoIterator<Item = Tuning>) -> Self {
+        Self { tunings: tunings.into_iter().collect(), ..self }
+    }
+
+    pub fn under_variants(self, variants: &[&str]) -> Self {
+        self.under(variants.iter().map(|variant| Tuning::new(variant, None)))
+    }
 }

@@ -1,4 +1,4 @@
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use rayon::prelude::*;
 
@@ -40,11 +40,6 @@ pub trait Problem: Send + Sync {
     /// The same seed gives the same inputs.
     fn random_inputs(&self, seed: u64) -> Vec<Block>;
 
-    /// The tables that its plans await. They take long to make, and so are not part of planning.
-    fn keys(&self, _inputs: &[&[u8]]) -> Vec<Arc<Block>> {
-        Vec::new()
-    }
-
     /// Set where comparing the output with `reference` is not how it is checked.
     fn judge(&self) -> Option<&dyn Judge> {
         None
@@ -70,14 +65,31 @@ pub trait Problem: Send + Sync {
     /// `output` that come after it.
     fn expected_record(&self, _index: u64, _inputs: &[&[u8]], _output: &[u8], _record: &mut [u8]) {}
 
-    /// What else there is to report of a right output. A name ends in its unit: `_ns` or `_bytes`.
-    fn figures(&self, _inputs: &[&[u8]], _output: &[u8]) -> Vec<(String, u64)> {
+    /// What else there is to report of a case.
+    fn figures(&self) -> Vec<Figure> {
         Vec::new()
     }
 
     /// The stretches of records that a sampled check must each draw from, and include the ends of.
     fn strata(&self) -> Vec<std::ops::Range<u64>> {
         std::iter::once(0..self.layout().records).collect()
+    }
+}
+
+/// A name that ends in its unit, such as `_ns` or `_bytes`, and a value.
+pub type Figure = (String, u64);
+
+/// What a judge finds of a right output.
+pub struct Finding {
+    pub verified: Verified,
+    pub figures: Vec<Figure>,
+}
+
+impl Finding {
+    /// All of the output was checked.
+    pub fn full(figures: &[(&str, u64)]) -> Self {
+        let figures = figures.iter().map(|&(name, value)| (name.into(), value)).collect();
+        Self { verified: Verified::Full, figures }
     }
 }
 
@@ -89,7 +101,7 @@ pub trait Judge {
         inputs: &[&[u8]],
         output: &[u8],
         expected: Option<&[u8]>,
-    ) -> Result<Verified, String>;
+    ) -> Result<Finding, String>;
 
     /// Kernels whose output is the right one.
     fn reference_plan(&self, _tuning: &Tuning, _device: &DeviceInfo) -> Result<Option<Plan>> {

@@ -8,10 +8,14 @@ use opencl3::{
     platform::{Platform, get_platforms},
 };
 
-use crate::device::{Backend, DeviceId, DeviceInfo, info::pci_address, inventory::Missing};
+use crate::device::{Backend, DeviceId, DeviceInfo, cuda, info::pci_address, inventory::Missing};
 
 const HOW_TO_INSTALL: &str = "Install your GPU's OpenCL driver, or PoCL to run on the processor \
     (Debian and Ubuntu: `apt-get install pocl-opencl-icd`).";
+
+const NO_NVIDIA_ICD: &str = "CUDA sees a card that OpenCL does not, most likely because no ICD \
+    file names NVIDIA's library. Write `libnvidia-opencl.so.1` to /etc/OpenCL/vendors/nvidia.icd, \
+    or to nvidia.icd in a folder that OCL_ICD_VENDORS names.";
 
 type Listing = Result<Vec<(ClDevice, DeviceInfo)>, ClError>;
 
@@ -30,20 +34,20 @@ pub(super) fn listing() -> &'static Listing {
     })
 }
 
-pub fn devices() -> Result<Vec<DeviceInfo>, Missing> {
+pub fn list() -> (Vec<DeviceInfo>, Vec<Missing>) {
+    let devices = Vec::from_iter(listing().iter().flatten().map(|(_, info)| info.clone()));
     let cause = match listing() {
-        Ok(found) if !found.is_empty() => {
-            return Ok(found.iter().map(|(_, info)| info.clone()).collect());
-        }
-        Ok(_) => "No OpenCL driver lists a device.".into(),
-        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => "libOpenCL.so.1 does not load.".into(),
-        Err(error) => format!("No OpenCL driver answers ({error})."),
+        Ok(found) => found.is_empty().then(|| "No OpenCL driver lists a device.".into()),
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => Some("libOpenCL.so.1 does not load.".into()),
+        Err(error) => Some(format!("No OpenCL driver answers ({error}).")),
     };
-    Err(Missing {
-        backend: Backend::OpenCl,
-        advice: format!("{cause} {HOW_TO_INSTALL}"),
-        unexpected: false,
-    })
+    let missing = |advice, unexpected| Missing { backend: Backend::OpenCl, advice, unexpected };
+    let mut all_missing =
+        Vec::from_iter(cause.map(|cause| missing(format!("{cause} {HOW_TO_INSTALL}"), false)));
+    if devices.iter().all(|device| device.compute_capability.is_none()) && cuda::sees_a_card() {
+        all_missing.push(missing(NO_NVIDIA_ICD.into(), true));
+    }
+    (devices, all_missing)
 }
 
 fn describe(platform: &Platform, device: &ClDevice, index: usize) -> Result<DeviceInfo, ClError> {

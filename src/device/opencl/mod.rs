@@ -1,12 +1,14 @@
 mod build;
 mod listing;
+mod mapping;
 
 use std::{
+    ops::Range,
     ptr, thread,
     time::{Duration, Instant},
 };
 
-pub use listing::devices;
+use mapping::{Mapping, Stage};
 use opencl3::{
     command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue},
     context::Context,
@@ -17,14 +19,25 @@ use opencl3::{
     },
     event::{CL_COMPLETE, CL_RUNNING, Event, create_user_event, set_user_event_status},
     kernel::{Kernel, set_kernel_arg},
-    memory::{Buffer, CL_MEM_READ_WRITE, ClMem},
+    memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_READ_WRITE, ClMem},
     program::Program,
-    types::CL_BLOCKING,
+    types::CL_NON_BLOCKING,
 };
 use slab::Slab;
 
-use super::{Call, CallArg, Device, DeviceInfo, Hold, Ran, Resources, compile_all};
+use super::{
+    Call, CallArg, Device, DeviceInfo, Direction, Hold, Ran, Resources, STAGES, apis::Api,
+    compile_all,
+};
 use crate::{Error, Result};
+
+pub(super) static API: Api = Api {
+    list: listing::list,
+    open: |info| Ok(Box::new(OpenCl::open(info)?)),
+    dialect: "cl/dialect.cl",
+    family_file: |family| format!("cl/{family}.cl"),
+    language: "OpenCL C 1.2",
+};
 
 impl From<ClError> for Error {
     fn from(error: ClError) -> Self {
@@ -37,7 +50,8 @@ impl From<ClError> for Error {
     }
 }
 
-pub struct OpenCl {
+struct OpenCl {
+    stages: [Option<Stage>; STAGES],
     buffers: Slab<Buffer<u8>>,
     kernels: Vec<Kernel>,
     programs: Vec<Program>,
@@ -47,11 +61,12 @@ pub struct OpenCl {
 }
 
 impl OpenCl {
-    pub fn open(info: &DeviceInfo) -> Result<Self> {
+    fn open(info: &DeviceInfo) -> Result<Self> {
         let (device, info) = (listing::listing().iter().flatten().nth(info.id.index))
             .ok_or_else(|| Error::Input(format!("there is no device `{}`", info.id)))?;
         let context = Context::from_device(device)?;
         Ok(Self {
+            stages: Default::default(),
             buffers: Slab::new(),
             kernels: Vec::new(),
             programs: Vec::new(),
@@ -59,6 +74,16 @@ impl OpenCl {
             context,
             info: info.clone(),
         })
+    }
+
+    /// Pinning takes milliseconds, so a stage is made at its first use.
+    fn pinned<'a>(
+        stage: &'a mut Option<Stage>,
+        context: &Context,
+        queue: &CommandQueue,
+    ) -> Result<&'a mut Stage> {
+        let made = stage.take().map_or_else(|| Stage::new(context, queue), Ok)?;
+        Ok(stage.insert(made))
     }
 
     fn set_args(&self, call: &Call) -> Result<()> {
@@ -192,19 +217,56 @@ impl Device for OpenCl {
         Ok(())
     }
 
-    fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()> {
-        let buffer = &mut self.buffers[buffer];
-        // SAFETY: the call blocks, so `bytes` outlives the copy; the driver checks the range.
-        unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }?;
-        Ok(())
+    fn stage(&mut self, stage: usize) -> Result<&mut [u8]> {
+        let stage = Self::pinned(&mut self.stages[stage], &self.context, &self.queue)?;
+        stage.last_copy.take().map_or(Ok(()), |copy| copy.wait())?;
+        Ok(stage.mapping.bytes())
     }
 
-    fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()> {
-        // SAFETY: as in `write`.
-        unsafe {
-            self.queue.enqueue_read_buffer(&self.buffers[buffer], CL_BLOCKING, 0, bytes, &[])
-        }?;
-        Ok(())
+    fn start_copy(
+        &mut self,
+        stage: usize,
+        direction: Direction,
+        buffer: usize,
+        bytes: Range<usize>,
+    ) -> Result<()> {
+        let Self { stages, buffers, context, queue, .. } = self;
+        let (stage, buffer) =
+            (Self::pinned(&mut stages[stage], context, queue)?, &mut buffers[buffer]);
+        let memory = &mut stage.mapping.bytes()[..bytes.len()];
+        // SAFETY: the driver checks the range, and the stage is not lent again before the event.
+        let copy = unsafe {
+            match direction {
+                Direction::ToDevice => {
+                    queue.enqueue_write_buffer(buffer, CL_NON_BLOCKING, bytes.start, memory, &[])
+                }
+                Direction::ToHost => {
+                    queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, bytes.start, memory, &[])
+                }
+            }
+        };
+        stage.last_copy = Some(copy?);
+        Ok(queue.flush()?)
+    }
+
+    fn map(
+        &mut self,
+        buffer: usize,
+        bytes: usize,
+        direction: Direction,
+        visit: &mut dyn FnMut(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let flags = match direction {
+            Direction::ToDevice => CL_MAP_WRITE_INVALIDATE_REGION,
+            Direction::ToHost => CL_MAP_READ,
+        };
+        let mut mapping = Mapping::new(&self.queue, &self.buffers[buffer], bytes, flags)?;
+        let outcome = visit(mapping.bytes());
+        mapping.end(&self.queue).and(outcome)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(self.queue.finish()?)
     }
 
     fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()> {
@@ -268,5 +330,15 @@ impl Device for OpenCl {
         }
         started();
         Ok(event.wait()?)
+    }
+}
+
+impl Drop for OpenCl {
+    /// After a fault these calls fail too, and there is nothing more to do about it.
+    fn drop(&mut self) {
+        for stage in self.stages.iter_mut().filter_map(Option::take) {
+            let _ = stage.end(&self.queue);
+        }
+        let _ = self.finish();
     }
 }

@@ -1,6 +1,6 @@
 //! The order in which a search tries the tunings of spaces that may be too large to list.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use num_integer::Integer;
 
@@ -18,7 +18,6 @@ pub struct Explorer {
     line: u64,
     lines_left: u64,
     waiting: VecDeque<Point>,
-    seen: HashSet<Tuning>,
 }
 
 fn line_length(space: &Space) -> u64 {
@@ -30,15 +29,7 @@ impl Explorer {
         let lines: u64 = spaces.iter().map(|space| space.size() / line_length(space)).sum();
         let golden = (lines as f64 / std::f64::consts::GOLDEN_RATIO) as u64;
         let stride = (golden..).find(|stride| stride.gcd(&lines) == 1).unwrap_or(1);
-        Self {
-            spaces,
-            lines,
-            stride,
-            line: seed,
-            lines_left: lines,
-            waiting: VecDeque::new(),
-            seen: HashSet::new(),
-        }
+        Self { spaces, lines, stride, line: seed, lines_left: lines, waiting: VecDeque::new() }
     }
 
     pub fn size(&self) -> u64 {
@@ -52,8 +43,8 @@ impl Explorer {
         }
     }
 
-    /// The next point, with its tuning unless that has been given before.
-    pub fn step(&mut self) -> Option<(Point, Option<Tuning>)> {
+    /// The next point, which may have been given before.
+    pub fn step(&mut self) -> Option<(Point, Tuning)> {
         if self.waiting.is_empty() {
             self.lines_left = self.lines_left.checked_sub(1)?;
             self.line = (self.line % self.lines + self.stride) % self.lines;
@@ -68,11 +59,6 @@ impl Explorer {
             }
         }
         let (space, index) = self.waiting.pop_front()?;
-        let tuning = self.spaces[space].tuning(index);
-        Some(((space, index), (!self.seen.contains(&tuning)).then_some(tuning)))
-    }
-
-    pub fn mark(&mut self, tuning: &Tuning) {
-        self.seen.insert(tuning.clone());
+        Some(((space, index), self.spaces[space].tuning(index)))
     }
 }

@@ -46,6 +46,19 @@ pub struct Runner<'a, E> {
     pub options: &'a Options,
     pub selectors: &'a [Selector],
     pub ceilings: &'a [Ceilings],
+    /// What all turns so far have taken.
+    pub time_sampling: Duration,
+}
+
+impl<'a, E> Runner<'a, E> {
+    pub fn new(
+        executor: E,
+        options: &'a Options,
+        selectors: &'a [Selector],
+        ceilings: &'a [Ceilings],
+    ) -> Self {
+        Self { executor, options, selectors, ceilings, time_sampling: Duration::ZERO }
+    }
 }
 
 /// A case that is under way.
@@ -254,7 +267,10 @@ impl<E: Executor> Runner<'_, E> {
         let turn_time = run.turn.as_ref().map_or(Duration::ZERO, |turn| turn.max_time);
         let timeout = self.timeout(problem, &run.device).saturating_add(turn_time);
         match self.executor.ask(&Request::Run(Box::new(run.clone())), timeout)? {
-            Reply::Ran(samples) => Ok(*samples),
+            Reply::Ran(samples) => {
+                self.time_sampling += samples.spent;
+                Ok(*samples)
+            }
             other => Err(unexpected(&other)),
         }
     }

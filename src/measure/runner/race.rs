@@ -52,7 +52,7 @@ fn summary(trial: &Trial<'_>) -> Option<Summary> {
 }
 
 impl<E: Executor> Runner<'_, E> {
-    /// Tries at least one tuning, however small the budget.
+    /// However small the budget, it looks for a second for a tuning that the constraints admit.
     pub fn race(
         &mut self,
         cases: &ProblemCases,
@@ -83,8 +83,9 @@ impl<E: Executor> Runner<'_, E> {
                 && start.elapsed() < budget.max(Duration::from_secs(1))
             {
                 match explorer.step() {
-                    Some((point, Some(tuning))) if cases.admits(device, &tuning)? => {
-                        explorer.mark(&tuning);
+                    Some((point, tuning))
+                        if !points.contains_key(&tuning) && cases.admits(device, &tuning)? =>
+                    {
                         points.insert(tuning.clone(), point);
                         heat.push(tuning);
                     }

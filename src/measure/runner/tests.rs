@@ -92,9 +92,7 @@ fn run(
 ) -> (Vec<Status>, Vec<u32>) {
     let ((options, problem), records) = (&matrix(sizes), Records::default());
     let mut script = Script { inspect, crashes, runs: vec![], inspections: vec![] };
-    Runner { executor: &mut script, options, selectors: &[], ceilings: &[] }
-        .run(problem, &[card()], &records)
-        .unwrap();
+    Runner::new(&mut script, options, &[], &[]).run(problem, &[card()], &records).unwrap();
     let records = records
         .0
         .into_inner()
@@ -159,7 +157,7 @@ fn a_race_finds_the_fastest_and_spends_few_samples_on_losers() {
         runs: vec![],
         inspections: vec![],
     };
-    let mut runner = Runner { executor: &mut script, options, selectors: &[], ceilings: &[] };
+    let mut runner = Runner::new(&mut script, options, &[], &[]);
     let outcome = runner.race(problem, &card(), Duration::from_secs(3600), &records).unwrap();
     assert_eq!(
         (outcome.winner, outcome.tried, outcome.is_whole),
@@ -204,9 +202,7 @@ fn cards_run_at_once_and_what_shares_hardware_in_turn() {
             ..card()
         });
     let ((options, problem), records) = (&matrix(3), Records::default());
-    Lanes::new(Runner { executor: Watch, options, selectors: &[], ceilings: &[] }, &devices)
-        .run(problem, &records)
-        .unwrap();
+    Lanes::new(Runner::new(Watch, options, &[], &[]), &devices).run(problem, &records).unwrap();
     let overlaps =
         Vec::from_iter(BUSY.lock().unwrap().1.iter().filter(|busy| busy.len() > 1).cloned());
     assert!(

@@ -9,21 +9,24 @@ use bytemuck::cast_slice;
 use rayon::prelude::*;
 
 use super::{
-    Generators, Pippenger, Scalars,
-    encoding::{POINT_BYTES, SCALAR_BYTES, point_block, read_points, scalar_block, write_points},
+    Generators, Pippenger,
+    encoding::{
+        POINT_BYTES, SCALAR_BYTES, point_block, point_output, scalar_block, scalar_input,
+        write_points,
+    },
     msm::MOST_SCRATCH_BYTES,
-    scalars,
+    scalars::{self, Width},
 };
 use crate::{
     Block, Engine, Error, Result,
     device::{Arg, DeviceInfo, Plan},
-    workloads::{About, Check, Key, Kind, Layout, Problem, Settings, Tuning, Value, Workload},
+    workloads::{About, Check, Figure, Key, Kind, Layout, Problem, Settings, Tuning, Workload},
 };
 
 pub struct Commit;
 
 /// A tensor whose sides are padded to powers of two, cut into rows.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Rows {
     pub sides: [u64; 3],
     pub rows: u64,
@@ -63,11 +66,6 @@ impl Rows {
             .then(|| ((layer * middle + row) * inner + column) as usize)
     }
 
-    pub fn on_device(&self, buffer: Arg) -> Scalars {
-        let Self { sides, rows, columns, entry_bits } = *self;
-        Scalars { buffer, sides, rows, columns, entry_bits }
-    }
-
     /// One row's commitment, by arkworks.
     pub fn host_row(&self, generators: &Generators, tensor: &[u8], row: u64) -> G1Affine {
         let indices = row * self.columns..(row + 1) * self.columns;
@@ -81,18 +79,15 @@ impl Rows {
         .into_affine()
     }
 
-    pub fn commit(mut self, engine: &mut Engine, tensor: &[Fr]) -> Result<Vec<G1Affine>> {
-        let (input, mut output) =
-            (scalar_block(tensor), Block::zeroed(self.rows as usize * POINT_BYTES));
-        self.entry_bits = scalars::entry_bits(&input);
-        if self.rows > 0 {
-            engine.execute(&self, &Tuning::default(), &[&input], &mut output)?;
-        }
-        Ok(read_points(&output))
+    pub fn commit(self, engine: &mut Engine, tensor: &[Fr]) -> Result<Vec<G1Affine>> {
+        let width = Width::default();
+        let inputs = [scalar_input(tensor, |scalar| width.see(scalar))];
+        let narrowed = || Self { entry_bits: width.entry_bits(), ..self };
+        engine.call_refining(&self.layout(), narrowed, &Tuning::default(), &inputs, &point_output())
     }
 
     fn generators(&self) -> Arc<Generators> {
-        Generators::get(self.columns).expect("the count was checked")
+        Generators::get(self.columns)
     }
 }
 
@@ -113,11 +108,11 @@ impl Workload for Commit {
     }
 
     fn keys(&self) -> Vec<Key> {
-        let generators = Key::new(
+        let generators = Key::number(
             "generators",
             "scalars in a row",
             Kind::Size { min: 1, max: Generators::MOST },
-            Some(Value::Number(1024)),
+            1024,
         );
         vec![
             scalars::size_key(1 << 12),
@@ -148,13 +143,10 @@ impl Workload for Commit {
         let checks = cases.map(|(name, generators, input)| {
             let rows = Rows::flat((input.len() / SCALAR_BYTES) as u64, generators)
                 .expect("the sizes are small");
-            Check {
-                name: name.into(),
-                problem: Box::new(Rows { entry_bits: scalars::entry_bits(&input), ..rows }),
-                inputs: vec![input],
-                known_start: Block::default(),
-                tunings: vec![Tuning::default(), Tuning::default().with("window", "3")],
-            }
+            let width = Width::default();
+            cast_slice(&input).iter().for_each(|&scalar| width.see(scalar));
+            Check::new(name, Rows { entry_bits: width.entry_bits(), ..rows }, vec![input])
+                .under([Tuning::default(), Tuning::default().with("window", "3")])
         });
         checks.into()
     }
@@ -172,10 +164,9 @@ impl Problem for Rows {
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         let mut plan = Plan::default();
-        let table = plan.add_table(self.generators().table().0.clone());
+        let table = Generators::add_table(&mut plan, self.columns);
         let pippenger = Pippenger::new(&mut plan, tuning, device, MOST_SCRATCH_BYTES);
-        let sums =
-            pippenger.add(&mut plan, &self.on_device(Arg::Input(0)), table, Some(self.columns + 1));
+        let sums = pippenger.add(&mut plan, (Arg::Input(0), self), table, Some(self.columns + 1));
         plan.host = Some(Arc::new(move |steps| {
             let points = G1Projective::normalize_batch(&sums.run(steps)?);
             steps.write(Arg::Output, &point_block(&points))
@@ -208,7 +199,7 @@ impl Problem for Rows {
         write_points(&[self.host_row(&self.generators(), inputs[0], index)], record);
     }
 
-    fn figures(&self, _: &[&[u8]], _: &[u8]) -> Vec<(String, u64)> {
+    fn figures(&self) -> Vec<Figure> {
         self.generators().figures()
     }
 }

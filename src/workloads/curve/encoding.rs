@@ -7,7 +7,10 @@ use ark_ff::{BigInt, PrimeField, Zero};
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 
-use crate::Block;
+use crate::{
+    Block,
+    device::{Input, Output},
+};
 
 pub const SCALAR_BYTES: usize = 32;
 pub const POINT_BYTES: usize = 96;
@@ -22,12 +25,38 @@ fn coordinate(words: [u64; 6]) -> Fq {
     Fq::new_unchecked(BigInt(words))
 }
 
+fn point_words(point: &G1Affine) -> [[u64; 6]; 2] {
+    point.xy().map_or([[0; 6]; 2], |(x, y)| [x.0.0, y.0.0])
+}
+
+fn point_of(words: [[u64; 6]; 2]) -> G1Affine {
+    let [x, y] = words.map(coordinate);
+    if y.is_zero() { G1Affine::identity() } else { G1Affine::new_unchecked(x, y) }
+}
+
+pub fn point_input(points: &[G1Affine]) -> Input<'_> {
+    Input::each(points.len(), 1, |index, place| {
+        place[0] = point_words(&points[index]);
+        Ok(())
+    })
+}
+
+pub fn point_output() -> Output<'static, G1Affine> {
+    Output::each(G1Affine::identity(), 1, |words, point| *point = point_of(words[0]))
+}
+
+/// `see` gets each canonical scalar.
+pub fn scalar_input<'a>(scalars: &'a [Fr], see: impl Fn([u64; 4]) + Sync + 'a) -> Input<'a> {
+    Input::each(scalars.len(), 1, move |index, place| {
+        place[0] = scalars[index].into_bigint().0;
+        see(place[0]);
+        Ok(())
+    })
+}
+
 pub fn write_points(points: &[G1Affine], bytes: &mut [u8]) {
-    let places =
-        cast_slice_mut::<_, [[u64; 6]; 2]>(bytes).par_iter_mut().zip(points).with_min_len(STRETCH);
-    places.for_each(|(place, point)| {
-        *place = point.xy().map_or([[0; 6]; 2], |(x, y)| [x.0.0, y.0.0])
-    });
+    let places = cast_slice_mut(bytes).par_iter_mut().zip(points).with_min_len(STRETCH);
+    places.for_each(|(place, point)| *place = point_words(point));
 }
 
 pub fn point_block(points: &[G1Affine]) -> Block {
@@ -37,15 +66,7 @@ pub fn point_block(points: &[G1Affine]) -> Block {
 }
 
 pub fn read_points(bytes: &[u8]) -> Vec<G1Affine> {
-    let pairs = cast_slice::<_, [[u64; 6]; 2]>(bytes)
-        .par_iter()
-        .with_min_len(STRETCH)
-        .map(|pair| pair.map(coordinate));
-    pairs
-        .map(
-            |[x, y]| if y.is_zero() { G1Affine::identity() } else { G1Affine::new_unchecked(x, y) },
-        )
-        .collect()
+    cast_slice(bytes).par_iter().with_min_len(STRETCH).map(|&words| point_of(words)).collect()
 }
 
 /// With zz as Jacobian z, whose cube is zzz squared.

@@ -1,7 +1,7 @@
 //! The generators of commitments, and the table of their doublings.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -17,13 +17,17 @@ use super::{
     encoding::{POINT_BYTES, write_points},
     scalars,
 };
-use crate::{Block, Error, Result};
+use crate::{
+    Block, Error, Result,
+    device::{Arg, Plan},
+    workloads::{Figure, memo::Memo},
+};
 
 /// RFC 9380's domain. Generator i is the hash of i as 8 little-endian bytes.
 const DOMAIN: &[u8] = b"FIELDBENCH-V01-CS01-with-BLS12381G1_XMD:SHA-256_SSWU_RO_";
 
-/// The sets that were used last are kept for the next call.
-const MOST_KEPT: usize = 4;
+type Hasher =
+    MapToCurveBasedHasher<G1Projective, DefaultFieldHasher<sha2::Sha256>, WBMap<g1::Config>>;
 
 pub struct Generators {
     /// One more than was asked for. The last carries the inner product in an opening.
@@ -35,29 +39,23 @@ impl Generators {
     /// Their table takes 383 MiB.
     pub const MOST: u64 = 1 << 14;
 
-    pub fn get(count: u64) -> Result<Arc<Self>> {
-        static KEPT: Mutex<Vec<Arc<Generators>>> = Mutex::new(Vec::new());
-        Self::check_count(count)?;
-        let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = kept().iter().find(|known| known.points.len() as u64 == count + 1) {
-            return Ok(known.clone());
-        }
-        let hasher = MapToCurveBasedHasher::<
-            G1Projective,
-            DefaultFieldHasher<sha2::Sha256>,
-            WBMap<g1::Config>,
-        >::new(DOMAIN);
-        let points = hasher.and_then(|hasher| {
-            (0..=count).into_par_iter().map(|index| hasher.hash(&index.to_le_bytes())).collect()
-        });
-        let new = Arc::new(Self {
-            points: points.map_err(|error| Error::Input(error.to_string()))?,
-            table: OnceLock::new(),
-        });
-        let mut kept = kept();
-        kept.insert(0, new.clone());
-        kept.truncate(MOST_KEPT);
-        Ok(new)
+    /// For a count that has been checked. The sets that were made last are kept.
+    pub fn get(count: u64) -> Arc<Self> {
+        static KEPT: Memo<u64, Arc<Generators>, 4> = Memo::new();
+        KEPT.get(count, |_| {
+            let hasher = Hasher::new(DOMAIN).expect("the curve has this map");
+            let hash = |index: u64| hasher.hash(&index.to_le_bytes()).expect("the map is total");
+            Arc::new(Self {
+                points: (0..=count).into_par_iter().map(hash).collect(),
+                table: OnceLock::new(),
+            })
+        })
+    }
+
+    /// The table of that many generators, which is made only if the plan runs.
+    pub fn add_table(plan: &mut Plan, count: u64) -> Arg {
+        let bytes = POINT_BYTES * (count as usize + 1) * scalars::ANY as usize;
+        plan.add_table(bytes, move || Self::get(count).table().0.clone())
     }
 
     pub fn check_count(count: u64) -> Result<()> {
@@ -71,7 +69,7 @@ impl Generators {
     }
 
     /// Row b holds each point times 2^b. It comes with the time that making it took.
-    pub fn table(&self) -> &(Arc<Block>, Duration) {
+    fn table(&self) -> &(Arc<Block>, Duration) {
         // Made outside the cell, since a thread that waits within rayon may come back here.
         if let Some(made) = self.table.get() {
             return made;
@@ -91,7 +89,7 @@ impl Generators {
         self.table.get_or_init(|| (table.into(), start.elapsed()))
     }
 
-    pub fn figures(&self) -> Vec<(String, u64)> {
+    pub fn figures(&self) -> Vec<Figure> {
         let (table, time) = self.table();
         vec![
             ("table_ns".into(), time.as_nanos() as u64),

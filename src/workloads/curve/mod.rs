@@ -23,10 +23,10 @@ use ark_ec::VariableBaseMSM;
 pub(crate) use commit::{Commit, Rows};
 pub(crate) use generators::Generators;
 pub(crate) use msm::Msm;
-pub(crate) use pippenger::{Pippenger, Scalars, Sums};
+pub(crate) use pippenger::{Pippenger, Sums};
 use rayon::prelude::*;
 
-use crate::{Block, Engine, Error, Result, workloads::Tuning};
+use crate::{Engine, Error, Result, workloads::Tuning};
 
 /// The sum of each point times its scalar. The points must lie in G1, as arkworks' checked ones do.
 pub fn msm(engine: &mut Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G1Affine> {
@@ -37,17 +37,12 @@ pub fn msm(engine: &mut Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G
             scalars.len()
         )));
     }
-    let mut output = Block::zeroed(encoding::POINT_BYTES);
-    if !points.is_empty() {
-        let inputs = [encoding::point_block(points), encoding::scalar_block(scalars)];
-        engine.execute(
-            &msm::Terms { size: points.len() as u64 },
-            &Tuning::default(),
-            &Block::views(&inputs),
-            &mut output,
-        )?;
+    if points.is_empty() {
+        return Ok(G1Affine::identity());
     }
-    Ok(encoding::read_points(&output)[0])
+    let inputs = [encoding::point_input(points), encoding::scalar_input(scalars, drop)];
+    let terms = msm::Terms { size: points.len() as u64 };
+    Ok(engine.call(&terms, &Tuning::default(), &inputs, &encoding::point_output())?[0])
 }
 
 /// arkworks' sum, in a part for each core. The longer list is cut short.
@@ -59,7 +54,8 @@ pub(crate) fn host_msm(points: &[G1Affine], scalars: &[Fr]) -> G1Projective {
 
 /// The first of the generators that commitments use. Nobody knows a relation among them.
 pub fn generators(count: usize) -> Result<Vec<G1Affine>> {
-    Ok(Generators::get(count as u64)?.points[..count].to_vec())
+    Generators::check_count(count as u64)?;
+    Ok(Generators::get(count as u64).points[..count].to_vec())
 }
 
 /// Cuts the scalars into rows of that many generators, and gives each row's sum.

@@ -9,7 +9,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::{
-    Pippenger, Scalars,
+    Pippenger, Rows,
     encoding::{
         POINT_BYTES, SCALAR_BYTES, point_block, read_points, read_scalars, scalar_block,
         write_points,
@@ -33,6 +33,7 @@ const STEPS: usize = 256;
 
 pub struct Msm;
 
+#[derive(Clone, PartialEq)]
 pub struct Terms {
     pub size: u64,
 }
@@ -84,19 +85,14 @@ impl Workload for Msm {
             ("one point and one scalar", &points[..1], &drawn[..1], 1024),
             ("equal, opposite and zero points", &few, &drawn[..3], 500),
         ];
-        let checks = cases.map(|(name, points, scalars, size)| Check {
-            name: name.into(),
-            problem: Box::new(Terms { size: size as u64 }),
-            inputs: vec![
+        let checks = cases.map(|(name, points, scalars, size)| {
+            let inputs = vec![
                 point_block(&Vec::from_iter(points.iter().copied().cycle().take(size))),
                 scalar_block(&Vec::from_iter(scalars.iter().copied().cycle().take(size))),
-            ],
-            known_start: Block::default(),
-            tunings: vec![
-                Tuning::default(),
-                Tuning::default().with("window", "3"),
-                Tuning::default().with("window", "10"),
-            ],
+            ];
+            let windows = ["3", "10"].map(|window| Tuning::default().with("window", window));
+            Check::new(name, Terms { size: size as u64 }, inputs)
+                .under([Tuning::default()].into_iter().chain(windows))
         });
         checks.into()
     }
@@ -110,8 +106,7 @@ impl Problem for Terms {
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         let mut plan = Plan::default();
-        let scalars = Scalars {
-            buffer: Arg::Input(1),
+        let scalars = Rows {
             sides: [1, 1, self.size],
             rows: 1,
             columns: self.size,
@@ -119,7 +114,7 @@ impl Problem for Terms {
         };
         let sums = Pippenger::new(&mut plan, tuning, device, MOST_SCRATCH_BYTES).add(
             &mut plan,
-            &scalars,
+            (Arg::Input(1), &scalars),
             Arg::Input(0),
             None,
         );

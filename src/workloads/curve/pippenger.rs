@@ -5,7 +5,10 @@ use std::ops::Range;
 use ark_bls12_381::{Fr, G1Projective};
 use ark_ff::PrimeField;
 
-use super::encoding::{SUM_BYTES, read_sums};
+use super::{
+    Rows,
+    encoding::{SUM_BYTES, read_sums},
+};
 use crate::{
     Block, Result,
     device::{Arg, Backend, DeviceInfo, Launch, Plan, Steps},
@@ -34,16 +37,6 @@ const LONGEST_SPAN_BITS: u32 = 4;
 const MOST_ROW_BUCKET_BITS: u32 = 12;
 
 const TERM_BYTES: u64 = 8;
-
-/// Scalars on the device, as the rows of a padded tensor.
-#[derive(Clone, Copy)]
-pub struct Scalars {
-    pub buffer: Arg,
-    pub sides: [u64; 3],
-    pub rows: u64,
-    pub columns: u64,
-    pub entry_bits: u32,
-}
 
 /// Launches that make some sums of points.
 #[derive(Clone)]
@@ -89,7 +82,7 @@ struct Cut {
 }
 
 impl Cut {
-    fn new(scalars: &Scalars, has_table: bool, bucket_bits: u32) -> Self {
+    fn new(scalars: &Rows, has_table: bool, bucket_bits: u32) -> Self {
         let (bits, columns) = (u64::from(scalars.entry_bits), scalars.columns);
         let width = u64::from(bucket_bits) + 1 + u64::from(has_table);
         match has_table {
@@ -152,7 +145,13 @@ impl<'a> Pippenger<'a> {
 
     /// With a `pitch`, `points` is a table of doublings with rows of that length, and each row of
     /// scalars makes a sum. Without, each window of the one row does.
-    pub fn add(&self, plan: &mut Plan, scalars: &Scalars, points: Arg, pitch: Option<u64>) -> Sums {
+    pub fn add(
+        &self,
+        plan: &mut Plan,
+        (buffer, scalars): (Arg, &Rows),
+        points: Arg,
+        pitch: Option<u64>,
+    ) -> Sums {
         let has_table = pitch.is_some();
         let spare_bits = 1 + u32::from(has_table);
         let most = if has_table { MOST_ROW_BUCKET_BITS } else { 21 };
@@ -197,7 +196,7 @@ impl<'a> Pippenger<'a> {
                 sums: sums_at_once.min(cut.sums - first_sum),
                 first_sum,
             };
-            plan.launches.extend(wave.sort(scalars, pitch));
+            plan.launches.extend(wave.sort(buffer, scalars, pitch));
             plan.launches.extend(wave.accumulate(points, chunks));
             plan.launches.extend(wave.weigh(span_bits, has_table, results));
         }
@@ -239,19 +238,19 @@ impl Wave<'_> {
             .collect()
     }
 
-    fn sort(&self, scalars: &Scalars, pitch: Option<u64>) -> Vec<Launch> {
+    fn sort(&self, buffer: Arg, scalars: &Rows, pitch: Option<u64>) -> Vec<Launch> {
         let group_size = if self.of.device.is_processor { 1 } else { 256 };
         let group_to_a_sum =
             |kernel, args| Launch::of_groups(self.sums, group_size, self.of.program, kernel, args);
         if let Some(pitch) = pitch {
             let words = [scalars.sides, [self.first_sum, scalars.columns, pitch]].concat();
-            return vec![group_to_a_sum("msm_sort_rows", self.args(&[scalars.buffer], &words))];
+            return vec![group_to_a_sum("msm_sort_rows", self.args(&[buffer], &words))];
         }
         let digits = |places| {
             self.launch(
                 "msm_digits",
                 scalars.columns,
-                self.args(&[scalars.buffer], &[scalars.columns, self.first_sum, places]),
+                self.args(&[buffer], &[scalars.columns, self.first_sum, places]),
             )
         };
         vec![

@@ -1,12 +1,13 @@
 //! Scalars as signed entries of some width.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use ark_bls12_381::Fr;
 use ark_ff::{BigInt, BigInteger, PrimeField};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use rand::RngExt;
-use rayon::prelude::*;
 
-use super::encoding::{SCALAR_BYTES, STRETCH};
+use super::encoding::SCALAR_BYTES;
 use crate::{
     Block,
     workloads::{Key, Kind, Value, field::Field, random::fill_records},
@@ -56,13 +57,25 @@ pub fn sign_and_size(words: [u64; 4]) -> (bool, BigInt<4>) {
     (opposite < scalar, scalar.min(opposite))
 }
 
-/// A width that holds all the canonical scalars.
-pub fn entry_bits(scalars: &[u8]) -> u32 {
-    let sizes = cast_slice(scalars)
-        .par_iter()
-        .with_min_len(STRETCH)
-        .map(|&words| sign_and_size(words).1.num_bits());
-    sizes.max().unwrap_or(0) + 1
+/// The least width that holds all the canonical scalars that it has seen.
+#[derive(Default)]
+pub struct Width(AtomicU32);
+
+impl Width {
+    pub fn see(&self, words: [u64; 4]) {
+        // Cores that only read do not take the line from each other.
+        let known = self.0.load(Relaxed);
+        if known + 1 < ANY
+            && let bits = sign_and_size(words).1.num_bits()
+            && bits > known
+        {
+            self.0.fetch_max(bits, Relaxed);
+        }
+    }
+
+    pub fn entry_bits(&self) -> u32 {
+        self.0.load(Relaxed) + 1
+    }
 }
 
 /// Zero, the ends of the range, and runs of set bits that make every digit borrow.

@@ -234,13 +234,7 @@ impl Workload for Custom {
     fn group_sweep(&self, settings: &Settings, device: &DeviceInfo) -> Vec<Value> {
         let is_flat = settings.get("grid").and_then(Value::shape).is_none_or(|grid| grid[1] == 1);
         let shapes: &[&str] = match (is_flat, device.is_processor) {
-            (true, _) => {
-                return device
-                    .group_size_sweep()
-                    .into_iter()
-                    .map(|size| Value::Number(size.into()))
-                    .collect();
-            }
+            (true, _) => return super::group_sweep(device),
             (false, true) => &["8x2", "16x4", "32x8"],
             (false, false) => &["8x8", "16x8", "16x16", "32x4", "32x8"],
         };

@@ -13,7 +13,7 @@ use crate::{
     device::{DeviceInfo, Element, Plan},
     error::About,
     results::Verified,
-    workloads::{Judge, Tuning},
+    workloads::{Finding, Judge, Tuning},
 };
 
 /// The relative tolerances for a config that states none.
@@ -105,7 +105,7 @@ impl Judge for Instance {
         inputs: &[&[u8]],
         output: &[u8],
         expected: Option<&[u8]>,
-    ) -> Result<Verified, String> {
+    ) -> Result<Finding, String> {
         self.check_guards(inputs[0], output, "the kernel")?;
         expected.map_or(Ok(()), |expected| {
             self.check_guards(inputs[0], expected, "the reference kernel")
@@ -137,7 +137,9 @@ impl Judge for Instance {
             }
             compared += usize::from(argument.expected.is_some() || expected.is_some());
         }
-        Ok(if outputs > 0 && compared == outputs { Verified::Full } else { Verified::None })
+        let verified =
+            if outputs > 0 && compared == outputs { Verified::Full } else { Verified::None };
+        Ok(Finding { verified, figures: Vec::new() })
     }
 
     fn reference_plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Option<Plan>> {

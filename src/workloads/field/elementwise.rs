@@ -5,10 +5,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 use strum::VariantNames;
 
-use super::{
-    Arithmetic, Field,
-    host::{HostField, on_host},
-};
+use super::{Arithmetic, Field, host::HostField, on_host};
 use crate::{
     Block, Result,
     device::{Arg, DeviceInfo, Launch, Plan, Work},
@@ -67,6 +64,7 @@ const WORD_SHARE: u64 = 4;
 /// The host works on this many elements at a time, side by side.
 const HOST_STRETCH: usize = 1024;
 
+#[derive(Clone, PartialEq)]
 pub struct Elementwise {
     pub field: Field,
     pub op: Op,

@@ -144,33 +144,3 @@ impl<P: FpConfig<N>, const N: usize> HostField for Fp<P, N> {
         }
     }
 }
-
-/// Evaluates the expression with `$F` as the field's type on the host.
-macro_rules! on_host {
-    ($field:expr, $F:ident => $body:expr) => {{
-        use $crate::workloads::field::{Field, host};
-        match $field {
-            Field::Goldilocks => {
-                type $F = winter_math::fields::f64::BaseElement;
-                $body
-            }
-            Field::Babybear => {
-                type $F = host::BabyBear;
-                $body
-            }
-            Field::Bn254Fr => {
-                type $F = ark_bn254::Fr;
-                $body
-            }
-            Field::Bls12_381Fr => {
-                type $F = ark_bls12_381::Fr;
-                $body
-            }
-            Field::Bls12_381Fq => {
-                type $F = ark_bls12_381::Fq;
-                $body
-            }
-        }
-    }};
-}
-pub(crate) use on_host;

@@ -8,20 +8,22 @@
 //! # Ok::<(), fieldbench::Error>(())
 //! ```
 
+mod arithmetic;
+mod elements;
 mod elementwise;
 mod fields;
 pub(crate) mod host;
 mod workload;
 
-use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+pub(crate) use arithmetic::Arithmetic;
+use bytemuck::cast_slice;
 use elementwise::Elementwise;
 pub use elementwise::Op;
-pub(crate) use fields::Arithmetic;
-pub use fields::{Babybear, Bls12_381Fq, Bls12_381Fr, Bn254Fr, Field, Goldilocks, PrimeField};
+pub use fields::*;
 pub(crate) use workload::FieldWorkload;
 
 use super::Tuning;
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, device::Output};
 
 /// Applies `op` at each place of one or two lists of canonical elements.
 pub fn apply<F: PrimeField>(
@@ -34,15 +36,9 @@ pub fn apply<F: PrimeField>(
     {
         return Err(Error::Input(format!("`{op}` takes {} lists, of one length", op.operands())));
     }
-    let inputs = Vec::from_iter(operands.iter().map(|list| cast_slice(list)));
-    inputs
-        .iter()
-        .zip(["a", "b"])
-        .try_for_each(|(bytes, name)| F::FIELD.require_canonical(bytes, name))?;
-    let mut results = vec![F::Element::zeroed(); operands[0].len()];
-    if !results.is_empty() {
-        let problem = Elementwise { field: F::FIELD, op, count: results.len() as u64, chain: 1 };
-        engine.execute(&problem, &Tuning::default(), &inputs, cast_slice_mut(&mut results))?;
-    }
-    Ok(results)
+    let inputs = operands.iter().zip(["a", "b"]).map(|(list, name)| {
+        F::FIELD.input(cast_slice(list), move |index| format!("{name}[{index}]"))
+    });
+    let problem = Elementwise { field: F::FIELD, op, count: operands[0].len() as u64, chain: 1 };
+    engine.call(&problem, &Tuning::default(), &Vec::from_iter(inputs), &Output::copy())
 }

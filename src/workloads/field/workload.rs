@@ -1,4 +1,4 @@
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use strum::{VariantArray, VariantNames};
 
 use super::{
@@ -6,11 +6,11 @@ use super::{
     elementwise::{Elementwise, Variant},
 };
 use crate::{
-    Block, Result,
-    device::DeviceInfo,
+    Result,
+    device::{DeviceInfo, Input, Output},
     workloads::{
-        About, Check, Job, Key, Kind, Problem, Settings, Tuning, Workload,
-        integers::{decimal, print_lines, write_integer},
+        About, Check, Job, Key, Kind, Problem, Settings, Workload,
+        integers::{print_lines, push_decimal, write_integer},
     },
 };
 
@@ -39,11 +39,10 @@ impl Workload for FieldWorkload {
 
     fn keys(&self) -> Vec<Key> {
         vec![
-            Key::word("field", "the field", <Field as VariantNames>::VARIANTS),
-            Key::word("op", "the operation", <Op as VariantNames>::VARIANTS),
+            Key::choice::<Field>("field", "the field"),
+            Key::choice::<Op>("op", "the operation"),
             Key::size("count", "elements", Kind::Size { min: 1, max: 1 << 32 }, 1 << 16),
-            Key::chain()
-                .only_if(|settings| settings.parse("op").is_ok_and(|op: Op| op != Op::BatchInv)),
+            Key::chain().only_if(|settings| settings.is("op", |op: Op| op != Op::BatchInv)),
             Key::variant(Variant::VARIANTS),
         ]
     }
@@ -56,26 +55,26 @@ impl Workload for FieldWorkload {
         let mut problem = elementwise(job.settings)?;
         let (op, digits) = (problem.op, problem.field.element_bytes() / 4);
         job.records.name_columns(["a", "b"]);
-        let columns = problem.field.read_columns(&mut job.records, op.operands())?;
-        let mut results = vec![0; columns[0].len()];
-        problem.count = (results.len() / digits) as u64;
-        let inputs = Vec::from_iter(columns.iter().map(|column| cast_slice(column)));
-        job.engine.execute(&problem, job.tuning, &inputs, cast_slice_mut(&mut results))?;
+        let records = job.records.read(Some(op.operands()), problem.field.parser())?;
+        let length = op.operands() * digits;
+        problem.count = (records.len() / length) as u64;
+        let inputs = (0..op.operands()).map(|operand| {
+            Input::column(&records, length, operand * digits..(operand + 1) * digits)
+        });
+        let results =
+            job.engine.call(&problem, job.tuning, &Vec::from_iter(inputs), &Output::copy())?;
 
         // A chain of quotients divides by the first operand next.
-        let divisors = match op {
-            Op::Div if problem.chain == 1 => &columns[1..],
-            Op::Div | Op::Inv | Op::BatchInv => &columns[..],
-            _ => &[],
+        let first_divisor = match op {
+            Op::Div if problem.chain == 1 => digits,
+            Op::Div | Op::Inv | Op::BatchInv => 0,
+            _ => length,
         };
-        print_lines(job.out, problem.count as usize, |item| {
-            let place = item * digits..(item + 1) * digits;
-            match divisors
-                .iter()
-                .any(|column| column[place.clone()].iter().all(|&digit| digit == 0))
-            {
-                true => "none".into(),
-                false => decimal(&results[place]),
+        print_lines(job.out, (&results, digits), |text, item, result| {
+            let mut divisors = records[item * length..][first_divisor..length].chunks(digits);
+            match divisors.any(|divisor| divisor.iter().all(|&digit| digit == 0)) {
+                true => text.extend_from_slice(b"none"),
+                false => push_decimal(text, result),
             }
         })
     }
@@ -101,16 +100,9 @@ impl Workload for FieldWorkload {
                             write_integer(place, &edges[index / period % edges.len()]);
                         }
                     }
-                    checks.push(Check {
-                        name: format!("{field} {op}, chain {chain}"),
-                        problem: Box::new(problem),
-                        inputs,
-                        known_start: Block::default(),
-                        tunings: Variant::VARIANTS
-                            .iter()
-                            .map(|name| Tuning::new(name, None))
-                            .collect(),
-                    });
+                    let name = format!("{field} {op}, chain {chain}");
+                    checks
+                        .push(Check::new(name, problem, inputs).under_variants(Variant::VARIANTS));
                 }
             }
         }

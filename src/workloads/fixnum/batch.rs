@@ -22,7 +22,7 @@ pub enum Sharing {
     Public,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Batch {
     pub op: Op,
     pub bits: usize,

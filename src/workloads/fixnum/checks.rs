@@ -10,12 +10,10 @@ use super::{
     batch::{Batch, Sharing},
     form::Limb,
     op::Role,
-    operands::Operands,
     reference::all_ones,
 };
 use crate::{
-    Block,
-    device::DeviceInfo,
+    device::{DeviceInfo, Input},
     workloads::{Check, Tuning},
 };
 
@@ -124,7 +122,6 @@ impl Shape {
         let Self { op, bits, chain, sharing, .. } = self;
         let sharing_of =
             |(_, role): &(_, Role)| role.sharing_key().map_or(Sharing::PerItem, |_| sharing);
-        let mut operands = Operands::new(op, bits, op.operands().iter().map(sharing_of).collect());
         let mut rng = ChaCha8Rng::seed_from_u64(bits as u64);
         // Odd counts leave a vector, a team's warp and a group partly filled.
         let count = match op.is_power() {
@@ -138,21 +135,20 @@ impl Shape {
             edges,
             &mut ChaCha8Rng::seed_from_u64((bits + self.shared_record) as u64),
         );
-        for index in 0..count {
-            let mut record = self.record(index, edges, &mut rng);
-            for operand in (0..record.len()).filter(|&operand| operands.batch.is_shared(operand)) {
-                record[operand] = shared[operand].clone();
+        let sharing_list = op.operands().iter().map(sharing_of).collect();
+        let mut batch = Batch { chain, ..Batch::new(op, bits, count as u64, sharing_list) };
+        let records = Vec::from_iter((0..count).map(|index| self.record(index, edges, &mut rng)));
+        let lists = Vec::from_iter(shared.into_iter().enumerate().map(|(operand, shared)| {
+            match batch.is_shared(operand) {
+                true => vec![shared],
+                false => records.iter().map(|record| record[operand].clone()).collect(),
             }
-            operands.push(&Vec::from_iter(&record)).expect("edge operands are valid");
-        }
+        }));
+        let inputs = (batch.pack(&Vec::from_iter(lists.iter().map(Vec::as_slice))))
+            .and_then(|inputs| inputs.iter().map(Input::to_block).collect());
         let primes = if self.has_long_primes { ", long primes" } else { "" };
-        Check {
-            name: format!("{op}, {bits} bits, chain {chain}, {sharing:?}{primes}"),
-            inputs: operands.buffers.iter().map(|digits| Block::copy_of(digits)).collect(),
-            problem: Box::new(Batch { chain, ..operands.batch }),
-            known_start: Block::default(),
-            tunings,
-        }
+        let name = format!("{op}, {bits} bits, chain {chain}, {sharing:?}{primes}");
+        Check::new(name, batch, inputs.expect("edge operands are valid")).under(tunings)
     }
 
     /// The first record is all random, and the second all ones.

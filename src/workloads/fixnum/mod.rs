@@ -18,17 +18,17 @@ mod op;
 mod operands;
 mod plan;
 mod reference;
+mod results;
 mod workload;
 
-use batch::Sharing;
+use batch::{Batch, Sharing};
 pub use num_bigint::BigUint;
 pub use op::Op;
-use operands::Operands;
-pub use operands::Results;
+pub use results::Results;
 pub(crate) use workload::FixnumWorkload;
 
 use super::Tuning;
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, device::Output};
 
 /// The widths in bits.
 pub const WIDTHS: [usize; 10] = [32, 64, 128, 256, 384, 512, 1024, 2048, 3072, 4096];
@@ -66,6 +66,36 @@ impl<'a> Fixnum<'a> {
 
     /// Runs any operation, on the operands that `fieldbench list fixnum` names for it.
     pub fn apply(&mut self, op: Op, operands: &[Operand<'_>]) -> Result<Results> {
+        let (batch, digits) = self.call(op, operands, &Output::copy())?;
+        Ok(Results::new(&batch, digits))
+    }
+
+    /// For an operation that gives one number.
+    fn numbers(&mut self, op: Op, operands: &[Operand<'_>]) -> Result<Vec<BigUint>> {
+        let read = |digits: &[u32], number: &mut BigUint| number.assign_from_slice(digits);
+        let output = Output::each(BigUint::ZERO, op.result_digits(self.bits), read);
+        Ok(self.call(op, operands, &output)?.1)
+    }
+
+    /// For an operation that gives one number or none.
+    fn optional_numbers(
+        &mut self,
+        op: Op,
+        operands: &[Operand<'_>],
+    ) -> Result<Vec<Option<BigUint>>> {
+        let read = |record: &[u32], number: &mut Option<BigUint>| match record.split_last() {
+            Some((1, digits)) => number.get_or_insert_default().assign_from_slice(digits),
+            _ => *number = None,
+        };
+        Ok(self.call(op, operands, &Output::each(None, op.result_digits(self.bits), read))?.1)
+    }
+
+    fn call<T: Clone + Send + 'static>(
+        &mut self,
+        op: Op,
+        operands: &[Operand<'_>],
+        output: &Output<'_, T>,
+    ) -> Result<(Batch, Vec<T>)> {
         let lists = operands.iter().map(|operand| match *operand {
             Operand::Each(values) => (values, Sharing::PerItem),
             Operand::Shared(value) => (std::slice::from_ref(value), Sharing::Shared),
@@ -81,18 +111,13 @@ impl<'a> Fixnum<'a> {
                 "`{op}` takes {expected} operands, in lists of one length"
             )));
         }
-        let mut gathered = Operands::new(op, self.bits, sharing);
-        for item in 0..counts.first().copied().unwrap_or(1) {
-            let record = Vec::from_iter(lists.iter().map(|list| &list[item.min(list.len() - 1)]));
-            gathered
-                .push(&record)
-                .map_err(|cause| Error::Input(format!("item {item}: {cause}")))?;
-        }
-        gathered.run(self.engine, &self.tuning, 1)
+        let mut batch = Batch::new(op, self.bits, counts.first().map_or(1, |&n| n as u64), sharing);
+        let inputs = batch.pack(&lists)?;
+        self.engine.call(&batch, &self.tuning, &inputs, output).map(|results| (batch, results))
     }
 
     pub fn mul_wide(&mut self, a: Operand<'_>, b: Operand<'_>) -> Result<Vec<BigUint>> {
-        Ok(self.apply(Op::MulWide, &[a, b])?.firsts().flatten().collect())
+        self.numbers(Op::MulWide, &[a, b])
     }
 
     pub fn modmul(
@@ -101,7 +126,7 @@ impl<'a> Fixnum<'a> {
         b: Operand<'_>,
         modulus: Operand<'_>,
     ) -> Result<Vec<BigUint>> {
-        Ok(self.apply(Op::Modmul, &[a, b, modulus])?.firsts().flatten().collect())
+        self.numbers(Op::Modmul, &[a, b, modulus])
     }
 
     /// Uses fixed windows, unless the exponent is marked public.
@@ -111,12 +136,12 @@ impl<'a> Fixnum<'a> {
         exponent: Operand<'_>,
         modulus: Operand<'_>,
     ) -> Result<Vec<BigUint>> {
-        Ok(self.apply(Op::Modexp, &[base, exponent, modulus])?.firsts().flatten().collect())
+        self.numbers(Op::Modexp, &[base, exponent, modulus])
     }
 
     /// `None` where there is no inverse.
     pub fn modinv(&mut self, a: Operand<'_>, modulus: Operand<'_>) -> Result<Vec<Option<BigUint>>> {
-        Ok(self.apply(Op::Modinv, &[a, modulus])?.firsts().collect())
+        self.optional_numbers(Op::Modinv, &[a, modulus])
     }
 
     /// `randomness` must be secret, fresh for each message, and uniform below `n`.
@@ -126,7 +151,7 @@ impl<'a> Fixnum<'a> {
         randomness: Operand<'_>,
         n: Operand<'_>,
     ) -> Result<Vec<BigUint>> {
-        Ok(self.apply(Op::PaillierEncrypt, &[message, randomness, n])?.firsts().flatten().collect())
+        self.numbers(Op::PaillierEncrypt, &[message, randomness, n])
     }
 
     /// Gives `None` for a number that is no ciphertext under the key `p * q`.
@@ -136,6 +161,6 @@ impl<'a> Fixnum<'a> {
         p: Operand<'_>,
         q: Operand<'_>,
     ) -> Result<Vec<Option<BigUint>>> {
-        Ok(self.apply(Op::PaillierDecrypt, &[ciphertext, p, q])?.firsts().collect())
+        self.optional_numbers(Op::PaillierDecrypt, &[ciphertext, p, q])
     }
 }

@@ -1,127 +1,122 @@
-//! A user's operands, checked and packed, and the results for them.
+//! Checks a user's operands, and packs them as kernels read them.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use std::sync::{
+    OnceLock,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
 use num_bigint::BigUint;
 
-use super::{
-    Op,
-    batch::{Batch, Sharing},
-};
+use super::{Op, batch::Batch};
 use crate::{
-    Engine, Result,
-    workloads::{Tuning, integers::write_integer},
+    Error, Result,
+    device::Input,
+    workloads::{
+        Records,
+        integers::{parse_digits, write_integer},
+    },
 };
 
-pub struct Operands {
-    pub batch: Batch,
-    pub buffers: Vec<Vec<u32>>,
-}
-
-impl Operands {
-    pub fn new(op: Op, bits: usize, sharing: Vec<Sharing>) -> Self {
-        Self { buffers: vec![Vec::new(); sharing.len()], batch: Batch::new(op, bits, 0, sharing) }
+impl Batch {
+    fn name(&self, operand: usize) -> &'static str {
+        self.op.operands()[operand].0
     }
 
-    pub fn too_wide(&self, operand: usize) -> String {
-        let (name, bits) =
-            (self.batch.op.operands()[operand].0, 32 * self.batch.operand_digits(operand));
-        format!("`{name}` is wider than {bits} bits")
+    fn too_wide(&self, operand: usize) -> String {
+        format!("`{}` is wider than {} bits", self.name(operand), 32 * self.operand_digits(operand))
     }
 
-    pub fn push(&mut self, record: &[&BigUint]) -> Result<(), String> {
-        for (index, (value, (name, role))) in
-            record.iter().zip(self.batch.op.operands()).enumerate()
-        {
-            let digits = self.batch.operand_digits(index);
-            if value.bits() > 32 * digits as u64 {
-                return Err(self.too_wide(index));
-            }
-            if value.bits() < role.least().into() {
-                return Err(format!("`{name}` must be at least {}", role.least()));
-            }
-            let buffer = &mut self.buffers[index];
-            if buffer.is_empty() || !self.batch.is_shared(index) {
-                let start = buffer.len();
-                buffer.resize(start + digits, 0);
-                write_integer(&mut buffer[start..], value);
-            } else if !value
-                .iter_u32_digits()
-                .chain(std::iter::repeat(0))
-                .take(digits)
-                .eq(buffer.iter().copied())
-            {
-                return Err(format!("`{name}` is shared, but differs from the first record's"));
+    fn check_least(&self, operand: usize, digits: &[u32]) -> Result<(), String> {
+        let least = self.op.operands()[operand].1.least();
+        match digits[0] < least && digits[1..].iter().all(|&digit| digit == 0) {
+            true => Err(format!("`{}` must be at least {least}", self.name(operand))),
+            false => Ok(()),
+        }
+    }
+
+    /// The digits of the longer prime.
+    fn check_key(&self, p: &BigUint, q: &BigUint) -> Result<usize, String> {
+        let most = self.bits as u64;
+        match p.bits() + q.bits() > most && (p * q).bits() > most {
+            true => Err(format!("p * q is wider than {most} bits")),
+            false => Ok(p.max(q).bits().div_ceil(32) as usize),
+        }
+    }
+
+    /// An input for each list, which for a shared operand holds one number.
+    pub fn pack<'a>(&mut self, lists: &[&'a [BigUint]]) -> Result<Vec<Input<'a>>> {
+        let at = |item, cause| Error::Input(format!("item {item}: {cause}"));
+        if let (Op::PaillierDecrypt, [_, ps, qs]) = (self.op, lists) {
+            let items = if self.is_shared(1) && self.is_shared(2) { 1 } else { self.count };
+            for item in 0..items as usize {
+                let [p, q] = [ps, qs].map(|list| &list[item.min(list.len() - 1)]);
+                let digits = self.check_key(p, q).map_err(|cause| at(item, cause))?;
+                self.prime_digits = self.prime_digits.max(digits);
             }
         }
-        if let (Op::PaillierDecrypt, &[_, p, q]) = (self.batch.op, record) {
-            if (p * q).bits() > self.batch.bits as u64 {
-                return Err(format!("p * q is wider than {} bits", self.batch.bits));
+        let inputs = lists.iter().enumerate().map(|(operand, &list)| {
+            let batch = self.clone();
+            Input::each(list.len(), self.operand_digits(operand), move |item, digits| {
+                if list[item].bits() > 32 * digits.len() as u64 {
+                    return Err(at(item, batch.too_wide(operand)));
+                }
+                write_integer(digits, &list[item]);
+                batch.check_least(operand, digits).map_err(|cause| at(item, cause))
+            })
+        });
+        Ok(inputs.collect())
+    }
+
+    /// The digits of each operand within those of a record.
+    fn columns(&self) -> Vec<std::ops::Range<usize>> {
+        let ends = (0..self.sharing.len()).scan(0, |end, operand| {
+            let start = std::mem::replace(end, *end + self.operand_digits(operand));
+            Some(start..*end)
+        });
+        ends.collect()
+    }
+
+    /// Reads the digits of all records, and takes its count from them.
+    pub fn read(&mut self, records: &mut Records<'_>) -> Result<Vec<u32>> {
+        let (columns, first) = (self.columns(), OnceLock::<Vec<u32>>::new());
+        let prime_digits = AtomicUsize::new(self.prime_digits);
+        records.name_columns(self.op.operands().iter().map(|&(name, _)| name));
+        let digits = records.read(Some(columns.len()), |numbers, digits| {
+            let start = digits.len();
+            for (operand, (&number, column)) in numbers.iter().zip(&columns).enumerate() {
+                let parsed = parse_digits(number, column.len(), digits);
+                self.check_least(operand, parsed.ok_or_else(|| self.too_wide(operand))?)?;
             }
-            let digits = p.max(q).bits().div_ceil(32) as usize;
-            self.batch.prime_digits = self.batch.prime_digits.max(digits);
-        }
-        self.batch.count += 1;
-        Ok(())
+            let record = &digits[start..];
+            let first = first.get_or_init(|| record.into());
+            for (operand, column) in columns.iter().enumerate() {
+                if self.is_shared(operand) && record[column.clone()] != first[column.clone()] {
+                    let name = self.name(operand);
+                    return Err(format!("`{name}` is shared, but differs from the first record's"));
+                }
+            }
+            if self.op == Op::PaillierDecrypt {
+                let [p, q] =
+                    [1, 2].map(|prime| BigUint::from_slice(&record[columns[prime].clone()]));
+                prime_digits.fetch_max(self.check_key(&p, &q)?, Relaxed);
+            }
+            Ok(())
+        })?;
+        self.prime_digits = prime_digits.into_inner();
+        self.count = (digits.len() / columns[columns.len() - 1].end) as u64;
+        Ok(digits)
     }
 
-    pub fn run(self, engine: &mut Engine, tuning: &Tuning, chain: u64) -> Result<Results> {
-        let batch = Batch { chain, ..self.batch };
-        let (op, bits) = (batch.op, batch.bits);
-        let mut digits = vec![0; batch.count as usize * op.result_digits(bits)];
-        if batch.count > 0 {
-            let inputs = Vec::from_iter(self.buffers.iter().map(|buffer| cast_slice(buffer)));
-            engine.execute(&batch, tuning, &inputs, cast_slice_mut(&mut digits))?;
-        }
-        Ok(Results {
-            op,
-            fields: op.result_fields(bits),
-            record_digits: op.result_digits(bits),
-            digits,
-        })
-    }
-}
-
-/// The results of a batch, in the order of its items.
-pub struct Results {
-    op: Op,
-    fields: Vec<usize>,
-    record_digits: usize,
-    digits: Vec<u32>,
-}
-
-impl Results {
-    pub fn len(&self) -> usize {
-        self.digits.len() / self.record_digits
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.digits.is_empty()
-    }
-
-    /// An item's numbers, or `None` for an inverse or a quotient that does not exist. `cmp` gives
-    /// 2^32 - 1 for "less". Panics if there is no such item.
-    pub fn get(&self, item: usize) -> Option<Vec<BigUint>> {
-        let mut record = &self.digits[item * self.record_digits..][..self.record_digits];
-        if self.op.may_have_no_result() && record.last() == Some(&0) {
-            return None;
-        }
-        self.fields
-            .iter()
-            .map(|&length| record.split_off(..length).map(BigUint::from_slice))
-            .collect()
-    }
-
-    /// The first number of each item's result.
-    pub fn firsts(&self) -> impl Iterator<Item = Option<BigUint>> {
-        (0..self.len()).map(|item| self.get(item)?.into_iter().next())
-    }
-
-    /// As `compute` prints it.
-    pub(super) fn line(&self, item: usize) -> String {
-        match self.get(item) {
-            None => "none".into(),
-            Some(_) if self.op == Op::Cmp => (self.digits[item] as i32).to_string(),
-            Some(values) => Vec::from_iter(values.iter().map(BigUint::to_string)).join(" "),
-        }
+    /// An input for each operand, from what `read` returned.
+    pub fn split<'a>(&self, digits: &'a [u32]) -> Vec<Input<'a>> {
+        let length = digits.len() / self.count as usize;
+        let inputs = self.columns().into_iter().enumerate().map(|(operand, column)| {
+            Input::column(
+                if self.is_shared(operand) { &digits[..length] } else { digits },
+                length,
+                column,
+            )
+        });
+        inputs.collect()
     }
 }

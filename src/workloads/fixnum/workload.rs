@@ -1,35 +1,35 @@
 use strum::{VariantArray, VariantNames};
 
 use super::{
-    Op, WIDTHS,
+    Op, Results, WIDTHS,
     batch::{Batch, Sharing},
     checks,
     form::Limb,
-    operands::Operands,
     plan::Variant,
 };
 use crate::{
     Result,
-    device::DeviceInfo,
-    workloads::{
-        About, Check, Job, Key, Kind, Problem, Settings, Value, Workload,
-        integers::{parse_integer, print_lines},
-    },
+    device::{DeviceInfo, Output},
+    workloads::{About, Check, Job, Key, Kind, Problem, Settings, Workload},
 };
 
 pub struct FixnumWorkload;
-
-fn op_is(settings: &Settings, test: impl Fn(Op) -> bool) -> bool {
-    settings.parse("op").is_ok_and(test)
-}
 
 fn shares_by(op: Op, key: &str) -> bool {
     op.operands().iter().any(|(_, role)| role.sharing_key() == Some(key))
 }
 
-fn sharing(op: Op, settings: &Settings) -> Result<Vec<Sharing>> {
+fn batch(settings: &Settings) -> Result<Batch> {
+    let op: Op = settings.parse("op")?;
     let keys = op.operands().iter().map(|(_, role)| role.sharing_key());
-    keys.map(|key| key.map_or(Ok(Sharing::PerItem), |key| settings.parse(key))).collect()
+    let sharing = keys.map(|key| key.map_or(Ok(Sharing::PerItem), |key| settings.parse(key)));
+    let batch = Batch::new(
+        op,
+        settings.parse("bits")?,
+        settings.parse("count")?,
+        sharing.collect::<Result<_>>()?,
+    );
+    Ok(Batch { chain: settings.parse("chain").unwrap_or(1), ..batch })
 }
 
 impl Workload for FixnumWorkload {
@@ -53,11 +53,11 @@ impl Workload for FixnumWorkload {
 
     fn keys(&self) -> Vec<Key> {
         let by_device = |name, help, kind| Key::new(name, help, kind, None).tuning();
-        let has_jobs = |settings: &Settings| op_is(settings, Op::has_jobs);
+        let has_jobs = |settings: &Settings| settings.is("op", Op::has_jobs);
         let widths = Kind::OneOf(WIDTHS.map(|bits| bits as u64).into());
         vec![
-            Key::word("op", "the operation", <Op as VariantNames>::VARIANTS),
-            Key::new("bits", "the width of an operand", widths, Some(Value::Number(256))),
+            Key::choice::<Op>("op", "the operation"),
+            Key::number("bits", "the width of an operand", widths, 256),
             Key::size(
                 "count",
                 "operations side by side",
@@ -69,10 +69,10 @@ impl Workload for FixnumWorkload {
                 "whether items share the modulus, divisor or key",
                 &Sharing::VARIANTS[..2],
             )
-            .only_if(|settings| op_is(settings, |op| shares_by(op, "modulus"))),
-            Key::word("exponent", "the same; `public` is shared and no secret", Sharing::VARIANTS)
-                .only_if(|settings| op_is(settings, |op| shares_by(op, "exponent"))),
-            Key::chain().only_if(|settings| op_is(settings, |op| op.feedback().is_some())),
+            .only_if(|settings| settings.is("op", |op: Op| shares_by(op, "modulus"))),
+            Key::choice::<Sharing>("exponent", "the same; `public` is shared and no secret")
+                .only_if(|settings| settings.is("op", |op: Op| shares_by(op, "exponent"))),
+            Key::chain().only_if(|settings| settings.is("op", |op: Op| op.feedback().is_some())),
             Key::variant(Variant::VARIANTS),
             by_device("limb", "how products are made", Kind::Word(Limb::VARIANTS.into()))
                 .only_if(has_jobs),
@@ -83,35 +83,20 @@ impl Workload for FixnumWorkload {
             )
             .only_if(has_jobs),
             by_device("window", "the table holds 2^window powers", Kind::Size { min: 1, max: 7 })
-                .only_if(|settings| op_is(settings, Op::is_power)),
+                .only_if(|settings| settings.is("op", Op::is_power)),
         ]
     }
 
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
-        let op = settings.parse("op")?;
-        let batch = Batch::new(
-            op,
-            settings.parse("bits")?,
-            settings.parse("count")?,
-            sharing(op, settings)?,
-        );
-        Ok(Box::new(Batch { chain: settings.parse("chain").unwrap_or(1), ..batch }))
+        Ok(Box::new(batch(settings)?))
     }
 
     fn compute(&self, mut job: Job<'_>) -> Result<()> {
-        let (op, bits): (Op, usize) = (job.settings.parse("op")?, job.settings.parse("bits")?);
-        let mut operands = Operands::new(op, bits, sharing(op, job.settings)?);
-        job.records.name_columns(op.operands().iter().map(|&(name, _)| name));
-        job.records.read(Some(op.operands().len()), |numbers| {
-            let values = numbers.iter().enumerate().map(|(index, &number)| {
-                parse_integer(number, 2 * bits as u64).ok_or_else(|| operands.too_wide(index))
-            });
-            let values: Vec<_> = values.collect::<Result<_, _>>()?;
-            operands.push(&Vec::from_iter(&values))
-        })?;
+        let mut batch = batch(job.settings)?;
+        let digits = batch.read(&mut job.records)?;
         let results =
-            operands.run(job.engine, job.tuning, job.settings.parse("chain").unwrap_or(1))?;
-        print_lines(job.out, results.len(), |item| results.line(item))
+            job.engine.call(&batch, job.tuning, &batch.split(&digits), &Output::copy())?;
+        Results::new(&batch, results).print(job.out)
     }
 
     fn checks(&self, device: &DeviceInfo) -> Vec<Check> {

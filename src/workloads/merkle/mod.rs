@@ -3,15 +3,16 @@
 mod nodes;
 mod workload;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use nodes::Nodes;
 pub(crate) use workload::Merkle;
 
 use super::{
-    Tuning, goldilocks,
+    Tuning,
+    field::Field,
     rescue::{Digest, Hash},
 };
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, device::Output};
 
 /// A whole tree on the host, over leaves that it borrows.
 #[derive(Clone, Debug)]
@@ -39,10 +40,10 @@ impl<'a> MerkleTree<'a> {
                 leaves.len()
             )));
         }
-        goldilocks::require_canonical(leaves.as_flattened(), "leaf", 4)?;
+        let input =
+            Field::Goldilocks.input(cast_slice(leaves), |index| format!("leaf {}", index / 4));
         let problem = Nodes { hash, leaves: leaves.len() as u64 };
-        let mut nodes = vec![[0; 4]; leaves.len() - 1];
-        engine.execute(&problem, tuning, &[cast_slice(leaves)], cast_slice_mut(&mut nodes))?;
+        let nodes = engine.call(&problem, tuning, &[input], &Output::copy())?;
         Ok(Self { leaves, nodes })
     }
 
@@ -69,5 +70,12 @@ impl<'a> MerkleTree<'a> {
         let ancestors = (1..count.ilog2()).map(|height| (count + leaf) >> height);
         let siblings = ancestors.map(|heap_index| self.nodes[(heap_index ^ 1) - 1]);
         Ok(std::iter::once(self.leaves[leaf ^ 1]).chain(siblings).collect())
+    }
+}
+
+/// Its inner nodes, which [`Engine::recycle`] takes.
+impl From<MerkleTree<'_>> for Vec<Digest> {
+    fn from(tree: MerkleTree<'_>) -> Self {
+        tree.nodes
     }
 }

@@ -9,7 +9,8 @@ use crate::{
     Block, Error, Result,
     device::{DeviceInfo, Plan},
     workloads::{
-        Layout, Problem, Tuning, goldilocks,
+        Layout, Problem, Tuning,
+        field::Field,
         rescue::{Digest, Form, Hash, TablePlace},
     },
 };
@@ -28,6 +29,7 @@ pub enum Variant {
     LocalConstants,
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Nodes {
     pub hash: Hash,
     pub leaves: u64,
@@ -85,7 +87,7 @@ impl Problem for Nodes {
     }
 
     fn random_inputs(&self, seed: u64) -> Vec<Block> {
-        vec![goldilocks::random_elements(4 * self.leaves as usize, seed).into()]
+        vec![Field::Goldilocks.random_elements(4 * self.leaves, (seed, 0))]
     }
 
     fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {

@@ -5,11 +5,12 @@ use super::{
     nodes::{Nodes, Variant},
 };
 use crate::{
-    Result,
+    Block, Result,
     device::DeviceInfo,
     workloads::{
-        About, Check, Job, Key, Kind, Problem, Settings, Tuning, Workload, goldilocks,
-        records::print_words,
+        About, Check, Job, Key, Kind, Problem, Settings, Tuning, Workload,
+        field::Field,
+        integers::print_words,
         rescue::{Hash, hash_key},
     },
 };
@@ -46,14 +47,9 @@ impl Workload for Merkle {
     }
 
     fn compute(&self, mut job: Job<'_>) -> Result<()> {
-        let mut elements = Vec::new();
-        job.records.read(Some(4), |numbers| {
-            for &number in numbers {
-                elements.push(goldilocks::parse_element(number)?);
-            }
-            Ok(())
-        })?;
-        let (hash, leaves) = (job.settings.parse("hash")?, elements.as_chunks().0);
+        let digits = job.records.read(Some(4), Field::Goldilocks.parser())?;
+        let (hash, leaves) = (job.settings.parse("hash")?, &Block::copy_of(&digits));
+        let leaves = bytemuck::cast_slice(leaves);
         let tree = MerkleTree::build_with(job.engine, hash, leaves, job.tuning)?;
         print_words(job.out, &tree.root(), 4)
     }
@@ -72,13 +68,10 @@ impl Workload for Merkle {
                     Variant::VARIANTS.iter().filter(|&&name| is_quick || name == "tuned");
                 let tunings =
                     variants.flat_map(|name| sizes.iter().map(|&size| Tuning::new(name, size)));
-                checks.push(Check {
-                    name: format!("{hash}, {leaves} leaves"),
-                    problem: Box::new(Nodes { hash, leaves }),
-                    inputs: vec![Vec::from_iter(0..4 * leaves).into()],
-                    known_start: root.to_vec().into(),
-                    tunings: tunings.collect(),
-                });
+                let (name, inputs) =
+                    (format!("{hash}, {leaves} leaves"), Vec::from_iter(0..4 * leaves));
+                let check = Check::new(name, Nodes { hash, leaves }, vec![inputs.into()]);
+                checks.push(check.starting_with(&root).under(tunings));
             }
         }
         checks

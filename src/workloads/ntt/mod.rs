@@ -6,13 +6,13 @@ mod tables;
 mod transforms;
 mod workload;
 
-use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 pub use transforms::Direction;
 use transforms::Transforms;
 pub(crate) use workload::Ntt;
 
 use super::{Tuning, field::PrimeField};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, device::Output};
 
 /// Transforms each run of `size` canonical elements. The inverse includes the division by `size`.
 pub fn transform<F: PrimeField>(
@@ -29,15 +29,6 @@ pub fn transform<F: PrimeField>(
             "{count} elements do not divide into transforms of {size}"
         )));
     }
-    F::FIELD.require_canonical(cast_slice(elements), "elements")?;
-    let mut results = vec![F::Element::zeroed(); elements.len()];
-    if !results.is_empty() {
-        engine.execute(
-            &problem,
-            &Tuning::default(),
-            &[cast_slice(elements)],
-            cast_slice_mut(&mut results),
-        )?;
-    }
-    Ok(results)
+    let input = F::FIELD.input(cast_slice(elements), |index| format!("elements[{index}]"));
+    engine.call(&problem, &Tuning::default(), &[input], &Output::copy())
 }

@@ -6,10 +6,7 @@ use crate::{
     device::{Arg, DeviceInfo, Launch, Plan},
     workloads::{
         Tuning,
-        field::{
-            Arithmetic, Field,
-            host::{HostField, on_host},
-        },
+        field::{Arithmetic, Field, host::HostField, on_host},
     },
 };
 
@@ -78,7 +75,7 @@ impl Shape<'_> {
         for &log_points in &self.sizes {
             let log_radix = self.log_radix.min(log_points);
             let rows = 1 << (log_points - log_radix);
-            let roots = plan.add_table(tables.tile_roots(log_points, log_radix));
+            let roots = plan.add_block(tables.tile_roots(log_points, log_radix));
             let (kind, source, log_width, detail) = if log_done == 0 {
                 let later =
                     self.sizes[1..].iter().fold(0, |packed, &size| packed << 4 | u64::from(size));
@@ -91,7 +88,7 @@ impl Shape<'_> {
                 let table_rows =
                     if transforms.field.is_wide() { 1 << log_points } else { rows as usize };
                 let factors =
-                    plan.add_table(tables.factors(log_points, log_done, table_rows, log_fine));
+                    tables.add_factors(&mut plan, log_points, log_done, table_rows, log_fine);
                 let kind = if is_tabled { "tabled" } else { "computed" };
                 (kind, factors, log_done, log_fine.unwrap_or(0).into())
             };

@@ -3,8 +3,13 @@
 use rayon::prelude::*;
 
 use super::{Direction, Transforms};
-use crate::{Block, workloads::field::host::HostField};
+use crate::{
+    Block,
+    device::{Arg, Plan},
+    workloads::field::host::HostField,
+};
 
+#[derive(Clone, Copy)]
 pub struct Tables<F> {
     /// Its order is the transform's size.
     root: F,
@@ -77,7 +82,23 @@ impl<F: HostField> Tables<F> {
 
     /// The `factors` of a later pass in `cl/ntt.cl`. With `log_fine`, only `rows` + 1 rows in two
     /// parts. The last pass also scales.
-    pub fn factors(
+    pub fn add_factors(
+        self,
+        plan: &mut Plan,
+        log_points: u32,
+        log_width: u32,
+        rows: usize,
+        log_fine: Option<u32>,
+    ) -> Arg {
+        let count = log_fine.map_or(1 << (log_points + log_width), |log_fine| {
+            (rows + 1) * ((1 << log_fine) + (1 << (log_width - log_fine)))
+        });
+        plan.add_table(count * self.element_bytes, move || {
+            self.factors(log_points, log_width, rows, log_fine)
+        })
+    }
+
+    fn factors(
         &self,
         log_points: u32,
         log_width: u32,

@@ -10,10 +10,7 @@ use crate::{
     device::{Arg, DeviceInfo, Launch, Plan, Work},
     workloads::{
         Layout, Problem, Tuning,
-        field::{
-            Arithmetic, Field,
-            host::{HostField, on_host},
-        },
+        field::{Arithmetic, Field, host::HostField, on_host},
     },
 };
 
@@ -37,6 +34,7 @@ pub enum Variant {
 /// Kernels number the columns of a transform in 32 bits, and so does winter-math.
 pub const MOST_LOG_SIZE: u32 = 31;
 
+#[derive(Clone, PartialEq)]
 pub struct Transforms {
     pub field: Field,
     pub log_size: u32,
@@ -68,7 +66,9 @@ impl Transforms {
             let args = buffers.iter().copied().chain(words.iter().copied().map(Arg::Word));
             Launch::over(work_items, group_size, 0, kernel, args.collect())
         };
-        let buffers = [Arg::Input(0), Arg::Output, Arg::Table(0)];
+        let mut plan = Plan::default();
+        let powers = on_host!(self.field, F => tables::Tables::<F>::new(self).radix2(log_fine));
+        let buffers = [Arg::Input(0), Arg::Output, plan.add_block(powers)];
         let mut launches = vec![launch(elements, "ntt_reorder", &buffers, &[elements, log_size])];
         launches.extend((0..log_size).map(|stage| {
             launch(
@@ -78,14 +78,8 @@ impl Transforms {
                 &[elements, log_size, log_fine.into(), stage],
             )
         }));
-        Plan {
-            programs: vec![arithmetic.program("ntt_radix2").for_group_size(group_size, device)],
-            tables: vec![
-                on_host!(self.field, F => tables::Tables::<F>::new(self).radix2(log_fine)).into(),
-            ],
-            launches,
-            ..Plan::default()
-        }
+        plan.programs.push(arithmetic.program("ntt_radix2").for_group_size(group_size, device));
+        Plan { launches, ..plan }
     }
 
     fn on_host<F: HostField>(&self, input: &[u8], output: &mut [u8]) {

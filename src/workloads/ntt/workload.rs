@@ -1,4 +1,4 @@
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use strum::{VariantArray, VariantNames};
 
 use super::{
@@ -6,12 +6,12 @@ use super::{
     transforms::{MOST_LOG_SIZE, Variant},
 };
 use crate::{
-    Block, Error, Result,
-    device::DeviceInfo,
+    Error, Result,
+    device::{DeviceInfo, Input, Output},
     workloads::{
-        About, Check, Job, Key, Kind, Problem, Settings, Tuning, Value, Workload,
+        About, Check, Job, Key, Kind, Problem, Settings, Workload,
         field::Field,
-        integers::{decimal, print_lines, write_integer},
+        integers::{print_lines, push_decimal, write_integer},
     },
 };
 
@@ -47,17 +47,8 @@ impl Workload for Ntt {
                 Kind::PowerOfTwo { min: 1, max: 1 << MOST_LOG_SIZE },
                 1 << 16,
             ),
-            Key::word(
-                "direction",
-                "the inverse includes the division by the size",
-                Direction::VARIANTS,
-            ),
-            Key::new(
-                "batch",
-                "transforms, one after another in memory",
-                batch,
-                Some(Value::Number(1)),
-            ),
+            Key::choice::<Direction>("direction", "the inverse includes the division by the size"),
+            Key::number("batch", "transforms, one after another in memory", batch, 1),
             Key::variant(Variant::VARIANTS),
             Key::new(
                 "radix",
@@ -66,9 +57,7 @@ impl Workload for Ntt {
                 None,
             )
             .tuning()
-            .only_if(|settings| {
-                settings.parse(Key::VARIANT).is_ok_and(|v| matches!(v, Variant::Tuned))
-            }),
+            .only_if(|settings| settings.is(Key::VARIANT, |v| matches!(v, Variant::Tuned))),
         ]
     }
 
@@ -86,7 +75,7 @@ impl Workload for Ntt {
         let (field, batch): (Field, u64) =
             (job.settings.parse("field")?, job.settings.parse("batch")?);
         let (elements, digits) =
-            (field.read_columns(&mut job.records, 1)?.remove(0), field.element_bytes() / 4);
+            (job.records.read(Some(1), field.parser())?, field.element_bytes() / 4);
         let count = elements.len() / digits;
         if !(count as u64).is_multiple_of(batch) {
             return Err(Error::Input(format!(
@@ -95,14 +84,9 @@ impl Workload for Ntt {
         }
         let problem =
             Transforms::new(field, count as u64 / batch, job.settings.parse("direction")?, batch)?;
-        let mut results = vec![0; elements.len()];
-        job.engine.execute(
-            &problem,
-            job.tuning,
-            &[cast_slice(&elements)],
-            cast_slice_mut(&mut results),
-        )?;
-        print_lines(job.out, count, |index| decimal(&results[index * digits..][..digits]))
+        let results =
+            job.engine.call(&problem, job.tuning, &[Input::copy(&elements)], &Output::copy())?;
+        print_lines(job.out, (&results, digits), |text, _, element| push_decimal(text, element))
     }
 
     /// One pass, with one round and with several; two passes; and three, the last without a table.
@@ -130,13 +114,8 @@ impl Workload for Ntt {
                     .zip(edges.iter().cycle())
                     .for_each(|(place, edge)| write_integer(place, edge));
                 let variants = &Variant::VARIANTS[..if log_size > 13 { 1 } else { 2 }];
-                checks.push(Check {
-                    name: format!("{field} {direction}, {batch} x 2^{log_size}"),
-                    problem: Box::new(problem),
-                    inputs,
-                    known_start: Block::default(),
-                    tunings: variants.iter().map(|name| Tuning::new(name, None)).collect(),
-                });
+                let name = format!("{field} {direction}, {batch} x 2^{log_size}");
+                checks.push(Check::new(name, problem, inputs).under_variants(variants));
             }
         }
         checks

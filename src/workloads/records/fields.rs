@@ -15,7 +15,8 @@ impl<'a> Number<'a> {
         let hex_digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
         let (digits, radix, valid) = match hex_digits {
             Some(digits) => (digits, 16, digits.bytes().all(|b| b.is_ascii_hexdigit())),
-            None => (text, 10, text.bytes().all(|b| b.is_ascii_digit())),
+            // Without an early end, the loop takes many bytes at a time.
+            None => (text, 10, text.bytes().fold(true, |all, b| all & b.is_ascii_digit())),
         };
         if valid && !digits.is_empty() {
             return Ok(Self { text, digits, radix });
@@ -57,30 +58,29 @@ fn shorten(text: &str) -> String {
 
 /// A line has one kind of separator. A second kind within a field could as well be grouping the
 /// digits of one number. Empty fields at the end are a spreadsheet's padding.
-pub fn numbers(line: &str) -> Result<Vec<Number<'_>>, String> {
-    let Some(separator) = [';', '\t', ','].into_iter().find(|&separator| line.contains(separator))
-    else {
-        return line
-            .split_ascii_whitespace()
-            .filter(|&field| field != "\"\"")
-            .map(number)
-            .collect();
+pub fn split<'a>(line: &'a str, numbers: &mut Vec<Number<'a>>) -> Result<(), String> {
+    numbers.clear();
+    let mut push = |field| number(field).map(|number| numbers.push(number));
+    let has = |&separator: &u8| memchr::memchr(separator, line.as_bytes()).is_some();
+    let Some(separator) = b";\t,".iter().copied().find(has).map(char::from) else {
+        return line.split_ascii_whitespace().filter(|&field| field != "\"\"").try_for_each(push);
     };
-    let is_padding = |field: &&str| matches!(field.trim(), "" | "\"\"");
-    let mut fields: Vec<&str> = line.trim_start().split(separator).collect();
-    while fields.last().is_some_and(is_padding) {
-        fields.pop();
+    let mut has_empty_field = false;
+    for field in line.trim_start().split(separator).map(str::trim) {
+        match field {
+            "" | "\"\"" => has_empty_field = true,
+            _ if has_empty_field => return Err("there is an empty field".into()),
+            _ => push(field).map_err(|cause| match field.contains([' ', ',', '\t']) {
+                true => format!(
+                    "`{}` could be several numbers, or one with thousands separators; \
+                     use one kind of separator",
+                    shorten(field)
+                ),
+                false => cause,
+            })?,
+        }
     }
-    let checked = fields.into_iter().map(|field| match field.trim() {
-        "" | "\"\"" => Err("there is an empty field".into()),
-        field if field.contains([' ', ',', '\t']) => Err(format!(
-            "`{}` could be several numbers, or one with thousands separators; \
-             use one kind of separator",
-            shorten(field)
-        )),
-        field => number(field),
-    });
-    checked.collect()
+    Ok(())
 }
 
 fn number(field: &str) -> Result<Number<'_>, String> {

@@ -1,22 +1,30 @@
-//! The text that `compute` reads and prints: one record of integers a line.
+//! The text that `compute` reads: one record of integers a line.
 
 mod fields;
 mod header;
 
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, Read};
 
 pub use fields::Number;
+use rayon::prelude::*;
 
 use crate::{Error, Result, error::About};
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 const SHOWN_CHARACTERS: usize = 100;
 
+/// A core reads about this much text at a time, and this many such stretches are held at once.
+const STRETCH_BYTES: usize = 64 << 10;
+const STRETCHES: usize = 64;
+
 pub struct Records<'a> {
     name: String,
     input: Box<dyn BufRead + 'a>,
     columns: Vec<&'static str>,
 }
+
+/// Why a line is refused, and which of a text's lines that is, from 0.
+type Fault<'a> = (u64, &'a [u8], String);
 
 impl<'a> Records<'a> {
     /// `name` stands for the input in messages.
@@ -29,75 +37,119 @@ impl<'a> Records<'a> {
         self.columns = names.into_iter().collect();
     }
 
-    /// Hands every record to `take`, whose errors get the line put to them. If `width` is given,
+    /// Returns the words that `take` appends for each record, in order. It gets the first record
+    /// alone, and the others on all cores; its errors get the line put to them. If `width` is given,
     /// each record must have that many numbers. An input without records is an error.
-    pub fn read(
+    pub fn read<W: Copy + Send>(
         &mut self,
         width: Option<usize>,
-        mut take: impl FnMut(&[Number<'_>]) -> Result<(), String>,
-    ) -> Result<()> {
-        let (mut bytes, mut any_record) = (Vec::new(), false);
-        for line_number in 1u64.. {
-            bytes.clear();
-            let mut limited = self.input.by_ref().take(MAX_LINE_BYTES + 1);
-            if limited.read_until(b'\n', &mut bytes).about(&self.name)? == 0 {
-                break;
-            }
-            let at_line = |cause: String| {
-                let line = String::from_utf8_lossy(&bytes[..bytes.len().min(SHOWN_CHARACTERS)]);
-                let shown = line.trim_end().replace(char::is_control, " ");
-                Error::Input(format!("{}, line {line_number}: {cause}\n  | {shown}", self.name))
+        take: impl Fn(&[Number<'_>], &mut Vec<W>) -> Result<(), String> + Sync,
+    ) -> Result<Vec<W>> {
+        let (mut text, mut words, mut lines_read) = (Vec::new(), Vec::new(), 0);
+        let mut has_record = false;
+        while self.next_lines(&mut text, if has_record { STRETCHES * STRETCH_BYTES } else { 0 })? {
+            let at_line = |lines_read: u64, (index, line, cause): Fault<'_>| {
+                let line = String::from_utf8_lossy(&line[..line.len().min(SHOWN_CHARACTERS)]);
+                let (shown, number) =
+                    (line.trim_end().replace(char::is_control, " "), lines_read + index + 1);
+                Error::Input(format!("{}, line {number}: {cause}\n  | {shown}", self.name))
             };
-            let line = decode(&bytes).map_err(at_line)?;
-            if !any_record && header::is_header(line) {
-                header::check_order(line, &self.columns).map_err(at_line)?;
+            if !has_record
+                && let Some(line) = decode(&text).ok().filter(|line| header::is_header(line))
+            {
+                header::check_order(line, &self.columns)
+                    .map_err(|cause| at_line(lines_read, (0, &text, cause)))?;
+                lines_read += 1;
                 continue;
             }
-            let numbers = fields::numbers(line).map_err(at_line)?;
-            match width {
-                _ if numbers.is_empty() => continue,
-                Some(width) if numbers.len() != width => {
-                    let found = numbers.len();
-                    return Err(at_line(format!("a record has {width} numbers, not {found}")));
-                }
-                _ => take(&numbers).map_err(at_line)?,
+            let parsed = stretches(&text).into_par_iter().map(|text| parse(text, width, &take));
+            for stretch in parsed.collect::<Vec<_>>() {
+                let stretch = stretch.map_err(|fault| at_line(lines_read, fault))?;
+                words.extend_from_slice(&stretch.words);
+                lines_read += stretch.lines;
+                has_record |= stretch.has_record;
             }
-            any_record = true;
         }
-        match any_record {
-            true => Ok(()),
+        match has_record {
+            true => Ok(words),
             false => Err(Error::Input(format!("{} holds no records", self.name))),
         }
     }
+
+    /// Reads that many bytes, and on to the end of a line. Says whether there were any.
+    fn next_lines(&mut self, text: &mut Vec<u8>, bytes: usize) -> Result<bool> {
+        text.clear();
+        self.input.by_ref().take(bytes as u64).read_to_end(text).about(&self.name)?;
+        self.input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', text).about(&self.name)?;
+        Ok(!text.is_empty())
+    }
+}
+
+/// Cuts a text after ends of lines.
+fn stretches(mut text: &[u8]) -> Vec<&[u8]> {
+    let next = std::iter::from_fn(|| {
+        let least = STRETCH_BYTES.min(text.len());
+        let end = memchr::memchr(b'\n', &text[least..]).map_or(text.len(), |end| least + end + 1);
+        text.split_off(..end).filter(|stretch| !stretch.is_empty())
+    });
+    next.collect()
+}
+
+struct Stretch<W> {
+    words: Vec<W>,
+    lines: u64,
+    has_record: bool,
+}
+
+fn parse<W>(
+    text: &[u8],
+    width: Option<usize>,
+    take: impl Fn(&[Number<'_>], &mut Vec<W>) -> Result<(), String>,
+) -> Result<Stretch<W>, Fault<'_>> {
+    let (mut stretch, mut numbers) =
+        (Stretch { words: Vec::new(), lines: 0, has_record: false }, Vec::new());
+    // Checking all lines at once is quicker. Where that fails, one of them will.
+    let plain = str::from_utf8(text).ok().filter(|_| !text.contains(&0));
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text).map(|end| end + 1).chain([text.len()]) {
+        let bytes = &text[start..end];
+        let at_line = |cause| (stretch.lines, bytes, cause);
+        let line = plain.map_or_else(|| decode(bytes), |plain| trimmed(&plain[start..end]));
+        fields::split(line.map_err(at_line)?, &mut numbers).map_err(at_line)?;
+        match (width, numbers.len()) {
+            (_, 0) => {}
+            (Some(width), found) if found != width => {
+                return Err(at_line(format!("a record has {width} numbers, not {found}")));
+            }
+            _ => take(&numbers, &mut stretch.words).map_err(at_line)?,
+        }
+        stretch.has_record |= !numbers.is_empty();
+        stretch.lines += u64::from(end > start);
+        start = end;
+    }
+    Ok(stretch)
 }
 
 fn decode(bytes: &[u8]) -> Result<&str, String> {
-    if bytes.len() as u64 > MAX_LINE_BYTES {
-        return Err(format!("a line may be at most {} MiB long", MAX_LINE_BYTES >> 20));
-    }
+    check_length(bytes)?;
     let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or("this is not UTF-8 text; save the file as UTF-8")?;
-    let line = text.trim_start_matches('\u{feff}').trim_end();
-    match line.contains('\r') {
-        true => Err("lines end in a bare carriage return; save the file with LF or CRLF".into()),
-        false => Ok(line),
+    trimmed(text.ok_or("this is not UTF-8 text; save the file as UTF-8")?)
+}
+
+fn check_length(line: &[u8]) -> Result<(), String> {
+    match line.len() as u64 > MAX_LINE_BYTES {
+        true => Err(format!("a line may be at most {} MiB long", MAX_LINE_BYTES >> 20)),
+        false => Ok(()),
     }
 }
 
-/// Prints `width` words a line.
-pub fn print_words(out: &mut dyn Write, words: &[u64], width: usize) -> Result<()> {
-    let (mut digits, mut line) = (itoa::Buffer::new(), Vec::new());
-    for record in words.chunks(width) {
-        line.clear();
-        for &word in record {
-            line.extend_from_slice(digits.format(word).as_bytes());
-            line.push(b' ');
-        }
-        line.pop();
-        line.push(b'\n');
-        out.write_all(&line).about("standard output")?;
+fn trimmed(line: &str) -> Result<&str, String> {
+    check_length(line.as_bytes())?;
+    let line = line.trim_start_matches('\u{feff}').trim_end();
+    match memchr::memchr(b'\r', line.as_bytes()) {
+        Some(_) => Err("lines end in a bare carriage return; save the file with LF or CRLF".into()),
+        None => Ok(line),
     }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -105,15 +157,29 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::workloads::integers::print_words;
 
     fn read(text: &[u8]) -> Result<Vec<Vec<u64>>, String> {
-        let mut records = Vec::new();
-        let outcome = Records::new("input", text).read(None, |numbers| {
-            let record: Option<_> = numbers.iter().map(|number| number.to_u64()).collect();
-            records.push(record.ok_or("too large")?);
+        let words = Records::new("input", text).read(None, |numbers, words| {
+            let record: Option<Vec<_>> = numbers.iter().map(|number| number.to_u64()).collect();
+            words.extend(record.ok_or("too large")?.into_iter().map(Some).chain([None]));
             Ok(())
         });
-        outcome.map(|()| records).map_err(|error| error.to_string())
+        let words = words.map_err(|error| error.to_string())?;
+        let records = words.split_inclusive(Option::is_none);
+        Ok(records.map(|record| record.iter().flatten().copied().collect()).collect())
+    }
+
+    #[test]
+    fn a_long_file_keeps_its_order_and_its_first_fault_is_named() {
+        let count = (STRETCHES * STRETCH_BYTES / 3) as u64;
+        let mut lines = Vec::from_iter((1..=count).map(|number| format!("{number}\n")));
+        assert!(read(lines.concat().as_bytes()).unwrap().concat().into_iter().eq(1..=count));
+        for number in [count, count - 50_000, 20_000] {
+            lines[number as usize - 1] = "x\n".into();
+            let message = read(lines.concat().as_bytes()).unwrap_err();
+            assert!(message.starts_with(&format!("input, line {number}: `x`")), "{message}");
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bytemuck::{cast_slice, cast_slice_mut, from_bytes};
+use bytemuck::{Pod, cast_slice, from_bytes};
 
 use super::{
     Form, Hash, TablePlace,
@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     Block, Engine, Error, Result,
-    device::{DeviceInfo, Plan},
-    workloads::{Layout, Problem, Tuning, goldilocks},
+    device::{DeviceInfo, Output, Plan},
+    workloads::{Layout, Problem, Tuning, field::Field},
 };
 
 #[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -44,6 +44,7 @@ pub enum Variant {
     Portable,
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Calls {
     pub hash: Hash,
     pub op: Op,
@@ -51,20 +52,17 @@ pub struct Calls {
     pub length: usize,
 }
 
-/// Runs `op` on each record of `length` elements, and writes the results one after another.
-pub fn call_each(
+/// Runs `op` on each record of `length` elements.
+pub fn call_each<T: Pod + Send>(
     engine: &mut Engine,
     tuning: &Tuning,
     (hash, op): (Hash, Op),
     (elements, length): (&[u64], usize),
-    results: &mut [u64],
-) -> Result<()> {
-    goldilocks::require_canonical(elements, "record", length)?;
-    if elements.is_empty() {
-        return Ok(());
-    }
+) -> Result<Vec<T>> {
+    let input =
+        Field::Goldilocks.input(cast_slice(elements), |index| format!("record {}", index / length));
     let calls = Calls { hash, op, count: (elements.len() / length) as u64, length };
-    engine.execute(&calls, tuning, &[cast_slice(elements)], cast_slice_mut(results))
+    engine.call(&calls, tuning, &[input], &Output::copy())
 }
 
 impl Calls {
@@ -98,7 +96,7 @@ impl Problem for Calls {
     }
 
     fn random_inputs(&self, seed: u64) -> Vec<Block> {
-        vec![goldilocks::random_elements(self.count as usize * self.length, seed).into()]
+        vec![Field::Goldilocks.random_elements(self.count * self.length as u64, (seed, 0))]
     }
 
     fn reference_library(&self) -> &'static str {

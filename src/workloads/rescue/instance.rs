@@ -9,7 +9,7 @@ use sha3::{
 use winter_crypto::hashers::Rp64_256;
 use winter_math::{FieldElement, fields::f64::BaseElement};
 
-use crate::workloads::goldilocks::MODULUS;
+use super::MODULUS;
 
 pub const WIDTH: usize = 12;
 pub const RATE: usize = 8;

@@ -1,10 +1,7 @@
 //! Chooses the form of the permutation's kernel for a device.
 
 use super::{Hash, instance::WIDTH};
-use crate::{
-    Block,
-    device::{Arg, DeviceInfo, Launch, Plan, Program, Work},
-};
+use crate::device::{Arg, DeviceInfo, Launch, Plan, Program, Work};
 
 /// Eight states, in three whole warps.
 const SHARED_GROUP_SIZE: u32 = 96;
@@ -159,6 +156,8 @@ impl Hash {
         let dense_products = if instance.is_circulant { 0 } else { 2 * WIDTH };
         let products = rounds * (3 * 65 + 4 * (11 + dense_products)) + cubic_rounds * 4 * 8;
         let work = Some(Work::integer((WIDTH * products) as f64 * permutations as f64));
-        Plan { tables: vec![Block::from(self.table()).into()], work, ..Plan::default() }
+        let mut plan = Plan { work, ..Plan::default() };
+        plan.add_block(self.table().into());
+        plan
     }
 }

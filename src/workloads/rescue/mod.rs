@@ -13,8 +13,10 @@ pub(crate) use kernels::{Form, TablePlace};
 pub(crate) use workload::{Rescue, hash_key};
 
 use super::Tuning;
-pub use super::goldilocks::MODULUS;
 use crate::{Engine, Error, Result};
+
+/// 2^64 - 2^32 + 1.
+pub const MODULUS: u64 = 0xffff_ffff_0000_0001;
 
 /// Canonical Goldilocks elements.
 pub type Digest = [u64; 4];
@@ -52,7 +54,5 @@ fn batch<const N: usize>(
     elements: &[u64],
     length: usize,
 ) -> Result<Vec<[u64; N]>> {
-    let mut results = vec![[0; N]; elements.len() / length];
-    call_each(engine, &Tuning::default(), call, (elements, length), results.as_flattened_mut())?;
-    Ok(results)
+    call_each(engine, &Tuning::default(), call, (elements, length))
 }

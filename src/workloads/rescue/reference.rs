@@ -25,8 +25,8 @@ impl Hash {
     pub(crate) fn host_cost(self, permutations: u64) -> Duration {
         let microseconds = match self {
             Self::Rp64 => 8.0,
-            Self::Rpx => 10.0,
-            Self::Rp64Dense | Self::Rpo => 16.0,
+            _ if self.instance().has_cubic_rounds => 10.0,
+            _ => 16.0,
         };
         Duration::from_secs_f64(microseconds * 1e-6 * permutations as f64)
     }
@@ -118,7 +118,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::workloads::goldilocks::MODULUS;
+    use crate::rescue::MODULUS;
 
     proptest! {
         #![proptest_config(crate::seeded_cases(64))]

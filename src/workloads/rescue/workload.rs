@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use bytemuck::{cast, cast_slice_mut};
 use strum::{VariantArray, VariantNames};
 
 use super::{
@@ -7,18 +8,18 @@ use super::{
     calls::{Calls, Op, Variant, call_each},
 };
 use crate::{
-    Result,
+    Block, Result,
     device::DeviceInfo,
     workloads::{
-        About, Check, Job, Key, Kind, Problem, Settings, Tuning, Workload, goldilocks,
-        records::print_words,
+        About, Check, Job, Key, Kind, Problem, Settings, Workload, field::Field,
+        integers::print_words,
     },
 };
 
 pub struct Rescue;
 
 pub fn hash_key() -> Key {
-    Key::word("hash", "the instance of Rescue", <Hash as VariantNames>::VARIANTS)
+    Key::choice::<Hash>("hash", "the instance of Rescue")
 }
 
 impl Workload for Rescue {
@@ -39,7 +40,7 @@ impl Workload for Rescue {
     fn keys(&self) -> Vec<Key> {
         vec![
             hash_key(),
-            Key::word("op", "what each call does", Op::VARIANTS),
+            Key::choice::<Op>("op", "what each call does"),
             Key::size("count", "calls", Kind::Size { min: 1, max: 1 << 32 }, 1 << 16),
             Key::size(
                 "length",
@@ -47,7 +48,7 @@ impl Workload for Rescue {
                 Kind::Size { min: 1, max: 1 << 24 },
                 16,
             )
-            .only_if(|settings| settings.parse("op").is_ok_and(|op: Op| op == Op::Hash)),
+            .only_if(|settings| settings.is("op", |op: Op| op == Op::Hash)),
             Key::variant(Variant::VARIANTS),
         ]
     }
@@ -65,22 +66,28 @@ impl Workload for Rescue {
     /// Records of one length share a launch.
     fn compute(&self, mut job: Job<'_>) -> Result<()> {
         let (hash, op): (Hash, Op) = (job.settings.parse("hash")?, job.settings.parse("op")?);
-        let mut batches = BTreeMap::<usize, (Vec<u64>, Vec<usize>)>::new();
+        let parse = Field::Goldilocks.parser();
+        // Each record starts with its length.
+        let digits = job.records.read(op.length(), |numbers, digits| {
+            digits.push(numbers.len() as u32);
+            parse(numbers, digits)
+        })?;
+        let (mut batches, mut rest) =
+            (BTreeMap::<usize, (Vec<u64>, Vec<usize>)>::new(), &digits[..]);
         let mut count = 0;
-        job.records.read(op.length(), |numbers| {
-            let (elements, places) = batches.entry(numbers.len()).or_default();
-            for &number in numbers {
-                elements.push(goldilocks::parse_element(number)?);
-            }
+        while let Some((&length, after)) = rest.split_first() {
+            let (elements, places) = batches.entry(length as usize).or_default();
+            let record;
+            (record, rest) = after.split_at(2 * length as usize);
+            elements.extend(record.as_chunks::<2>().0.iter().map(|&halves| cast::<_, u64>(halves)));
             places.push(count);
             count += 1;
-            Ok(())
-        })?;
+        }
+        drop(digits);
         let width = op.output_length();
         let mut all_results = vec![0; count * width];
         for (length, (elements, places)) in batches {
-            let mut results = vec![0; places.len() * width];
-            call_each(job.engine, job.tuning, (hash, op), (&elements, length), &mut results)?;
+            let results = call_each(job.engine, job.tuning, (hash, op), (&elements, length))?;
             for (place, result) in places.into_iter().zip(results.chunks(width)) {
                 all_results[place * width..][..width].copy_from_slice(result);
             }
@@ -113,15 +120,10 @@ impl Workload for Rescue {
             for (label, op, first_record, known_start) in examples {
                 for &count in &counts {
                     let length = first_record.len();
-                    checks.push(Check {
-                        name: format!("{hash} {op}, {count} x {length}, {label}"),
-                        inputs: vec![edgy_elements(&first_record, count as usize).into()],
-                        problem: Box::new(Calls { hash, op, count, length }),
-                        known_start: known_start.to_vec().into(),
-                        tunings: Vec::from_iter(
-                            Variant::VARIANTS.iter().map(|name| Tuning::new(name, None)),
-                        ),
-                    });
+                    let name = format!("{hash} {op}, {count} x {length}, {label}");
+                    let inputs = vec![edgy_elements(&first_record, count)];
+                    let check = Check::new(name, Calls { hash, op, count, length }, inputs);
+                    checks.push(check.starting_with(known_start).under_variants(Variant::VARIANTS));
                 }
             }
         }
@@ -130,12 +132,13 @@ impl Workload for Rescue {
 }
 
 /// `count` records: the given one, and then edge values in turn with random ones.
-fn edgy_elements(first_record: &[u64], count: usize) -> Vec<u64> {
-    let length = first_record.len();
-    let mut elements = goldilocks::random_elements(count * length, 1);
+fn edgy_elements(first_record: &[u64], count: u64) -> Block {
+    let (field, length) = (Field::Goldilocks, first_record.len());
+    let mut block = field.random_elements(count * length as u64, (1, 0));
+    let (elements, edges): (&mut [u64], _) = (cast_slice_mut(&mut block), field.edge_elements());
     for element in elements.chunks_mut(length).step_by(2).flatten() {
-        *element = goldilocks::EDGES[*element as usize % goldilocks::EDGES.len()];
+        *element = (&edges[*element as usize % edges.len()]).try_into().unwrap_or(0);
     }
     elements[..length].copy_from_slice(first_record);
-    elements
+    block
 }

@@ -18,15 +18,15 @@ use polynomials::{evaluate, fold, round_polynomial, variables};
 pub(crate) use workload::Sumcheck;
 
 use super::{
-    Problem, Tuning,
+    Tuning,
     curve::{
         Fr,
-        encoding::{read_scalars, scalar_block},
+        encoding::{read_scalars, scalar_block, scalar_input},
         scalars,
     },
     transcript::Transcript,
 };
-use crate::{Block, Engine, Error, Result};
+use crate::{Block, Engine, Error, Result, device::Output};
 
 /// It reduces a claim about an inner product to one about each vector's multilinear polynomial.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,14 +47,9 @@ pub fn prove(engine: &mut Engine, context: &[u8], a: &[Fr], b: &[Fr]) -> Result<
         )));
     }
     let problem = workload::InnerProduct { size: a.len() as u64, context: context.into() };
-    let mut output = Block::zeroed(problem.layout().record_bytes);
-    engine.execute(
-        &problem,
-        &Tuning::default(),
-        &[&scalar_block(a), &scalar_block(b)],
-        &mut output,
-    )?;
-    let elements = read_scalars(&output);
+    let inputs = [a, b].map(|vector| scalar_input(vector, drop));
+    let words: Vec<u64> = engine.call(&problem, &Tuning::default(), &inputs, &Output::copy())?;
+    let elements = read_scalars(bytemuck::cast_slice(&words));
     Ok(Proof { values: [elements[0], elements[1]], rounds: elements[2..].as_chunks().0.into() })
 }
 

@@ -29,7 +29,7 @@ const WORK_ITEMS_PER_UNIT: u64 = 512;
 
 pub struct Sumcheck;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct InnerProduct {
     pub size: u64,
     pub context: Vec<u8>,
@@ -68,13 +68,8 @@ impl Workload for Sumcheck {
             inputs.iter_mut().for_each(|input| {
                 input.iter_mut().zip(&*edges).for_each(|(place, byte)| *place = *byte)
             });
-            Check {
-                name: format!("{size} terms"),
-                problem: Box::new(problem),
-                inputs,
-                known_start: Block::default(),
-                tunings: vec![Tuning::default(), Tuning::new("tuned", Some(24))],
-            }
+            Check::new(format!("{size} terms"), problem, inputs)
+                .under([None, Some(24)].map(|size| Tuning::new("tuned", size)))
         });
         checks.into()
     }

@@ -16,21 +16,29 @@ use super::{
 };
 use crate::{
     Block, Error, Result,
-    device::{DeviceInfo, Plan},
-    results::Verified,
-    workloads::{Judge, Layout, Problem, Tuning},
+    device::{Arg, DeviceInfo, Plan},
+    workloads::{Finding, Judge, Layout, Problem, Tuning, memo::Memo},
 };
 
 /// A plan has launches for each wave, so their number is bounded.
 const MOST_LOOKUPS: u64 = 1 << 23;
 
+#[derive(Clone)]
 pub struct Batch {
     pub params: Params,
     pub operation: Operation,
     pub count: u64,
-    pub circuit: Circuit,
+    pub circuit: Arc<Circuit>,
     /// `None` takes the key of the seed.
     pub key: Option<ServerKey>,
+}
+
+/// The circuit follows from the operation.
+impl PartialEq for Batch {
+    fn eq(&self, other: &Self) -> bool {
+        (self.params, &self.operation, self.count, &self.key)
+            == (other.params, &other.operation, other.count, &other.key)
+    }
 }
 
 fn seed_of(inputs: &[&[u8]]) -> u64 {
@@ -39,7 +47,8 @@ fn seed_of(inputs: &[&[u8]]) -> u64 {
 
 impl Batch {
     pub fn new(params: Params, operation: Operation, count: u64) -> Result<Self> {
-        let circuit = Circuit::of(&operation);
+        static KEPT: Memo<Operation, Arc<Circuit>, 16> = Memo::new();
+        let circuit = KEPT.get(operation.clone(), |operation| Circuit::of(operation).into());
         match count.saturating_mul(circuit.lookups.len().max(1) as u64) > MOST_LOOKUPS {
             true => Err(Error::Input(format!(
                 "{count} operations of {} bootstraps are more than 2^23",
@@ -53,13 +62,15 @@ impl Batch {
         if self.operation.op == Op::KeySwitch { self.params.small_size() + 1 } else { BLOCK_WORDS }
     }
 
-    /// The value and the noise of each block of the output.
-    fn decrypt(&self, seed: u64, output: &[u8]) -> Vec<(u8, i64)> {
-        let key = client_key(self.params, seed);
-        cast_slice(output)
-            .par_chunks(self.output_block_words())
-            .map(|block| key.decrypt_block(block))
-            .collect()
+    /// The arguments that stand for the keys of the key switch and of the bootstrap.
+    pub fn add_keys(&self, plan: &mut Plan) -> [Arg; 2] {
+        [0, 1].map(|which| {
+            let (params, key) = (self.params, self.key.clone());
+            plan.add_key(params.device_key_bytes()[which], move |inputs| {
+                key.clone().unwrap_or_else(|| server_key(params, seed_of(inputs))).tables[which]
+                    .clone()
+            })
+        })
     }
 }
 
@@ -81,10 +92,6 @@ impl Problem for Batch {
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         plan::plan(self, tuning, device)
-    }
-
-    fn keys(&self, inputs: &[&[u8]]) -> Vec<Arc<Block>> {
-        self.key.clone().unwrap_or_else(|| server_key(self.params, seed_of(inputs))).tables.into()
     }
 
     fn random_inputs(&self, seed: u64) -> Vec<Block> {
@@ -111,23 +118,6 @@ impl Problem for Batch {
     fn judge(&self) -> Option<&dyn Judge> {
         Some(self)
     }
-
-    /// The noise is the root of its mean square, where the torus is 2^64.
-    fn figures(&self, inputs: &[&[u8]], output: &[u8]) -> Vec<(String, u64)> {
-        let blocks = self.decrypt(seed_of(inputs), output);
-        let noise = (blocks.iter().map(|&(_, noise)| (noise as f64).powi(2)).sum::<f64>()
-            / blocks.len() as f64)
-            .sqrt();
-        let bootstraps =
-            if self.operation.op == Op::KeySwitch { 0 } else { self.circuit.lookups.len() };
-        [
-            ("bootstraps", bootstraps as u64),
-            ("layers", self.circuit.layers.len() as u64),
-            ("rms_noise", noise as u64),
-        ]
-        .map(|(name, value)| (name.into(), value))
-        .into()
-    }
 }
 
 impl Judge for Batch {
@@ -136,9 +126,14 @@ impl Judge for Batch {
         inputs: &[&[u8]],
         output: &[u8],
         _: Option<&[u8]>,
-    ) -> Result<Verified, String> {
+    ) -> Result<Finding, String> {
         let (seed, of) = (seed_of(inputs), self.operation.results()[0]);
-        let blocks = Vec::from_iter(self.decrypt(seed, output).into_iter().map(|(value, _)| value));
+        let (key, words) = (
+            client_key(self.params, seed),
+            cast_slice(output).par_chunks(self.output_block_words()),
+        );
+        let (blocks, noise): (Vec<u8>, Vec<i64>) =
+            words.map(|block| key.decrypt_block(block)).unzip();
         let items = clear_operands(&self.operation, self.count, seed)
             .into_iter()
             .zip(blocks.chunks(self.circuit.outputs.len()));
@@ -152,6 +147,16 @@ impl Judge for Batch {
                 ));
             }
         }
-        Ok(Verified::Full)
+        // The root of its mean square, where the torus is 2^64.
+        let noise = (noise.iter().map(|&noise| (noise as f64).powi(2)).sum::<f64>()
+            / noise.len() as f64)
+            .sqrt();
+        let bootstraps =
+            if self.operation.op == Op::KeySwitch { 0 } else { self.circuit.lookups.len() };
+        Ok(Finding::full(&[
+            ("bootstraps", bootstraps as u64),
+            ("layers", self.circuit.layers.len() as u64),
+            ("rms_noise", noise as u64),
+        ]))
     }
 }

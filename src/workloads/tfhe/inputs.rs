@@ -1,7 +1,5 @@
 //! A benchmark's operands and keys, from its seed.
 
-use std::sync::{Mutex, PoisonError};
-
 use num_bigint::{BigInt, Sign};
 use num_traits::Zero;
 use rand::{RngExt, SeedableRng};
@@ -11,6 +9,7 @@ use super::{
     ClientKey, Params, ServerKey,
     op::{Op, Operation},
 };
+use crate::workloads::memo::Memo;
 
 /// A stream for each use of the seed.
 pub fn seeded(seed: u64, stream: u64) -> ChaCha20Rng {
@@ -23,15 +22,10 @@ pub fn client_key(params: Params, seed: u64) -> ClientKey {
     ClientKey::draw(params, &mut seeded(seed, 0))
 }
 
-/// Each set of parameters keeps the key of its last seed.
+/// The last two are kept, which serves both sets of parameters.
 pub fn server_key(params: Params, seed: u64) -> ServerKey {
-    static KEPT: Mutex<[Option<(u64, ServerKey)>; 2]> = Mutex::new([None, None]);
-    let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    let known = kept()[params as usize].clone().filter(|(known, _)| *known == seed);
-    known.map(|(_, key)| key).unwrap_or_else(|| {
-        let key = client_key(params, seed).draw_server_key(&mut seeded(seed, 1));
-        kept()[params as usize].insert((seed, key)).1.clone()
-    })
+    static KEPT: Memo<(Params, u64), ServerKey, 2> = Memo::new();
+    KEPT.get((params, seed), |_| client_key(params, seed).draw_server_key(&mut seeded(seed, 1)))
 }
 
 /// In turn: random operands, equal ones, neighbours, and the ends of the range. Against a scalar,

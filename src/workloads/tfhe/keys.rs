@@ -28,6 +28,13 @@ pub struct ServerKey {
     pub(super) tables: [Arc<Block>; 2],
 }
 
+/// A key equals its clones.
+impl PartialEq for ServerKey {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.tables[0], &other.tables[0])
+    }
+}
+
 /// Seeded by the operating system.
 pub(super) fn fresh_rng() -> ChaCha20Rng {
     rand::make_rng()

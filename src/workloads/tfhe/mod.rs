@@ -20,15 +20,17 @@ mod params;
 mod plan;
 mod workload;
 
-use bytemuck::{cast_slice, cast_slice_mut};
 pub use keys::{ClientKey, ServerKey};
 pub use num_bigint::BigInt;
 pub use op::{Op, Type};
 pub use params::{BLOCK_WORDS, Params};
 pub(crate) use workload::Tfhe;
 
-use super::{Problem, Tuning};
-use crate::{Engine, Error, Result, device::Backend};
+use super::Tuning;
+use crate::{
+    Engine, Error, Result,
+    device::{Backend, Input, Output},
+};
 
 /// A type that can be encrypted.
 pub trait Clear: Into<BigInt> + Sized {
@@ -156,23 +158,22 @@ impl ServerKey {
         let mut inputs = Vec::new();
         for (list, of) in operands.iter().zip(types) {
             list.iter().try_for_each(|ciphertext| ciphertext.require(self.params, of))?;
-            inputs.push(Vec::from_iter(list.iter().map(Ciphertext::words)).concat());
+            inputs.push(Input::each(list.len(), of.blocks() * BLOCK_WORDS, |item, words| {
+                words.copy_from_slice(&list[item].words);
+                Ok(())
+            }));
         }
-        inputs.push(vec![0]);
+        inputs.push(Input::copy(&[0u64]));
         let batch = batch::Batch {
             key: Some(self.clone()),
             ..batch::Batch::new(self.params, operation, operands[0].len() as u64)?
         };
-        let mut words = vec![0u64; batch.layout().output_bytes() as usize / 8];
-        engine.execute(
-            &batch,
-            &Tuning::default(),
-            &Vec::from_iter(inputs.iter().map(|words| cast_slice(words))),
-            cast_slice_mut(&mut words),
-        )?;
-        let results = words.chunks(of.blocks() * batch.output_block_words());
-        Ok(results
-            .map(|words| Ciphertext { params: self.params, of, words: words.into() })
-            .collect())
+        let (params, words) = (self.params, of.blocks() * batch.output_block_words());
+        let blank = Ciphertext { params, of, words: Vec::new() };
+        let output = Output::each(blank, words, |words: &[u64], result| {
+            (result.params, result.of) = (params, of);
+            words.clone_into(&mut result.words);
+        });
+        engine.call(&batch, &Tuning::default(), &inputs, &output)
     }
 }

@@ -151,7 +151,7 @@ impl Op {
 }
 
 /// An operation on one type, with its clear operand if it has one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
     pub op: Op,
     pub of: Type,

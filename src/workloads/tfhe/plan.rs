@@ -89,12 +89,12 @@ pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>
         .switch("MULTI_BIT", params == Params::MultiBit)
         .switch("USE_PTX", device.compute_capability.is_some());
     plan.programs.push(program);
-    let keys = params.device_key_bytes().map(|bytes| plan.add_key(bytes));
-    let twiddles = plan.add_table(fourier::TABLE.clone());
+    let keys = batch.add_keys(&mut plan);
+    let twiddles = plan.add_table(fourier::TABLE.len(), || fourier::TABLE.clone());
     let outputs = circuit.outputs.iter().flat_map(|form| form_words(form, &Table::default()));
     let forms =
         circuit.lookups.iter().flat_map(|(form, table)| form_words(form, table)).chain(outputs);
-    let forms = plan.add_table(Block::copy_of(&Vec::from_iter(forms)));
+    let forms = plan.add_block(Block::copy_of(&Vec::from_iter(forms)));
     let [pool, switched, waiting, bundles] = [(); 4].map(|()| plan.add_scratch(0));
     plan.work = Some(work(batch));
 
@@ -155,7 +155,7 @@ impl Planner<'_> {
     fn part(&mut self, range: Range<u64>) {
         let (Batch { circuit, operation, params, .. }, items, mut first_slot) =
             (self.batch, range.end - range.start, 0);
-        let Circuit { layers, lookups, outputs, .. } = circuit;
+        let Circuit { layers, lookups, outputs, .. } = &**circuit;
         for (input, operand) in operation.operands().into_iter().enumerate() {
             let blocks = operand.blocks() as u64;
             let args = [

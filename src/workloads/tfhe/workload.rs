@@ -1,5 +1,5 @@
 use num_bigint::BigInt;
-use strum::{VariantArray, VariantNames};
+use strum::VariantArray;
 
 use super::{
     Params,
@@ -7,16 +7,12 @@ use super::{
     op::{Op, Operation, Type, WIDTHS},
 };
 use crate::{
-    Block, Result,
+    Result,
     device::{Backend, DeviceInfo},
-    workloads::{About, Check, Key, Kind, Problem, Settings, Tuning, Value, Workload},
+    workloads::{About, Check, Key, Kind, Problem, Settings, Workload},
 };
 
 pub struct Tfhe;
-
-fn op_is(settings: &Settings, test: fn(Op) -> bool) -> bool {
-    settings.parse("op").is_ok_and(test)
-}
 
 impl Workload for Tfhe {
     fn name(&self) -> &'static str {
@@ -36,21 +32,16 @@ impl Workload for Tfhe {
     }
 
     fn keys(&self) -> Vec<Key> {
-        let is_on_integers = |settings: &Settings| op_is(settings, |op| !op.is_on_blocks());
+        let is_on_integers = |settings: &Settings| settings.is("op", |op: Op| !op.is_on_blocks());
         let integer = Kind::Text {
             what: "a whole number of up to 128 bits",
             accepts: |text| text.parse::<i128>().is_ok() || text.parse::<u128>().is_ok(),
         };
         vec![
-            Key::word("op", "the operation", <Op as VariantNames>::VARIANTS),
-            Key::word("params", "the kind of bootstrap", <Params as VariantNames>::VARIANTS),
-            Key::new(
-                "bits",
-                "the width of an integer",
-                Kind::OneOf(WIDTHS.into()),
-                Some(Value::Number(64)),
-            )
-            .only_if(is_on_integers),
+            Key::choice::<Op>("op", "the operation"),
+            Key::choice::<Params>("params", "the kind of bootstrap"),
+            Key::number("bits", "the width of an integer", Kind::OneOf(WIDTHS.into()), 64)
+                .only_if(is_on_integers),
             Key::word("signed", "whether integers have a sign", &["false", "true"])
                 .only_if(is_on_integers),
             Key::new(
@@ -59,7 +50,7 @@ impl Workload for Tfhe {
                 integer,
                 None,
             )
-            .only_if(|settings| op_is(settings, Op::takes_scalar)),
+            .only_if(|settings| settings.is("op", Op::takes_scalar)),
             Key::size("count", "operations side by side", Kind::Size { min: 1, max: 1 << 20 }, 4),
         ]
     }
@@ -105,13 +96,8 @@ impl Workload for Tfhe {
                 let batch = Operation::new(op, of, scalar.map(BigInt::from))
                     .and_then(|operation| Batch::new(params, operation, count));
                 let batch = batch.expect("the cases are valid");
-                Check {
-                    name: format!("{params} {op}, {count} of width {}", of.bits),
-                    inputs: batch.random_inputs(1),
-                    problem: Box::new(batch),
-                    known_start: Block::default(),
-                    tunings: vec![Tuning::default()],
-                }
+                let inputs = batch.random_inputs(1);
+                Check::new(format!("{params} {op}, {count} of width {}", of.bits), batch, inputs)
             },
         );
         checks.collect()

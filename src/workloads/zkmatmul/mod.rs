@@ -26,9 +26,16 @@ pub(crate) use workload::ZkMatMul;
 
 use super::{
     Problem, Tuning,
-    curve::{Fr, encoding::scalar_block, scalars},
+    curve::{
+        Fr,
+        encoding::{scalar_block, scalar_input},
+        scalars::Width,
+    },
 };
-use crate::{Block, Engine, Error, Result};
+use crate::{
+    Engine, Error, Result,
+    device::{Input, Output},
+};
 
 /// C, worked out on the host.
 pub fn product(shape: Shape, a: &[Fr], b: &[Fr]) -> Result<Vec<Fr>> {
@@ -59,15 +66,14 @@ pub fn prove(
         .iter()
         .enumerate()
         .try_for_each(|(tensor, entries)| shape.require_size(tensor, entries.len()))?;
-    let inputs = [a, b, c].map(scalar_block);
-    let statement = workload::Statement {
-        shape,
-        entry_bits: scalars::entry_bits(&inputs[0]).max(scalars::entry_bits(&inputs[1])),
-    };
-    let mut output = Block::zeroed(statement.layout().record_bytes);
-    engine.execute(&statement, &Tuning::default(), &Block::views(&inputs), &mut output)?;
-    let (commitments, proof) = statement.decode(&output)?;
-    match verifier::check_rounds(shape, commitments.each_ref(), &inputs[2], &proof) {
+    let (width, c) = (Width::default(), scalar_block(c));
+    let [a, b] = [a, b].map(|tensor| scalar_input(tensor, |scalar| width.see(scalar)));
+    let statement = || workload::Statement { shape, entry_bits: width.entry_bits() };
+    let (layout, inputs) = (statement().layout(), [a, b, Input::copy(&c)]);
+    let words: Vec<u64> =
+        engine.call_refining(&layout, statement, &Tuning::default(), &inputs, &Output::copy())?;
+    let (commitments, proof) = statement().decode(bytemuck::cast_slice(&words))?;
+    match verifier::check_rounds(shape, commitments.each_ref(), &c, &proof) {
         Ok(_) => Ok((commitments, proof)),
         Err(_) => Err(Error::Input("C is not the product of A and B".into())),
     }

@@ -53,7 +53,7 @@ impl Launches {
     ) -> Result<(Plan, Self)> {
         let (mut plan, pitch, element) =
             (Plan::default(), shape.columns() + 1, SCALAR_BYTES as u64);
-        let table = plan.add_table(Generators::get(shape.columns())?.table().0.clone());
+        let table = Generators::add_table(&mut plan, shape.columns());
         let (weights, parts) = (plan.add_scratch(0), plan.add_scratch(0));
         let program =
             plan.add_program(Arithmetic::tuned(Field::Bls12_381Fr, device).program("tensor_fold"));
@@ -87,19 +87,13 @@ impl Launches {
             (2 * tensor_bytes).saturating_sub(plan.scratch.iter().sum::<usize>() as u64) / 2;
         let pippenger = Pippenger::new(&mut plan, tuning, device, most_bytes);
         let commitments = FACTORS.map(|factor| {
-            let scalars =
-                Rows { entry_bits, ..shape.rows(factor) }.on_device(Arg::Input(factor as usize));
-            pippenger.add(&mut plan, &scalars, table, Some(pitch))
+            let rows = Rows { entry_bits, ..shape.rows(factor) };
+            pippenger.add(&mut plan, (Arg::Input(factor as usize), &rows), table, Some(pitch))
         });
         let rows = plan.add_scratch(4 * pitch * element);
         let four_rows = (
             rows,
-            pippenger.add(
-                &mut plan,
-                &Rows::flat(4 * pitch, pitch)?.on_device(rows),
-                table,
-                Some(pitch),
-            ),
+            pippenger.add(&mut plan, (rows, &Rows::flat(4 * pitch, pitch)?), table, Some(pitch)),
         );
         Ok((
             plan,

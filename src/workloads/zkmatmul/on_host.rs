@@ -34,25 +34,19 @@ pub struct OnHost<'a> {
 }
 
 impl<'a> OnHost<'a> {
-    pub fn new(shape: Shape, tensors: &'a [&'a [u8]]) -> Result<Self> {
-        Ok(Self {
-            shape,
-            rows: FACTORS.map(|factor| shape.rows(factor)),
-            tensors,
-            generators: Generators::get(shape.columns())?,
-        })
+    pub fn new(shape: Shape, tensors: &'a [&'a [u8]]) -> Self {
+        let rows = FACTORS.map(|factor| shape.rows(factor));
+        Self { shape, rows, tensors, generators: Generators::get(shape.columns()) }
     }
 
     /// Compares a random sum of each commitment's rows with the same sum of its tensor's.
-    pub fn is_committed_to(&mut self, commitments: &[Commitment; 2]) -> Result<bool> {
-        let mut are_equal = true;
-        for (fold, commitment) in Fold::of_rows(self.shape).into_iter().zip(commitments) {
+    pub fn is_committed_to(&mut self, commitments: &[Commitment; 2]) -> bool {
+        Fold::of_rows(self.shape).into_iter().zip(commitments).all(|(fold, commitment)| {
             let weights = read_scalars(&scalars::random(fold.weights, scalars::ANY, (1, 0)));
-            let row = self.fold(fold, &weights)?;
-            are_equal &=
-                host_msm(&commitment.0, &weights) == host_msm(&self.generators.points, &row);
-        }
-        Ok(are_equal)
+            self.fold(fold, &weights).is_ok_and(|row| {
+                host_msm(&commitment.0, &weights) == host_msm(&self.generators.points, &row)
+            })
+        })
     }
 }
 
@@ -97,7 +91,11 @@ impl Tensors for OnHost<'_> {
 
 /// From canonical scalars. Small entries are multiplied as integers.
 pub fn product(shape: Shape, a: &[u8], b: &[u8]) -> Vec<Fr> {
-    if scalars::entry_bits(a).max(scalars::entry_bits(b)) > MOST_INTEGER_BITS {
+    let width = scalars::Width::default();
+    [a, b]
+        .into_iter()
+        .for_each(|tensor| cast_slice(tensor).par_iter().for_each(|&scalar| width.see(scalar)));
+    if width.entry_bits() > MOST_INTEGER_BITS {
         return product_of(shape, [a, b].map(read_scalars), |a, b| a * b);
     }
     let integer = |&words| match scalars::sign_and_size(words) {

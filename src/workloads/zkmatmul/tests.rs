@@ -4,6 +4,7 @@ use ark_ff::{BigInteger, PrimeField};
 use proptest::prelude::*;
 
 use super::{on_host::OnHost, *};
+use crate::Block;
 use crate::{
     curve::G1Affine,
     device::{Backend, DeviceInfo},
@@ -86,7 +87,7 @@ fn a_false_c_that_the_padding_backs_is_rejected() {
     let (wide, shape) = (proved([2, 2, 4, 2], 2), Shape::new(2, 2, 3, 2).unwrap());
     let blocks = wide.tensors.each_ref().map(|tensor| scalar_block(tensor));
     let views = Block::views(&blocks);
-    let mut cheat = OnHost { shape, ..OnHost::new(wide.shape, &views).unwrap() };
+    let mut cheat = OnHost { shape, ..OnHost::new(wide.shape, &views) };
     let ([to_a, to_b], mut proof) = prover::prove(shape, &mut cheat).unwrap();
     assert!(is_rejected(verify(shape, &to_a, &to_b, &wide.tensors[2], &proof)));
 

@@ -79,7 +79,7 @@ fn check_openings(
         shares = split_shares(&shares, inverse);
         multiples.extend([inverse, challenge]);
     }
-    let generators = Generators::get(shape.columns())?;
+    let generators = Generators::get(shape.columns());
     for (side, factor) in FACTORS.into_iter().enumerate() {
         let ([of_columns, of_rows], opened) =
             (challenges.opening_weights(shape, factor), proof.opened[side]);

@@ -14,9 +14,9 @@ use super::{
 use crate::{
     Block, Result,
     device::{Arg, DeviceInfo, Plan},
-    results::Verified,
     workloads::{
-        About, Check, Judge, Key, Kind, Layout, Problem, Settings, Tuning, Workload,
+        About, Check, Figure, Finding, Judge, Key, Kind, Layout, Problem, Settings, Tuning,
+        Workload,
         curve::{
             Generators,
             encoding::{POINT_BYTES, SCALAR_BYTES, point_block, read_points, scalar_block},
@@ -28,7 +28,7 @@ use crate::{
 pub struct ZkMatMul;
 
 /// Its output is the points of both commitments, and then the proof's bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Statement {
     pub shape: Shape,
     pub entry_bits: u32,
@@ -87,13 +87,7 @@ impl Workload for ZkMatMul {
                 shape: Shape::new(batch, m, n, k).expect("the sizes are small"),
                 entry_bits,
             };
-            Check {
-                name: format!("{batch} of {m} x {n} x {k}"),
-                inputs: statement.random_inputs(1),
-                problem: Box::new(statement),
-                known_start: Block::default(),
-                tunings: vec![Tuning::default()],
-            }
+            Check::new(format!("{batch} of {m} x {n} x {k}"), statement, statement.random_inputs(1))
         });
         checks.into()
     }
@@ -146,8 +140,7 @@ impl Problem for Statement {
     }
 
     fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
-        let proved =
-            OnHost::new(self.shape, inputs).and_then(|mut host| prove(self.shape, &mut host));
+        let proved = prove(self.shape, &mut OnHost::new(self.shape, inputs));
         output.copy_from_slice(&encode(proved.expect("no step on the host can fail")));
     }
 
@@ -165,21 +158,8 @@ impl Problem for Statement {
         Some(self)
     }
 
-    fn figures(&self, inputs: &[&[u8]], output: &[u8]) -> Vec<(String, u64)> {
-        let (decoded, start) = (self.decode(output), Instant::now());
-        let _ = decoded.and_then(|(commitments, proof)| {
-            verify(self.shape, commitments.each_ref(), inputs[2], &proof)
-        });
-        let mut figures = vec![
-            ("verify_ns".into(), start.elapsed().as_nanos() as u64),
-            ("proof_bytes".into(), Proof::size(self.shape) as u64),
-        ];
-        figures.extend(
-            Generators::get(self.shape.columns())
-                .map(|generators| generators.figures())
-                .unwrap_or_default(),
-        );
-        figures
+    fn figures(&self) -> Vec<Figure> {
+        Generators::get(self.shape.columns()).figures()
     }
 }
 
@@ -190,13 +170,17 @@ impl Judge for Statement {
         inputs: &[&[u8]],
         output: &[u8],
         _: Option<&[u8]>,
-    ) -> Result<Verified, String> {
-        let checked = self.decode(output).and_then(|(commitments, proof)| {
-            verify(self.shape, commitments.each_ref(), inputs[2], &proof)?;
-            OnHost::new(self.shape, inputs)?.is_committed_to(&commitments)
-        });
-        match checked.map_err(|error| error.to_string())? {
-            true => Ok(Verified::Full),
+    ) -> Result<Finding, String> {
+        let (commitments, proof) = self.decode(output).map_err(|error| error.to_string())?;
+        let start = Instant::now();
+        verify(self.shape, commitments.each_ref(), inputs[2], &proof)
+            .map_err(|error| error.to_string())?;
+        let figures = [
+            ("verify_ns", start.elapsed().as_nanos() as u64),
+            ("proof_bytes", Proof::size(self.shape) as u64),
+        ];
+        match OnHost::new(self.shape, inputs).is_committed_to(&commitments) {
+            true => Ok(Finding::full(&figures)),
             false => Err("a commitment is not that of its tensor".into()),
         }
     }

@@ -1,5 +1,10 @@
+mod listing;
+pub mod nvrtc;
+
 use std::{
     ffi::{CString, c_void},
+    ops::Range,
+    slice,
     time::{Duration, Instant},
 };
 
@@ -10,83 +15,24 @@ use cudarc::driver::{
         self, CUdevice_attribute as Attribute, CUfunction_attribute as KernelAttribute, CUresult,
     },
 };
+pub(super) use listing::sees_a_card;
+use listing::{card_count, describe, list};
+use nvrtc::Compiled;
 use slab::Slab;
 
 use super::{
-    Backend, Call, CallArg, Device, DeviceId, DeviceInfo, Hold, Program, Ran, Resources, cache,
-    compile_all,
-    info::pci_address,
-    inventory::Missing,
-    nvrtc::{self, Compiled},
+    Backend, Call, CallArg, Device, DeviceInfo, Direction, Hold, Program, Ran, Resources,
+    STAGE_BYTES, STAGES, apis::Api, cache, compile_all,
 };
 use crate::{Error, Result};
 
-/// The resolution that the driver's manual gives for event times.
-const EVENT_RESOLUTION_NS: u64 = 500;
-
-/// The number of cards, or why there are none.
-fn card_count() -> Result<usize, String> {
-    // SAFETY: this only tries to load the library, without which cudarc would panic.
-    if !unsafe { sys::is_culib_present() } {
-        return Err("libcuda.so.1 does not load. CUDA needs an NVIDIA card and its driver.".into());
-    }
-    match result::init().and_then(|()| device::get_count()) {
-        Ok(count) if count > 0 => Ok(count as usize),
-        Ok(_) => Err("NVIDIA's driver sees no card.".into()),
-        Err(error) => Err(format!("NVIDIA's driver sees no card ({:?}).", error.0)),
-    }
-}
-
-pub fn sees_a_card() -> bool {
-    card_count().is_ok()
-}
-
-pub fn devices() -> Result<Vec<DeviceInfo>, Missing> {
-    let missing =
-        |advice: String, unexpected| Missing { backend: Backend::Cuda, advice, unexpected };
-    let count = card_count().map_err(|advice| missing(advice, false))?;
-    let devices: Result<_> = (0..count).map(describe).collect();
-    devices.map_err(|error| missing(error.to_string(), true))
-}
-
-fn describe(index: usize) -> Result<DeviceInfo> {
-    let (nvrtc_major, nvrtc_minor) = nvrtc::version()?;
-    let card = device::get(index as i32)?;
-    // SAFETY: `card` came from the driver.
-    let attribute = |which| unsafe { device::get_attribute(card, which) }.map(|value| value as u32);
-    let mut version = 0;
-    // SAFETY: as above, and `version` is writable.
-    let memory_bytes = unsafe {
-        sys::cuDriverGetVersion(&mut version).result()?;
-        device::total_mem(card)? as u64
-    };
-    let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-    let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-    Ok(DeviceInfo {
-        id: DeviceId { backend: Backend::Cuda, index },
-        name: device::get_name(card)?,
-        driver: format!(
-            "CUDA {}.{}, NVRTC {nvrtc_major}.{nvrtc_minor}",
-            version / 1000,
-            version % 1000 / 10
-        ),
-        is_processor: false,
-        compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-        max_group_size: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        memory_bytes,
-        max_buffer_bytes: memory_bytes,
-        local_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?.into(),
-        vector_lanes: 1,
-        compute_capability: Some(10 * major + minor),
-        has_fp64: true,
-        timer_resolution_ns: EVENT_RESOLUTION_NS,
-        pci_address: Some(pci_address(
-            attribute(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
-            attribute(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
-            attribute(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
-        )),
-    })
-}
+pub(super) static API: Api = Api {
+    list,
+    open: |info| Ok(Box::new(Cuda::open(info)?)),
+    dialect: "cuda/dialect.cuh",
+    family_file: |family| format!("cuda/{family}.cu"),
+    language: "C++17",
+};
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
@@ -103,7 +49,7 @@ type ElapsedTime = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) ->
 
 /// Every handle comes from the driver, belongs to `context`, and lives until `drop`. Each method
 /// makes the context current first. The `unsafe` blocks below rest on that.
-pub struct Cuda {
+struct Cuda {
     card: sys::CUdevice,
     context: sys::CUcontext,
     start: sys::CUevent,
@@ -113,6 +59,7 @@ pub struct Cuda {
     modules: Vec<Module>,
     kernels: Vec<sys::CUfunction>,
     buffers: Slab<Buffer>,
+    stages: [Option<Stage>; STAGES],
     info: DeviceInfo,
 }
 
@@ -127,11 +74,18 @@ struct Buffer {
     is_view: bool,
 }
 
+/// `STAGE_BYTES` of pinned memory, and the event that ends its last copy.
+#[derive(Clone, Copy)]
+struct Stage {
+    memory: *mut u8,
+    copied: sys::CUevent,
+}
+
 // SAFETY: the driver's handles are not tied to a thread.
 unsafe impl Send for Cuda {}
 
 impl Cuda {
-    pub fn open(info: &DeviceInfo) -> Result<Self> {
+    fn open(info: &DeviceInfo) -> Result<Self> {
         card_count().map_err(Error::Input)?;
         let card = device::get(info.id.index as i32)?;
         // SAFETY: `card` came from the driver, and the symbol has the signature of `ElapsedTime`.
@@ -151,6 +105,7 @@ impl Cuda {
             modules: Vec::new(),
             kernels: Vec::new(),
             buffers: Slab::new(),
+            stages: [None; STAGES],
             info: describe(info.id.index)?,
         })
     }
@@ -161,6 +116,18 @@ impl Cuda {
 
     fn address(&self, buffer: usize) -> sys::CUdeviceptr {
         self.buffers[buffer].address
+    }
+
+    /// Pinning takes milliseconds, so a stage is made at its first use.
+    fn pinned(&mut self, stage: usize) -> Result<Stage> {
+        self.enter()?;
+        if let Some(made) = self.stages[stage] {
+            return Ok(made);
+        }
+        let copied = event::create(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+        let memory = unsafe { result::malloc_host(STAGE_BYTES, 0) }?.cast::<u8>();
+        unsafe { memory.write_bytes(0, STAGE_BYTES) };
+        Ok(*self.stages[stage].insert(Stage { memory, copied }))
     }
 
     fn launch(&self, call: &Call) -> Result<()> {
@@ -285,14 +252,42 @@ impl Device for Cuda {
         if is_view { Ok(()) } else { Ok(unsafe { result::free_sync(address) }?) }
     }
 
-    fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<()> {
-        self.enter()?;
-        Ok(unsafe { result::memcpy_htod_sync(self.address(buffer), bytes) }?)
+    fn stage(&mut self, stage: usize) -> Result<&mut [u8]> {
+        let Stage { memory, copied } = self.pinned(stage)?;
+        // No copy is under way after the event, and none can start while `self` is borrowed.
+        unsafe {
+            event::synchronize(copied)?;
+            Ok(slice::from_raw_parts_mut(memory, STAGE_BYTES))
+        }
     }
 
-    fn read(&mut self, buffer: usize, bytes: &mut [u8]) -> Result<()> {
+    fn start_copy(
+        &mut self,
+        stage: usize,
+        direction: Direction,
+        buffer: usize,
+        bytes: Range<usize>,
+    ) -> Result<()> {
+        let Stage { memory, copied } = self.pinned(stage)?;
+        let (address, count) = (self.address(buffer) + bytes.start as u64, bytes.len());
+        assert!(count <= STAGE_BYTES, "the stage is too short");
+        unsafe {
+            match direction {
+                Direction::ToDevice => {
+                    sys::cuMemcpyHtoDAsync_v2(address, memory.cast(), count, stream::null())
+                }
+                Direction::ToHost => {
+                    sys::cuMemcpyDtoHAsync_v2(memory.cast(), address, count, stream::null())
+                }
+            }
+            .result()?;
+            Ok(event::record(copied, stream::null())?)
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
         self.enter()?;
-        Ok(unsafe { result::memcpy_dtoh_sync(bytes, self.address(buffer)) }?)
+        Ok(ctx::synchronize()?)
     }
 
     fn fill(&mut self, buffer: usize, byte: u8, count: usize) -> Result<()> {
@@ -335,11 +330,16 @@ impl Device for Cuda {
 impl Drop for Cuda {
     /// After a fault these calls fail too, and there is nothing more to do about it.
     fn drop(&mut self) {
+        let _ = self.finish();
         for buffer in Vec::from_iter(self.buffers.iter().map(|(buffer, _)| buffer)) {
             let _ = self.free(buffer);
         }
         self.forget_programs();
         unsafe {
+            for Stage { memory, copied } in self.stages.into_iter().flatten() {
+                let _ = event::destroy(copied);
+                let _ = result::free_host(memory.cast());
+            }
             let _ = event::destroy(self.start);
             let _ = event::destroy(self.end);
             let _ = primary_ctx::release(self.card);

@@ -7,8 +7,10 @@ use std::{
 
 use cudarc::nvrtc::{result, sys};
 
-use super::{Backend, Program};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    device::{self, Backend, Program},
+};
 
 pub(super) fn options(program: &Program, compute_capability: u32) -> Vec<String> {
     let mut options =
@@ -51,7 +53,7 @@ pub fn version() -> Result<(i32, i32)> {
 
 /// Compiles to cubins, which unlike PTX load on a driver that is older than NVRTC.
 pub fn compile_all(programs: &[&Program], compute_capability: u32) -> Vec<Result<Vec<u8>>> {
-    let compiled = super::compile_all(programs, |program| compile(program, compute_capability));
+    let compiled = device::compile_all(programs, |program| compile(program, compute_capability));
     compiled.into_iter().map(|(outcome, _)| Ok(outcome?.cubin)).collect()
 }
 

@@ -1,0 +1,60 @@
+//! The GPU APIs. A new one is a module that implements `Device`, and its entries here.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Device, DeviceInfo, cuda, inventory::Missing, opencl};
+use crate::Result;
+
+/// An API, or the host. Of two cards, the one whose API comes first is preferred.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Backend {
+    /// The reference libraries, on all cores.
+    Cpu,
+    Cuda,
+    OpenCl,
+}
+
+pub(super) struct Api {
+    /// Its devices, and why any that a user would expect are not among them.
+    pub list: fn() -> (Vec<DeviceInfo>, Vec<Missing>),
+    pub open: fn(&DeviceInfo) -> Result<Box<dyn Device>>,
+    /// The embedded file that defines the macros of the kernels' dialect.
+    pub dialect: &'static str,
+    /// The embedded file that a family of kernels starts from.
+    pub family_file: fn(&str) -> String,
+    pub language: &'static str,
+}
+
+impl Backend {
+    pub(super) fn api(self) -> Option<&'static Api> {
+        match self {
+            Self::Cpu => None,
+            Self::Cuda => Some(&cuda::API),
+            Self::OpenCl => Some(&opencl::API),
+        }
+    }
+
+    /// The host has no kernels, and is shown the portable ones.
+    pub(super) fn source_api(self) -> &'static Api {
+        self.api().unwrap_or(&opencl::API)
+    }
+
+    /// What its kernels are compiled as.
+    pub fn language(self) -> &'static str {
+        self.source_api().language
+    }
+}

@@ -1,0 +1,70 @@
+//! A batch's results, as numbers and as text.
+
+use std::io::Write;
+
+use num_bigint::BigUint;
+
+use super::{Op, batch::Batch};
+use crate::{
+    Result,
+    workloads::integers::{print_lines, push_decimals},
+};
+
+/// The results of a batch, in the order of its items.
+pub struct Results {
+    op: Op,
+    fields: Vec<usize>,
+    record_digits: usize,
+    digits: Vec<u32>,
+}
+
+impl Results {
+    pub(super) fn new(&Batch { op, bits, .. }: &Batch, digits: Vec<u32>) -> Self {
+        Self { op, fields: op.result_fields(bits), record_digits: op.result_digits(bits), digits }
+    }
+
+    pub fn len(&self) -> usize {
+        self.digits.len() / self.record_digits
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.digits.is_empty()
+    }
+
+    /// An item's numbers, or `None` for an inverse or a quotient that does not exist. `cmp` gives
+    /// 2^32 - 1 for "less". Panics if there is no such item.
+    pub fn get(&self, item: usize) -> Option<Vec<BigUint>> {
+        let record = &self.digits[item * self.record_digits..][..self.record_digits];
+        Some(self.numbers(record)?.map(BigUint::from_slice).collect())
+    }
+
+    /// The first number of each item's result.
+    pub fn firsts(&self) -> impl Iterator<Item = Option<BigUint>> {
+        let records = self.digits.chunks(self.record_digits);
+        records.map(|record| self.numbers(record)?.next().map(BigUint::from_slice))
+    }
+
+    fn numbers<'a>(&self, mut record: &'a [u32]) -> Option<impl Iterator<Item = &'a [u32]>> {
+        let exists = !self.op.may_have_no_result() || record.last() != Some(&0);
+        exists.then(|| self.fields.iter().filter_map(move |&length| record.split_off(..length)))
+    }
+
+    pub(super) fn print(&self, out: &mut dyn Write) -> Result<()> {
+        print_lines(out, (&self.digits, self.record_digits), |text, _, record| {
+            match self.numbers(record) {
+                None => text.extend_from_slice(b"none"),
+                Some(_) if self.op == Op::Cmp && record == [u32::MAX] => {
+                    text.extend_from_slice(b"-1")
+                }
+                Some(numbers) => push_decimals(text, numbers),
+            }
+        })
+    }
+}
+
+/// Its digits, which [`Engine::recycle`](crate::Engine::recycle) takes.
+impl From<Results> for Vec<u32> {
+    fn from(results: Results) -> Self {
+        results.digits
+    }
+}
