@@ -50,8 +50,9 @@ KERNEL void field_each(GLOBAL const stored_fe *first, GLOBAL const stored_fe *se
 #else
 #define EACH_TURN UNROLLED for (u32 turn = 0; turn < SHARE; turn++)
 
-// A square works in Montgomery form, and a product has its second factor in it. A chain of
-// quotients swaps its operands, or one inversion would serve all its steps.
+// A chain of squares works in Montgomery form, and a product has its second factor in it. A single
+// square just lacks a factor R. A chain of quotients swaps its operands, or one inversion would
+// serve all its steps.
 FUNCTION void step(fe *a, fe *b) {
 #if OP_ADD
     *a = fe_add(*a, *b);
@@ -83,7 +84,7 @@ KERNEL void field_each(GLOBAL const stored_fe *first, GLOBAL const stored_fe *se
         b[turn] = load_at(second, place_of(turn, count));
     }
     EACH_TURN {
-        a[turn] = OP_SQR ? fe_to_montgomery(a[turn]) : a[turn];
+        a[turn] = OP_SQR && chain > 1 ? fe_to_montgomery(a[turn]) : a[turn];
         b[turn] = OP_MUL ? fe_to_montgomery(b[turn]) : b[turn];
     }
     u32 left = (u32)chain;
@@ -98,7 +99,10 @@ KERNEL void field_each(GLOBAL const stored_fe *first, GLOBAL const stored_fe *se
         }
     }
     EACH_TURN {
-        store_at(out, place_of(turn, count), OP_SQR ? fe_from_montgomery(a[turn]) : a[turn]);
+        if (OP_SQR) {
+            a[turn] = chain > 1 ? fe_from_montgomery(a[turn]) : fe_to_montgomery(a[turn]);
+        }
+        store_at(out, place_of(turn, count), a[turn]);
     }
 }
 #endif

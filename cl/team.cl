@@ -24,7 +24,11 @@ typedef struct {
 
 // team_read gives the `value` of member `from` modulo THREADS.
 // team_vote has bit i set if member i's `flag` is.
+// team_any and team_most give what all teams that must keep in step agree on: whether the flag is
+// set in any of their members, and the largest value.
 #if THREADS == 1
+#define team_any(team, flag) (flag)
+#define team_most(team, value) (value)
 #define team_read(team, value, from) (value)
 #define team_vote(team, flag) ((u32)(flag))
 #elif USE_PTX
@@ -48,6 +52,19 @@ FUNCTION u32 team_vote(Team team, bool flag) {
     barrier(CLK_LOCAL_MEM_FENCE);
     return votes;
 }
+
+FUNCTION u32 team_most(Team team, u32 value) {
+    LOCAL u64 *all = team.slots + team.member - get_local_id(0);
+    all[get_local_id(0)] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (u32 other = 0; other < GROUP_SIZE; other++) {
+        value = max(value, (u32)all[other]);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return value;
+}
+
+#define team_any(team, flag) (team_most(team, flag) != 0)
 #endif
 
 // Bit i is the carry into member i's part of a sum, and bit THREADS the carry out of the team.

@@ -31,8 +31,12 @@ ROUTINE void number_divide(u32 *quotient, u32 *a, u32 size, const u32 *divisor, 
 
         // The estimate is now right or, rarely, one too high.
         u32 *part = a + place;
-        u32 borrow = 0;
-        for (u32 i = 0; i < length; i++) {
+        u32 borrow = 0, done = 0;
+#if PAIRS_DIGITS
+        done = length & ~1U;
+        borrow = (u32)add_pair_multiple(part, divisor, digit, done, true);
+#endif
+        for (u32 i = done; i < length; i++) {
             u64 product = (u64)divisor[i] * (u32)digit + borrow;
             borrow = (u32)(product >> 32) + (part[i] < (u32)product);
             part[i] -= (u32)product;

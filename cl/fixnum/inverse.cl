@@ -4,63 +4,7 @@
 #define FIXNUM_INVERSE_H
 
 #include "cl/fixnum/division.cl"
-
-#define BATCH_STEPS 30
-#define BATCH_MASK ((1U << BATCH_STEPS) - 1)
-
-// (f, g) becomes (ff * f + fg * g, gf * f + gg * g) / 2^30. The magnitudes in a row sum to at
-// most 2^30.
-typedef struct {
-    i32 ff, fg, gf, gg;
-} Transition;
-
-// A batch of steps depends on the lowest digits alone.
-FUNCTION Transition division_steps(i32 *delta, u32 f, u32 g) {
-    Transition t = {1, 0, 0, 1};
-    for (u32 step = 0; step < BATCH_STEPS; step++) {
-        if (*delta > 0 && g & 1) {
-            Transition swapped = {t.gf, t.gg, -t.ff, -t.fg};
-            u32 old_f = f;
-            t = swapped;
-            f = g;
-            g = 0 - old_f;
-            *delta = -*delta;
-        }
-        if (g & 1) {
-            g += f;
-            t.gf += t.ff;
-            t.gg += t.fg;
-        }
-        g >>= 1;
-        t.ff *= 2;
-        t.fg *= 2;
-        *delta += 1;
-    }
-    return t;
-}
-
-// Applies `t` to numbers in two's complement with `size` + 1 digits. Adding multiples of the
-// modulus makes the division exact; `inverse` is -1 / modulus, or 0 where it is exact anyway.
-FUNCTION void apply_transition(Transition t, u32 *f, u32 *g, const u32 *modulus, u32 inverse,
-                               u32 size) {
-    u32 f_multiple = ((u32)t.ff * f[0] + (u32)t.fg * g[0]) * inverse & BATCH_MASK;
-    u32 g_multiple = ((u32)t.gf * f[0] + (u32)t.gg * g[0]) * inverse & BATCH_MASK;
-    i64 f_sum = 0, g_sum = 0;
-    EACH_DIGIT(i, size + 1) {
-        i64 f_digit = i < size ? (i64)f[i] : (i64)(i32)f[i];
-        i64 g_digit = i < size ? (i64)g[i] : (i64)(i32)g[i];
-        i64 modulus_digit = i < size ? modulus[i] : 0;
-        u32 f_spare = (u32)f_sum >> BATCH_STEPS, g_spare = (u32)g_sum >> BATCH_STEPS;
-        f_sum = (f_sum >> 32) + t.ff * f_digit + t.fg * g_digit + f_multiple * modulus_digit;
-        g_sum = (g_sum >> 32) + t.gf * f_digit + t.gg * g_digit + g_multiple * modulus_digit;
-        if (i > 0) {
-            f[i - 1] = f_spare | (u32)f_sum << (32 - BATCH_STEPS);
-            g[i - 1] = g_spare | (u32)g_sum << (32 - BATCH_STEPS);
-        }
-    }
-    f[size] = (u32)(f_sum >> BATCH_STEPS);
-    g[size] = (u32)(g_sum >> BATCH_STEPS);
-}
+#include "cl/fixnum/transition.cl"
 
 // Keeps f = f_factor * a and g = g_factor * a modulo the modulus, until g is 0 and f the greatest
 // common divisor up to its sign. A factor grows by at most one modulus in a batch.
@@ -74,8 +18,9 @@ FUNCTION bool invert_modulo_odd(u32 *out, const u32 *a, const u32 *modulus, u32 
     i32 delta = 1;
     while (!number_equals(g, size + 1, 0)) {
         Transition t = division_steps(&delta, f[0], g[0]);
-        apply_transition(t, f, g, modulus, 0, size);
-        apply_transition(t, f_factor, g_factor, modulus, inverse, size);
+        apply_transition(t, f, g, modulus, exact_multiples(t, 0, 0, 0), size);
+        WordEach multiples = exact_multiples(t, f_factor[0], g_factor[0], inverse);
+        apply_transition(t, f_factor, g_factor, modulus, multiples, size);
     }
     if ((i32)f[size] < 0) {
         number_negate(f, f, size + 1);

@@ -126,19 +126,53 @@ FUNCTION u32 number_add_multiple(u32 *sum, const u32 *a, u32 digit, u32 size) {
     return (u32)(step >> 32);
 }
 
+// A processor multiplies two digits by two as fast as one by one.
+#if PAIRS_DIGITS
+FUNCTION u64 pair_at(const u32 *a) {
+    return (u64)a[1] << 32 | a[0];
+}
+
+// sum += a * pair, or with `subtracts` less that, for an even size. Returns what is carried out.
+FUNCTION u64 add_pair_multiple(u32 *sum, const u32 *a, u64 pair, u32 size, bool subtracts) {
+    u64 carry = 0, flip = subtracts ? ~0UL : 0;
+    for (u32 i = 0; i < size; i += 2) {
+        unsigned __int128 step =
+            (unsigned __int128)pair_at(a + i) * pair + (pair_at(sum + i) ^ flip) + carry;
+        sum[i] = (u32)(step ^ flip);
+        sum[i + 1] = (u32)(((u64)step ^ flip) >> 32);
+        carry = (u64)(step >> 64);
+    }
+    return carry;
+}
+#endif
+
 // The low `out_size` digits of a * b, from `size` to twice that. `out` must be no operand.
 FUNCTION void number_multiply(u32 *out, u32 out_size, const u32 *a, const u32 *b, u32 size) {
     number_set(out, out_size, 0);
+#if PAIRS_DIGITS
+    for (u32 row = 0; row < size; row += 2) {
+        u64 carry =
+            add_pair_multiple(out + row, a, pair_at(b + row), min(size, out_size - row), false);
+        if (row + size < out_size) {
+            out[row + size] = (u32)carry;
+            out[row + size + 1] = (u32)(carry >> 32);
+        }
+    }
+#else
     EACH_DIGIT(row, size) {
         u32 carry = number_add_multiple(out + row, a, b[row], min(size, out_size - row));
         if (row + size < out_size) {
             out[row + size] = carry;
         }
     }
+#endif
 }
 
 // As number_multiply, with each product of two different digits made once and doubled.
 FUNCTION void number_square(u32 *out, u32 out_size, const u32 *a, u32 size) {
+#if PAIRS_DIGITS
+    number_multiply(out, out_size, a, a, size);
+#else
     number_set(out, out_size, 0);
     EACH_DIGIT(row, min(size, out_size / 2)) {
         u32 length = min(size - row - 1, out_size - 2 * row - 1);
@@ -153,6 +187,7 @@ FUNCTION void number_square(u32 *out, u32 out_size, const u32 *a, u32 size) {
         sum = (sum >> 32) + 2 * (u64)out[i] + (u32)(diagonal >> (i % 2 * 32));
         out[i] = (u32)sum;
     }
+#endif
 }
 
 // 1 / odd modulo 2^64. Each of Newton's steps doubles the 5 bits that are right at the start.

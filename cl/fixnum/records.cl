@@ -38,18 +38,22 @@ FUNCTION void load_operand(u32 *out, u32 out_size, Record record, u32 operand, u
     }
 }
 
-FUNCTION void store_result(GLOBAL u32 *results, u64 item, const u32 *result) {
-    GLOBAL u32 *digits = results + item * RESULT_DIGITS;
+// Writes a result, or a stretch of one that starts at a multiple of four digits.
+FUNCTION void store_digits(GLOBAL u32 *place, const u32 *digits, u32 size) {
     if (RESULT_DIGITS % 4 == 0) {
-        EACH_DIGIT(i, RESULT_DIGITS / 4) {
-            Quad quad = {{result[4 * i], result[4 * i + 1], result[4 * i + 2], result[4 * i + 3]}};
-            ((GLOBAL Quad *)digits)[i] = quad;
+        EACH_DIGIT(i, size / 4) {
+            Quad quad = {{digits[4 * i], digits[4 * i + 1], digits[4 * i + 2], digits[4 * i + 3]}};
+            ((GLOBAL Quad *)place)[i] = quad;
         }
         return;
     }
-    EACH_DIGIT(i, RESULT_DIGITS) {
-        digits[i] = result[i];
+    EACH_DIGIT(i, size) {
+        place[i] = digits[i];
     }
+}
+
+FUNCTION void store_result(GLOBAL u32 *results, u64 item, const u32 *result) {
+    store_digits(results + item * RESULT_DIGITS, result, RESULT_DIGITS);
 }
 
 // The last digit of a result that may not exist is 1 if it does. Otherwise all digits are 0.

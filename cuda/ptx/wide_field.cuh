@@ -87,6 +87,16 @@ FUNCTION void reduce_row(u32 *aligned, u32 *offset) {
     add_half_row(aligned, modulus, quotient, 2, true);
 }
 
+// Adds the upper digits of the sums for even and for odd columns.
+FUNCTION fe high_half(const u32 *even, const u32 *odd) {
+    fe halves[2];
+    EACH_FE_DIGIT(i) {
+        halves[0].digits[i] = even[FE_DIGITS + i];
+        halves[1].digits[i] = odd[FE_DIGITS + i];
+    }
+    return digits_add(halves[0], halves[1]);
+}
+
 // A wide multiply-add needs an aligned pair of registers. So products that start in even columns
 // and in odd ones are summed apart, and a column's two sums meet when it becomes the lowest.
 // It gives a * b, plus c * d if it `adds`. A row of a square takes the digits above its own twice.
@@ -111,16 +121,17 @@ FUNCTION fe montgomery_rows(fe a, fe b, bool squares, fe c, fe d, bool adds) {
         }
         reduce_row(aligned, offset);
     }
-    EACH_FE_DIGIT(i) {
-        a.digits[i] = sums[0][FE_DIGITS + i];
-        b.digits[i] = sums[1][FE_DIGITS + i];
-    }
-    return digits_add(a, b);
+    return high_half(sums[0], sums[1]);
 }
 
+// In shorter fields the additions cost more than the products that they save.
+#if FE_DIGITS >= 12
+#include "cuda/ptx/karatsuba.cuh"
+#else
 FUNCTION fe digits_montgomery(fe a, fe b) {
     return montgomery_rows(a, b, false, a, b, false);
 }
+#endif
 
 // a * w modulo p, below 2p, for a constant w that is given as the multiples w * 2^(32 i + 64)
 // modulo p. Their sum is only two digits too long, so two rows reduce it.

@@ -77,6 +77,17 @@ fn tunings(op: Op, bits: usize, device: &DeviceInfo) -> Vec<Tuning> {
         tunings.extend(["cios", "redc"].map(|variant| Tuning::new(variant, None)));
         tunings.push(Tuning::new("redc", None).with("threads", "4"));
     }
+    // A processor has teams only when asked.
+    if bits == 1024 && matches!(op, Op::Rotr | Op::MulWide | Op::Quorem) {
+        tunings.push(Tuning::default().with("threads", "8"));
+    }
+    if bits == 256 && op.inverts() {
+        tunings.push(Tuning::default().with("threads", "1"));
+    }
+    // With this few items, `tuned` would take tensor limbs.
+    if op == Op::PaillierEncrypt && Limb::Fp64.obstacle(2 * bits as u32, device).is_none() {
+        tunings.push(Tuning::default().with("limb", "fp64"));
+    }
     if op == Op::Modexp {
         let limbs = [Limb::Integer, Limb::Fp64, Limb::Tensor].into_iter();
         let usable = limbs.filter(|limb| limb.obstacle(bits as u32, device).is_none());

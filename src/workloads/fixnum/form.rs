@@ -47,8 +47,11 @@ impl Limb {
         }
     }
 
-    fn fastest(bits: u32, device: &DeviceInfo) -> Self {
-        let limb = match bits > MOST_FP64_BITS {
+    /// Few powers leave the device idle, and a warp to each ends them sooner than a work-item.
+    fn fastest(bits: u32, powers: Option<u64>, device: &DeviceInfo) -> Self {
+        let most_few = u64::from(device.compute_units * (bits / 128).pow(2));
+        let are_few = bits >= 512 && powers.is_some_and(|powers| powers <= most_few);
+        let limb = match bits > MOST_FP64_BITS || are_few {
             true => Self::Tensor,
             false if device.has_fast_fp64() => Self::Fp64,
             false => Self::Integer,
@@ -82,9 +85,11 @@ pub struct Form {
 }
 
 impl Form {
-    /// The form for moduli of `bits` bits. What `keys` leaves open is chosen by device.
+    /// The form for moduli of `bits` bits, and that many powers if those are the jobs.
+    /// What `keys` leaves open is chosen by device.
     pub fn choose(
         bits: u32,
+        powers: Option<u64>,
         variant: Variant,
         keys: &Settings,
         device: &DeviceInfo,
@@ -93,7 +98,7 @@ impl Form {
         let chosen_threads = keys.parse::<u32>("threads").ok();
         let is_open = variant == Variant::Tuned && chosen_threads.is_none();
         let limb = keys.parse("limb").unwrap_or(if is_open {
-            Limb::fastest(bits, device)
+            Limb::fastest(bits, powers, device)
         } else {
             Limb::Integer
         });
@@ -120,9 +125,13 @@ impl Form {
         let (limb_bits, limbs) = limb.split(bits, threads);
         let has_vectors = variant != Variant::Portable && threads == 1;
         let lanes = if has_vectors { device.vector_lanes } else { 1 };
-        let window = keys
-            .parse("window")
-            .unwrap_or(4 + u32::from(bits > 512) + u32::from(bits > 1024 && limb == Limb::Tensor));
+        let window = keys.parse("window").unwrap_or(match bits {
+            // Here a GPU would spend longer on a larger table's memory than on products.
+            ..=128 if !device.is_processor => 2,
+            ..=512 => 4,
+            1025.. if limb == Limb::Tensor => 6,
+            _ => 5,
+        });
         Ok(Self { limb, limb_bits, limbs, threads, lanes, window, uses_ptx })
     }
 
@@ -164,10 +173,15 @@ impl Form {
         REGISTER_STEPS.into_iter().find(|&step| step >= for_limbs + SPARE_REGISTERS).unwrap_or(255)
     }
 
-    /// For a caller who names none. Warps that run long code in step share the fetching of it.
-    pub fn default_group_size(&self, device: &DeviceInfo) -> u32 {
+    /// For a caller who names none. Warps that run long code in step share the fetching of it,
+    /// unless there are too few to give each scheduler two.
+    pub fn default_group_size(&self, jobs: u64, device: &DeviceInfo) -> u32 {
         match self.limb {
-            Limb::Fp64 if self.registers() == 255 => 256,
+            Limb::Fp64
+                if self.registers() == 255 && jobs > 128 * u64::from(device.compute_units) =>
+            {
+                256
+            }
             _ => device.default_group_size().max(self.threads),
         }
     }

@@ -14,6 +14,7 @@ mod batch;
 mod checks;
 mod form;
 mod inputs;
+mod jobs;
 mod op;
 mod operands;
 mod plan;

@@ -175,7 +175,17 @@ impl Op {
         matches!(self, Self::Modexp | Self::PaillierEncrypt | Self::PaillierDecrypt)
     }
 
-    /// Whether it has a form in which a team of work-items shares each number.
+    pub(super) fn inverts(self) -> bool {
+        matches!(self, Self::Modinv | Self::Crt)
+    }
+
+    /// Whether it divides by its last operand.
+    pub(super) fn divides(self) -> bool {
+        use Op::*;
+        matches!(self, Quorem | QuoremPreinv | DivExact | Modmul | Modsqr | Modinv)
+    }
+
+    /// Whether it has a form in Montgomery's limbs.
     pub(super) fn has_jobs(self) -> bool {
         self.is_power() || matches!(self, Self::Modmul | Self::Modsqr | Self::MulWide)
     }

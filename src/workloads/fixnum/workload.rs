@@ -45,7 +45,7 @@ impl Workload for FixnumWorkload {
         About {
             summary: "Independent operations on unsigned integers of a fixed width",
             item: "operation",
-            sized_kernels: "fixnum_jobs, fixnum_each and fixnum_stream",
+            sized_kernels: "fixnum_jobs, fixnum_teams, fixnum_each and fixnum_stream",
             records: records.collect(),
             buffers: "Each input holds one operand of every item, or just one if it is shared, as 32-bit digits. Output holds each result, and then a digit that is 1 if it exists, where it may not.",
         }
@@ -81,7 +81,7 @@ impl Workload for FixnumWorkload {
                 "work-items that share a number",
                 Kind::PowerOfTwo { min: 1, max: 32 },
             )
-            .only_if(has_jobs),
+            .only_if(|settings| settings.is("op", |op: Op| !op.is_one_sweep())),
             by_device("window", "the table holds 2^window powers", Kind::Size { min: 1, max: 7 })
                 .only_if(|settings| settings.is("op", Op::is_power)),
         ]
