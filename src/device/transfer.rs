@@ -11,8 +11,9 @@ use rayon::prelude::*;
 use super::{Direction, STAGE_BYTES, STAGES, Session};
 use crate::{Block, Result};
 
-/// A core takes at least this much, since waking it costs about as long as copying that.
+/// A core takes this much at a time. Waking others takes as long as copying several such stretches.
 const STRETCH_BYTES: usize = 128 << 10;
+const MOST_BYTES_ALONE: usize = 4 * STRETCH_BYTES;
 
 /// A transfer is cut into this many pieces, so that they overlap, unless they would be shorter.
 const PIECES: usize = 4;
@@ -81,7 +82,7 @@ impl<'a> Input<'a> {
     /// Of several errors, the first record's is returned.
     fn fill(&self, offset: usize, place: &mut [u8]) -> Result<()> {
         let (first, records) =
-            (offset / self.record_bytes, STRETCH_BYTES.div_ceil(self.record_bytes));
+            (offset / self.record_bytes, stretch_records(place.len(), self.record_bytes));
         let stretches = place.par_chunks_mut(records * self.record_bytes).enumerate();
         stretches
             .find_map_first(|(index, place)| (self.write)(first + index * records, place).err())
@@ -117,12 +118,16 @@ impl<'a, T: Send> Output<'a, T> {
     }
 
     pub(crate) fn fill(&self, offset: usize, bytes: &[u8], results: &mut [T]) {
-        let (read, records) = (&self.read, STRETCH_BYTES.div_ceil(self.record_bytes));
+        let (read, records) = (&self.read, stretch_records(bytes.len(), self.record_bytes));
         let places = results[offset / self.record_bytes..][..bytes.len() / self.record_bytes]
             .par_chunks_mut(records);
         let stretches = bytes.par_chunks(records * self.record_bytes);
         stretches.zip(places).for_each(|(stretch, place)| read(stretch, place));
     }
+}
+
+fn stretch_records(bytes: usize, record_bytes: usize) -> usize {
+    if bytes > MOST_BYTES_ALONE { STRETCH_BYTES } else { MOST_BYTES_ALONE }.div_ceil(record_bytes)
 }
 
 /// Each is whole records, and fits a stage.

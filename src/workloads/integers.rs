@@ -10,8 +10,9 @@ use crate::{Result, error::About};
 
 /// Writes `value`, which must fit, and pads it with zeros.
 pub fn write_integer(digits: &mut [u32], value: &BigUint) {
-    let mut given = value.iter_u32_digits();
-    digits.fill_with(|| given.next().unwrap_or(0));
+    let (mut words, (pairs, odd)) = (value.iter_u64_digits(), digits.as_chunks_mut::<2>());
+    pairs.fill_with(|| bytemuck::cast(words.next().unwrap_or(0)));
+    odd.fill_with(|| words.next().unwrap_or(0) as u32);
 }
 
 /// Appends the number as that many digits, or returns `None` if it is too large for them.
@@ -24,15 +25,20 @@ pub fn parse_digits<'a>(
     words.resize(start + count, 0);
     let (place, (text, radix)) = (&mut words[start..], number.digits());
     let text = text.trim_start_matches('0');
-    if count <= 2 || text.len() <= 16 {
+    if radix == 16 {
+        let groups = Some(text.as_bytes().rchunks(8)).filter(|groups| groups.len() <= count)?;
+        // A letter has bit 6 set, and is worth 9 more than its low bits.
+        let append = |above: u32, byte: &u8| above << 4 | u32::from((byte & 15) + 9 * (byte >> 6));
+        place
+            .iter_mut()
+            .zip(groups)
+            .for_each(|(digit, group)| *digit = group.iter().fold(0, append));
+    } else if count <= 2 || text.len() <= 19 {
         let word = number.to_u64().filter(|&word| count > 1 || word >> 32 == 0)?;
         place.iter_mut().zip([word as u32, (word >> 32) as u32]).for_each(|(to, half)| *to = half);
     } else {
         // A far longer number is refused before it is converted.
-        let value = BigUint::parse_bytes(
-            Some(text).filter(|text| text.len() <= 10 * count)?.as_bytes(),
-            radix,
-        )?;
+        let value = Some(text).filter(|text| text.len() <= 10 * count)?.parse::<BigUint>().ok()?;
         write_integer(place, &Some(value).filter(|value| value.bits() <= 32 * count as u64)?);
     }
     Some(place)
@@ -88,4 +94,36 @@ pub fn print_lines(
 pub fn print_words(out: &mut dyn Write, words: &[u64], width: usize) -> Result<()> {
     let records = (bytemuck::cast_slice(words), 2 * width);
     print_lines(out, records, |text, _, record| push_decimals(text, record.chunks(2)))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::workloads::Records;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(512))]
+
+        #[test]
+        fn a_number_is_read_in_any_spelling_if_it_fits(
+            digits in prop::collection::vec(any::<u32>(), 0..7),
+            shift in 0..32u32,
+            count in 1..7usize,
+        ) {
+            let value = BigUint::new(digits) >> shift;
+            for text in [format!("{value}"), format!("{value:070}"), format!("{value:#x}"), format!("{value:#070X}")] {
+                let read = Records::new("input", text.as_bytes()).read(Some(1), |numbers, words| {
+                    parse_digits(numbers[0], count, words).map(drop).ok_or("too wide".into())
+                });
+                prop_assert_eq!(read.is_ok(), value.bits() <= 32 * count as u64, "{}", text);
+                if let Ok(digits) = read {
+                    let mut printed = Vec::new();
+                    push_decimal(&mut printed, &digits);
+                    prop_assert_eq!(printed, value.to_string().into_bytes());
+                }
+            }
+        }
+    }
 }

@@ -27,7 +27,8 @@ const PROCESSOR_LIMIT: Duration = Duration::from_secs(60);
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A case with a smaller budget is spared the time that measuring its energy takes.
+/// Measuring energy takes about a third of this. A case is spared it if its budget is smaller, or if it
+/// was sampled for less and another of its round is faster.
 const LEAST_TIME_FOR_ENERGY: Duration = Duration::from_secs(1);
 
 pub trait Observer: Sync {
@@ -69,6 +70,14 @@ struct Trial<'a> {
     /// Which of the agreed outputs it last matched.
     generation: usize,
     remark: Option<&'static str>,
+    /// Whether no case of its round is known to be faster.
+    leads: bool,
+}
+
+impl Trial<'_> {
+    fn median(&self) -> Option<u64> {
+        super::Summary::of(&self.samples.device_ns, true).map(|summary| summary.p50)
+    }
 }
 
 impl<E: Executor> Runner<'_, E> {
@@ -95,7 +104,10 @@ impl<E: Executor> Runner<'_, E> {
                     .filter_map(|tuning| self.begin(tuning, device, course).transpose());
                 let mut trials = trials.collect::<Result<_>>()?;
                 while self.sample_round(&mut trials, usize::MAX, course)? {}
-                trials.into_iter().try_for_each(|trial| self.finish(trial, course).map(drop))?;
+                let best = trials.iter().map(Trial::median).min();
+                for trial in trials {
+                    self.finish(Trial { leads: Some(trial.median()) == best, ..trial }, course)?;
+                }
             }
         }
         Ok(())
@@ -123,8 +135,14 @@ impl<E: Executor> Runner<'_, E> {
         course: &mut Course<'_>,
     ) -> Result<Option<Trial<'a>>> {
         let case = course.cases.case(device, tuning);
-        let mut trial =
-            Trial { case, device, samples: Samples::default(), generation: 0, remark: None };
+        let mut trial = Trial {
+            case,
+            device,
+            samples: Samples::default(),
+            generation: 0,
+            remark: None,
+            leads: true,
+        };
         let outcome = match self.too_slow(&*course.problem, device) {
             Some(skip) => Err(skip),
             None => self.check(&mut trial, None, course)?,
@@ -203,7 +221,8 @@ impl<E: Executor> Runner<'_, E> {
                 .find(|ceilings| ceilings.device == trial.device.id)
                 .cloned(),
             measures_energy: self.options.max_time >= LEAST_TIME_FOR_ENERGY
-                && trial.remark.is_none(),
+                && trial.remark.is_none()
+                && (trial.leads || trial.samples.spent >= LEAST_TIME_FOR_ENERGY),
         });
         let run = Run { turn, profile, ..self.request(&trial.case, trial.device, course) };
         let inspect = Request::Inspect(course.agreed.clone());

@@ -168,7 +168,7 @@ impl Problem for Rows {
         let pippenger = Pippenger::new(&mut plan, tuning, device, MOST_SCRATCH_BYTES);
         let sums = pippenger.add(&mut plan, (Arg::Input(0), self), table, Some(self.columns + 1));
         plan.host = Some(Arc::new(move |steps| {
-            let points = G1Projective::normalize_batch(&sums.run(steps)?);
+            let points = sums.run(steps)?;
             steps.write(Arg::Output, &point_block(&points))
         }));
         Ok(plan)

@@ -1,9 +1,9 @@
 //! Points and scalars as kernels hold them. A scalar is canonical. A coordinate is in Montgomery
 //! form, as in arkworks, and (0, 0) is the identity.
 
-use ark_bls12_381::{Fq, Fr, G1Affine, G1Projective};
+use ark_bls12_381::{Fq, Fr, G1Affine};
 use ark_ec::AffineRepr;
-use ark_ff::{BigInt, PrimeField, Zero};
+use ark_ff::{BigInt, Field, PrimeField, Zero, serial_batch_inversion_and_mul};
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 
@@ -19,7 +19,7 @@ pub const POINT_BYTES: usize = 96;
 pub const SUM_BYTES: usize = 192;
 
 /// Shorter lists are not worth a second core.
-pub const STRETCH: usize = 1 << 11;
+pub const STRETCH: usize = 1 << 13;
 
 fn coordinate(words: [u64; 6]) -> Fq {
     Fq::new_unchecked(BigInt(words))
@@ -69,10 +69,19 @@ pub fn read_points(bytes: &[u8]) -> Vec<G1Affine> {
     cast_slice(bytes).par_iter().with_min_len(STRETCH).map(|&words| point_of(words)).collect()
 }
 
-/// With zz as Jacobian z, whose cube is zzz squared.
-pub fn read_sums(bytes: &[u8]) -> Vec<G1Projective> {
-    let sums = cast_slice::<_, [[u64; 6]; 4]>(bytes).iter().map(|sum| sum.map(coordinate));
-    sums.map(|[x, y, zz, zzz]| G1Projective::new_unchecked(x * zz, y * zzz, zz)).collect()
+/// A stretch of sums shares one inversion. 1 / zz is (zz / zzz)^2, since zz^3 is zzz^2.
+pub fn read_sums(bytes: &[u8]) -> Vec<G1Affine> {
+    let stretches = cast_slice::<_, [[u64; 6]; 4]>(bytes).par_chunks(STRETCH / 32);
+    let points = stretches.flat_map_iter(|sums| {
+        let sums = sums.iter().map(|sum| sum.map(coordinate));
+        let mut inverses = Vec::from_iter(sums.clone().map(|[.., zzz]| zzz));
+        serial_batch_inversion_and_mul(&mut inverses, &Fq::ONE);
+        sums.zip(inverses).map(|([x, y, zz, _], inverse)| match zz.is_zero() {
+            true => G1Affine::identity(),
+            false => G1Affine::new_unchecked(x * (zz * inverse).square(), y * inverse),
+        })
+    });
+    points.collect()
 }
 
 pub fn scalar_block(scalars: &[Fr]) -> Block {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ark_bls12_381::{Fr, G1Projective};
+use ark_bls12_381::{Fr, G1Affine};
 use ark_ff::PrimeField;
 
 use super::{
@@ -29,7 +29,7 @@ const BUCKET_PRODUCTS: f64 = 30.0;
 const REGISTERS: u32 = 168;
 
 /// The fewest and the most terms that a work-item adds up, and the most buckets that it weighs.
-const SHORTEST_CHUNK: u64 = 2;
+const SHORTEST_CHUNK: u64 = 8;
 const LONGEST_CHUNK: u64 = 64;
 const LONGEST_SPAN_BITS: u32 = 4;
 
@@ -49,12 +49,13 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn read(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Projective>> {
+    /// Once its launches have been made.
+    pub fn read(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Affine>> {
         let mut bytes = Block::zeroed(self.count as usize * SUM_BYTES);
         steps.read(self.results, &mut bytes).map(|()| read_sums(&bytes))
     }
 
-    pub fn run(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Projective>> {
+    pub fn run(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Affine>> {
         steps.launch(self.launches.clone())?;
         self.read(steps)
     }
@@ -167,8 +168,11 @@ impl<'a> Pippenger<'a> {
 
         let chunk = (cut.sums as f64 * cut.terms / self.width() as f64)
             .clamp(SHORTEST_CHUNK as f64, LONGEST_CHUNK as f64);
-        let chunks = ((cut.terms / chunk).ceil() as u64)
-            .next_multiple_of(if self.device.is_processor { 1 } else { 32 });
+        // Within whole warps, all chunks are of one length.
+        let chunks = match (cut.terms / chunk).ceil() as u64 {
+            chunks if chunks > 16 && !self.device.is_processor => chunks.next_multiple_of(32),
+            chunks => chunks,
+        };
         let span_bits = ((cut.sums << cut.bucket_bits) / self.width())
             .max(2)
             .ilog2()

@@ -55,8 +55,9 @@ pub enum Variant {
     Portable,
 }
 
-/// Elements or vectors that share one inversion.
-const BATCH_SHARE: u64 = 128;
+/// Elements or vectors that share one inversion: the most that leave a GPU enough work-items.
+const BATCH_SHARES: [u64; 3] = [128, 32, 8];
+const WORK_ITEMS_PER_UNIT: u64 = 200;
 
 /// Independent elements in a work-item, for fields that fit a word.
 const WORD_SHARE: u64 = 4;
@@ -132,7 +133,12 @@ impl Problem for Elementwise {
         let group_size = tuning.group_size(device);
         let is_light = is_tuned && !self.field.is_wide() && !self.op.is_slow();
         let (share, steps_at_once) = match self.op {
-            Op::BatchInv => (BATCH_SHARE, 1),
+            Op::BatchInv => {
+                let most = self.count / (WORK_ITEMS_PER_UNIT * u64::from(device.compute_units));
+                let share =
+                    BATCH_SHARES.into_iter().find(|&share| share <= most || device.is_processor);
+                (share.unwrap_or(BATCH_SHARES[2]), 1)
+            }
             _ if is_light => (WORD_SHARE, 8),
             _ if is_tuned && device.is_processor && !self.op.is_slow() => (2, 1),
             _ => (1, 1),

@@ -32,7 +32,12 @@ pub fn plan(transforms: &Transforms, tuning: &Tuning, device: &DeviceInfo) -> Re
         return Err(Error::Unsupported("`tuned` needs a power of two as its group size".into()));
     }
     let field = transforms.field;
-    let radix: u32 = tuning.keys.parse("radix").unwrap_or(if field.is_wide() { 4 } else { 16 });
+    let radix: u32 = tuning.keys.parse("radix").unwrap_or(match transforms.log_size {
+        _ if field.is_wide() => 4,
+        // A GPU reads memory fast only if several work-items share each transform.
+        ..=6 if !device.is_processor => 4,
+        _ => 16,
+    });
     let mut arithmetic = Arithmetic::tuned(field, device);
     let sizes = pass_sizes(
         transforms.log_size,

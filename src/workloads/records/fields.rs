@@ -13,10 +13,13 @@ pub struct Number<'a> {
 impl<'a> Number<'a> {
     fn new(text: &'a str) -> Result<Self, String> {
         let hex_digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
+        // Without an early end, these loops take many bytes at a time.
+        let all = |digits: &str, test: fn(&u8) -> bool| {
+            digits.bytes().fold(true, |all, b| all & test(&b))
+        };
         let (digits, radix, valid) = match hex_digits {
-            Some(digits) => (digits, 16, digits.bytes().all(|b| b.is_ascii_hexdigit())),
-            // Without an early end, the loop takes many bytes at a time.
-            None => (text, 10, text.bytes().fold(true, |all, b| all & b.is_ascii_digit())),
+            Some(digits) => (digits, 16, all(digits, u8::is_ascii_hexdigit)),
+            None => (text, 10, all(text, u8::is_ascii_digit)),
         };
         if valid && !digits.is_empty() {
             return Ok(Self { text, digits, radix });
@@ -61,12 +64,15 @@ fn shorten(text: &str) -> String {
 pub fn split<'a>(line: &'a str, numbers: &mut Vec<Number<'a>>) -> Result<(), String> {
     numbers.clear();
     let mut push = |field| number(field).map(|number| numbers.push(number));
-    let has = |&separator: &u8| memchr::memchr(separator, line.as_bytes()).is_some();
-    let Some(separator) = b";\t,".iter().copied().find(has).map(char::from) else {
+    let bytes = line.as_bytes();
+    let separator = memchr::memchr3(b';', b'\t', b',', bytes).and_then(|first| {
+        b";\t,".iter().find(|&&own| bytes[first] == own || memchr::memchr(own, bytes).is_some())
+    });
+    let Some(&separator) = separator else {
         return line.split_ascii_whitespace().filter(|&field| field != "\"\"").try_for_each(push);
     };
     let mut has_empty_field = false;
-    for field in line.trim_start().split(separator).map(str::trim) {
+    for field in line.trim_start().split(char::from(separator)).map(str::trim) {
         match field {
             "" | "\"\"" => has_empty_field = true,
             _ if has_empty_field => return Err("there is an empty field".into()),

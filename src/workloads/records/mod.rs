@@ -109,7 +109,7 @@ fn parse<W>(
     let (mut stretch, mut numbers) =
         (Stretch { words: Vec::new(), lines: 0, has_record: false }, Vec::new());
     // Checking all lines at once is quicker. Where that fails, one of them will.
-    let plain = str::from_utf8(text).ok().filter(|_| !text.contains(&0));
+    let plain = str::from_utf8(text).ok().filter(|_| memchr::memchr(0, text).is_none());
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text).map(|end| end + 1).chain([text.len()]) {
         let bytes = &text[start..end];

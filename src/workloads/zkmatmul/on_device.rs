@@ -5,9 +5,6 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use ark_bls12_381::G1Projective;
-use ark_ec::CurveGroup;
-
 use super::{
     Commitment, Shape,
     protocol::begin,
@@ -31,6 +28,9 @@ use crate::{
 /// A part of a weighted sum has at least this many terms.
 const SHORTEST_SLICE: u64 = 16;
 const MOST_SLICES: u64 = 256;
+
+/// With this much scratch memory, the four sums of an opening's round are made at once.
+const OPENING_BYTES: u64 = 5 << 20;
 
 /// Where a plan has each step.
 pub struct Launches {
@@ -85,7 +85,7 @@ impl Launches {
         let tensor_bytes = element * shape.sizes().iter().sum::<usize>() as u64;
         let most_bytes =
             (2 * tensor_bytes).saturating_sub(plan.scratch.iter().sum::<usize>() as u64) / 2;
-        let pippenger = Pippenger::new(&mut plan, tuning, device, most_bytes);
+        let pippenger = Pippenger::new(&mut plan, tuning, device, most_bytes.max(OPENING_BYTES));
         let commitments = FACTORS.map(|factor| {
             let rows = Rows { entry_bits, ..shape.rows(factor) };
             pippenger.add(&mut plan, (Arg::Input(factor as usize), &rows), table, Some(pitch))
@@ -118,11 +118,7 @@ impl Tensors for OnDevice<'_, '_> {
         self.steps.read(Arg::Input(2), &mut c)?;
         commitments.iter().try_for_each(|sums| self.steps.launch(sums.launches.clone()))?;
         let transcript = begin(*shape, &c);
-        let mut read = |side: usize| {
-            commitments[side]
-                .read(self.steps)
-                .map(|sums| Commitment(G1Projective::normalize_batch(&sums)))
-        };
+        let mut read = |side: usize| commitments[side].read(self.steps).map(Commitment);
         Ok(([read(0)?, read(1)?], transcript))
     }
 
@@ -143,7 +139,7 @@ impl Tensors for OnDevice<'_, '_> {
     fn commit_to_four(&mut self, rows: &[Fr]) -> Result<[G1Affine; 4]> {
         let (buffer, sums) = &self.launches.four_rows;
         self.steps.write(*buffer, &scalar_block(rows))?;
-        Ok(G1Projective::normalize_batch(&sums.run(self.steps)?).as_chunks().0[0])
+        Ok(sums.run(self.steps)?.as_chunks().0[0])
     }
 
     fn end_stage(&mut self, name: &'static str) {

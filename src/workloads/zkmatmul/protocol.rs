@@ -1,11 +1,11 @@
 //! What the prover and the verifier both work out.
 
-use ark_ff::{AdditiveGroup, Field};
+use ark_ff::{AdditiveGroup, BigInt, Field};
 use rayon::prelude::*;
 
 use super::{Commitment, Factor, Shape};
 use crate::workloads::{
-    curve::{Fr, encoding::read_scalars},
+    curve::Fr,
     sumcheck::polynomials::{inner_product, variables, weights},
     transcript::Transcript,
 };
@@ -42,8 +42,18 @@ impl Challenges {
 
     /// The value of C's polynomial here.
     pub fn value_of_c(&self, shape: Shape, c: &[u8]) -> Fr {
-        [(&self.k, shape.k), (&self.m, shape.m), (&self.batch, shape.batch)].into_iter().fold(
-            read_scalars(c),
+        // Taken as Montgomery forms, the entries give a sum's canonical form.
+        let (rows, of_columns) =
+            (bytemuck::cast_slice(c).par_chunks(shape.k as usize), weights(&self.k));
+        let sums = rows.map(|row: &[[u64; 4]]| {
+            let terms = row
+                .iter()
+                .zip(&of_columns)
+                .map(|(&entry, weight)| Fr::new_unchecked(BigInt(entry)) * weight);
+            Fr::new(terms.sum::<Fr>().0)
+        });
+        [(&self.m, shape.m), (&self.batch, shape.batch)].into_iter().fold(
+            sums.collect::<Vec<_>>(),
             |values, (point, side)| {
                 let weights = weights(point);
                 values.par_chunks(side as usize).map(|row| inner_product(row, &weights)).collect()

@@ -1,0 +1,113 @@
+//! What an engine keeps from call to call, and how it moves data.
+
+mod common;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use fieldbench::{
+    Block, Engine, Error, Result,
+    device::{Arg, DeviceInfo, Input, Launch, Output, Plan, Program},
+    field::{self, Goldilocks, Op},
+    fixnum::{BigUint, Fixnum, Operand::Each},
+    workloads::{Layout, Problem, Tuning},
+};
+
+const SOURCE: &str = "
+KERNEL void offset(GLOBAL const u32 *words, GLOBAL const u32 *step, GLOBAL u32 *out, u64 count) {
+    u64 i = get_global_id(0);
+    if (i < count) {
+        out[i] = words[i] + *step;
+    }
+}";
+
+/// How many plans and tables have been made, for each step.
+static MADE: [[AtomicUsize; 2]; 3] = [const { [const { AtomicUsize::new(0) }; 2] }; 3];
+
+/// Adds a step, which comes from a table, to records of three words.
+#[derive(Clone, PartialEq)]
+struct Offset {
+    records: u64,
+    step: u32,
+}
+
+impl Problem for Offset {
+    fn layout(&self) -> Layout {
+        let records = self.records;
+        Layout { input_bytes: vec![12 * records], records, record_bytes: 12, items: records }
+    }
+
+    fn plan(&self, _: &Tuning, _: &DeviceInfo) -> Result<Plan> {
+        let (mut plan, step, count) = (Plan::default(), self.step, 3 * self.records);
+        let [plans, tables] = &MADE[step as usize];
+        plans.fetch_add(1, Relaxed);
+        let table = plan.add_table(4, move || {
+            tables.fetch_add(1, Relaxed);
+            Block::copy_of(&[step])
+        });
+        let program = plan.add_program(Program::in_dialect("offset.cl", SOURCE));
+        let args = vec![Arg::Input(0), table, Arg::Output, Arg::Word(count)];
+        plan.launches.push(Launch::over(count, 64, program, "offset", args));
+        Ok(plan)
+    }
+
+    fn random_inputs(&self, _: u64) -> Vec<Block> {
+        Vec::new()
+    }
+}
+
+fn offset(engine: &mut Engine, records: &[[u32; 3]], step: u32) -> Vec<[u32; 3]> {
+    let (problem, input) =
+        (Offset { records: records.len() as u64, step }, Input::column(records, 1, 0..1));
+    engine.call(&problem, &Tuning::default(), &[input], &Output::copy()).unwrap()
+}
+
+/// Buffers are mapped on the first, and go through stages on the second.
+fn engines() -> [Engine; 2] {
+    [Engine::open("opencl").unwrap(), Engine::on(common::as_gpu()).unwrap()]
+}
+
+#[test]
+fn calls_in_turn_are_planned_once_and_write_over_recycled_results() {
+    let mut engine = Engine::open("opencl").unwrap();
+    let mut address = None;
+    for turn in 0..6 {
+        let step = 1 + turn % 2;
+        let results = offset(&mut engine, &vec![[turn; 3]; 9 / step as usize], step);
+        assert_eq!(results, vec![[turn + step; 3]; 9 / step as usize]);
+        assert_eq!(*address.get_or_insert(results.as_ptr()), results.as_ptr());
+        engine.recycle(results);
+    }
+    assert!(engine.floor_of_last_call().unwrap().transfers.as_nanos() > 0);
+    assert!(MADE[1..].as_flattened().iter().all(|made| made.load(Relaxed) == 1));
+}
+
+#[test]
+fn records_arrive_whole_in_lists_that_go_round_all_stages() {
+    let records = Vec::from_iter((0..4_000_003).map(|index| [index, !index, 7]));
+    for mut engine in engines() {
+        for count in [1, 200_001, records.len(), 0, 5] {
+            assert!(offset(&mut engine, &records[..count], 0) == records[..count], "{count}");
+        }
+    }
+}
+
+#[test]
+fn the_first_bad_element_is_named_and_the_engine_goes_on() {
+    let mut elements = vec![1; 1 << 20];
+    (elements[700_001], elements[900_000]) = (u64::MAX, u64::MAX);
+    for mut engine in engines().into_iter().chain(Engine::open("cpu")) {
+        let mut add = |list| field::apply::<Goldilocks>(&mut engine, Op::Add, &[list, list]);
+        let Err(Error::Input(message)) = add(&elements) else { panic!("it was taken") };
+        assert!(message.starts_with("a[700001]: 18446744073709551615 is not below"), "{message}");
+        assert_eq!(add(&elements[..3]).unwrap(), [2; 3]);
+    }
+}
+
+#[test]
+fn nothing_of_a_recycled_result_shows_in_the_next() {
+    let mut engine = Engine::open("cpu").unwrap();
+    engine.recycle(vec![Some(BigUint::from(u128::MAX)); 5]);
+    let [values, moduli] = [[3u8, 2], [7, 4]].map(|list| list.map(BigUint::from));
+    let inverses = Fixnum::new(&mut engine, 64).unwrap().modinv(Each(&values), Each(&moduli));
+    assert_eq!(inverses.unwrap(), [Some(5u8.into()), None]);
+}
