@@ -35,10 +35,10 @@ FUNCTION Result operate(Team team, Record record, Part a, Part b, const Divisor 
     *first = team_multiply(team, a, OPERANDS > 1 ? b : a).high;
 #elif OP_QUOREM || OP_QUOREM_PREINV || OP_DIV_EXACT
     Division division = team_divide(team, a, divisor);
-    bool is_exact = team_equals(team, division.remainder, 0);
+    bool is_refused = OP_DIV_EXACT ? !team_equals(team, division.remainder, 0) : false;
     *first = division.quotient;
     result.parts.high = division.remainder;
-    result.exists = !team_equals(team, b, 0) && (!OP_DIV_EXACT || is_exact);
+    result.exists = !team_equals(team, b, 0) && !is_refused;
 #elif OP_MODMUL || OP_MODSQR
     *first = team_modular_multiply(team, a, OP_MODMUL ? b : a, divisor);
 #elif OP_MODINV

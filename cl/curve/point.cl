@@ -6,7 +6,7 @@
 #include "cl/field/element.cl"
 
 // A GPU passes points to a routine through memory, so formulas that are just calls stand in place.
-#if USE_PTX && CALLS_PRODUCTS
+#if USE_PTX
 #define ON_POINTS FUNCTION
 #else
 #define ON_POINTS ROUTINE
@@ -30,6 +30,11 @@ FUNCTION Point point_identity(void) {
 FUNCTION fe fe_negate(fe a) {
     return fe_sub(fe_small(0), a);
 }
+
+#if IN_QUADS
+#include "cuda/ptx/point_quad.cuh"
+#else
+#define store_point(place, point) (*(place) = (point))
 
 // Takes `a` to the sum, from the slope rise / run of the line through it and the other point.
 FUNCTION void follow_line(Point *a, fe rise, fe run, bool is_tangent) {
@@ -86,5 +91,6 @@ ON_POINTS Point point_add(Point a, Point b) {
     }
     return a;
 }
+#endif
 
 #endif

@@ -121,18 +121,56 @@ FUNCTION fe fe_sub(fe a, fe b) {
 #define PRODUCT ROUTINE
 #endif
 
-PRODUCT fe fe_mul(fe a, fe b) {
-    return fe_settle(digits_montgomery(a, b));
+// NVIDIA's OpenCL passes a vector to a routine in registers, but a structure through memory.
+#if USE_PTX && CALLS_PRODUCTS && defined(__OPENCL_VERSION__)
+typedef uint16 fe_argument;
+typedef union {
+    fe element;
+    fe_argument argument;
+} EitherForm;
+
+FUNCTION fe_argument passed(fe element) {
+    EitherForm either = {element};
+    return either.argument;
+}
+
+FUNCTION fe received(fe_argument argument) {
+    EitherForm either;
+    either.argument = argument;
+    return either.element;
+}
+#else
+typedef fe fe_argument;
+#define passed(element) (element)
+#define received(argument) (argument)
+#endif
+
+PRODUCT fe_argument product_of(fe_argument a, fe_argument b) {
+    return passed(fe_settle(digits_montgomery(received(a), received(b))));
+}
+
+FUNCTION fe fe_mul(fe a, fe b) {
+    return received(product_of(passed(a), passed(b)));
 }
 
 // With two spare bits, a row has room for a doubled factor or a second product.
 #if USE_PTX && FIELD_BITS + 2 <= 32 * FE_DIGITS
-PRODUCT fe fe_sqr(fe a) {
-    return fe_settle(montgomery_rows(a, a, true, a, a, false));
+PRODUCT fe_argument square_of(fe_argument argument) {
+    fe a = received(argument);
+    return passed(fe_settle(montgomery_rows(a, a, true, a, a, false)));
 }
 
-PRODUCT fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
-    return fe_settle(montgomery_rows(a, b, false, c, d, true));
+PRODUCT fe_argument products_of(fe_argument a, fe_argument b, fe_argument c, fe_argument d) {
+    return passed(fe_settle(
+        montgomery_rows(received(a), received(b), false, received(c), received(d), true)));
+}
+
+FUNCTION fe fe_sqr(fe a) {
+    return received(square_of(passed(a)));
+}
+
+FUNCTION fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
+    return received(products_of(passed(a), passed(b), passed(c), passed(d)));
 }
 #else
 FUNCTION fe fe_sqr(fe a) {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Block, Result,
-    device::{Arg, Backend, DeviceInfo, Launch, Plan, Steps},
+    device::{Arg, DeviceInfo, Launch, Plan, Steps},
     workloads::{
         Key, Kind, Tuning,
         field::{Arithmetic, Field},
@@ -67,6 +67,8 @@ pub struct Pippenger<'a> {
     group_size: u32,
     window: Option<u32>,
     program: usize,
+    /// The program in which four work-items share each addition, where the device has one.
+    in_quads: Option<usize>,
     /// The bounds of the buckets, the terms, the buckets, the partial sums, and nodes.
     buffers: [Arg; 5],
     /// Sums go through in waves that keep the buffers within this, if one sum does.
@@ -121,19 +123,19 @@ impl<'a> Pippenger<'a> {
         let group_size = tuning.group_size(device);
         let modulus =
             bytemuck::cast::<_, [u32; 8]>(Fr::MODULUS.0).map(|digit| format!("{digit:#x}U"));
-        // Its calls cost more than the long code that they save.
-        let is_nvidia_opencl =
-            device.compute_capability.is_some() && device.id.backend == Backend::OpenCl;
         let program = (Arithmetic::tuned(Field::Bls12_381Fq, device).program("msm"))
             .define("SCALAR_MODULUS_DIGITS", modulus.join(","))
-            .switch("CALLS_PRODUCTS", !is_nvidia_opencl)
+            .switch("CALLS_PRODUCTS", true)
             .within_registers(REGISTERS, group_size);
-        let (program, buffers) = (plan.add_program(program), [(); 5].map(|()| plan.add_scratch(0)));
+        let mut add = |in_quads| plan.add_program(program.clone().switch("IN_QUADS", in_quads));
+        let (program, in_quads) = (add(false), device.compute_capability.map(|_| add(true)));
+        let buffers = [(); 5].map(|()| plan.add_scratch(0));
         Self {
             device,
             group_size,
             window: tuning.keys.parse("window").ok(),
             program,
+            in_quads,
             buffers,
             most_bytes,
         }
@@ -229,7 +231,13 @@ impl Wave<'_> {
             _ if self.of.device.is_processor => 4,
             _ => 64,
         };
-        Launch::over(work_items, group_size, self.of.program, kernel, args)
+        let is_narrow = 2 * work_items <= self.of.width();
+        match (kernel, self.of.in_quads) {
+            ("msm_merge" | "msm_weigh" | "msm_join", Some(in_quads)) if is_narrow => {
+                Launch::over(4 * work_items, group_size, in_quads, kernel, args)
+            }
+            _ => Launch::over(work_items, group_size, self.of.program, kernel, args),
+        }
     }
 
     /// The arguments that SORTED stands for, and then others.
