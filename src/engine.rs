@@ -76,8 +76,7 @@ impl Engine {
         keep(&mut self.recycled, Box::new(results.into()));
     }
 
-    /// What a typed API is made of. The inputs must have the sizes that the problem's layout gives,
-    /// and an equal problem must have the same plan.
+    /// What a typed API is made of. An equal problem must have the same plan.
     pub fn call<P: Problem + Clone + PartialEq + 'static, T: Clone + Send + 'static>(
         &mut self,
         problem: &P,
@@ -99,6 +98,14 @@ impl Engine {
     ) -> Result<Vec<T>> {
         self.holds_last_call = false;
         let bytes = layout.output_bytes() as usize;
+        let sizes = inputs.iter().map(|input| input.bytes() as u64);
+        if !sizes.eq(layout.input_bytes.iter().copied())
+            || !bytes.is_multiple_of(output.record_bytes)
+        {
+            return Err(Error::Input(
+                "the inputs or the output do not fit the problem's layout".into(),
+            ));
+        }
         if bytes == 0 {
             return Ok(Vec::new());
         }

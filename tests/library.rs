@@ -77,7 +77,10 @@ fn calls_in_turn_are_planned_once_and_write_over_recycled_results() {
         assert_eq!(*address.get_or_insert(results.as_ptr()), results.as_ptr());
         engine.recycle(results);
     }
+    let too_short = [Input::copy(&[0u32; 2])];
+    let problem = Offset { records: 1, step: 1 };
     assert!(engine.floor_of_last_call().unwrap().transfers.as_nanos() > 0);
+    assert!(engine.call(&problem, &Tuning::default(), &too_short, &Output::<u32>::copy()).is_err());
     assert!(MADE[1..].as_flattened().iter().all(|made| made.load(Relaxed) == 1));
 }
 

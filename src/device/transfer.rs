@@ -11,9 +11,11 @@ use rayon::prelude::*;
 use super::{Direction, STAGE_BYTES, STAGES, Session};
 use crate::{Block, Result};
 
-/// A core takes this much at a time. Waking others takes as long as copying several such stretches.
+/// A core takes this much at a time.
 const STRETCH_BYTES: usize = 128 << 10;
-const MOST_BYTES_ALONE: usize = 4 * STRETCH_BYTES;
+
+/// Waking the other cores takes about as long as copying this much.
+const MOST_COPIED_ALONE: usize = 2 << 20;
 
 /// A transfer is cut into this many pieces, so that they overlap, unless they would be shorter.
 const PIECES: usize = 4;
@@ -22,10 +24,11 @@ const SHORTEST_PIECE: usize = 2 << 20;
 /// Writes the records from this index on.
 type Writer<'a> = Box<dyn Fn(usize, &mut [u8]) -> Result<()> + Sync + 'a>;
 
-/// Says how the records of one of a problem's inputs are written. A record has at most 2 MiB.
+/// Says how the records of one of a problem's inputs are written. A record has at most 8 MiB.
 pub struct Input<'a> {
     records: usize,
     record_bytes: usize,
+    is_copy: bool,
     write: Writer<'a>,
 }
 
@@ -46,7 +49,12 @@ impl<'a> Input<'a> {
             place.copy_from_slice(stretch);
             check(first, stretch)
         };
-        Self { records: bytes.len() / record_bytes, record_bytes, write: Box::new(write) }
+        Self {
+            records: bytes.len() / record_bytes,
+            record_bytes,
+            is_copy: true,
+            write: Box::new(write),
+        }
     }
 
     /// `write` fills the record of an index, which has that many words.
@@ -59,7 +67,12 @@ impl<'a> Input<'a> {
             let mut records = (first..).zip(cast_slice_mut(place).chunks_exact_mut(words));
             records.try_for_each(|(index, record)| write(index, record))
         };
-        Self { records, record_bytes: words * size_of::<W>(), write: Box::new(write) }
+        Self {
+            records,
+            record_bytes: words * size_of::<W>(),
+            is_copy: false,
+            write: Box::new(write),
+        }
     }
 
     /// The same stretch of each row of `length` words.
@@ -81,8 +94,10 @@ impl<'a> Input<'a> {
 
     /// Of several errors, the first record's is returned.
     fn fill(&self, offset: usize, place: &mut [u8]) -> Result<()> {
-        let (first, records) =
-            (offset / self.record_bytes, stretch_records(place.len(), self.record_bytes));
+        let (first, records) = (
+            offset / self.record_bytes,
+            stretch_records(self.bytes(), self.record_bytes, self.is_copy),
+        );
         let stretches = place.par_chunks_mut(records * self.record_bytes).enumerate();
         stretches
             .find_map_first(|(index, place)| (self.write)(first + index * records, place).err())
@@ -94,6 +109,7 @@ impl<'a> Input<'a> {
 pub struct Output<'a, T> {
     pub(crate) blank: T,
     pub(crate) record_bytes: usize,
+    is_copy: bool,
     #[allow(clippy::type_complexity)]
     read: Box<dyn Fn(&[u8], &mut [T]) + Sync + 'a>,
 }
@@ -105,7 +121,12 @@ impl<'a, T: Send> Output<'a, T> {
         T: Pod,
     {
         let read = |bytes: &[u8], results: &mut [T]| cast_slice_mut(results).copy_from_slice(bytes);
-        Self { blank: T::zeroed(), record_bytes: size_of::<T>(), read: Box::new(read) }
+        Self {
+            blank: T::zeroed(),
+            record_bytes: size_of::<T>(),
+            is_copy: true,
+            read: Box::new(read),
+        }
     }
 
     /// `read` puts a record of that many words over `blank`, or over an earlier result.
@@ -114,11 +135,14 @@ impl<'a, T: Send> Output<'a, T> {
             let pairs = cast_slice(bytes).chunks_exact(words).zip(results);
             pairs.for_each(|(record, result)| read(record, result));
         };
-        Self { blank, record_bytes: words * size_of::<W>(), read: Box::new(read) }
+        Self { blank, record_bytes: words * size_of::<W>(), is_copy: false, read: Box::new(read) }
     }
 
     pub(crate) fn fill(&self, offset: usize, bytes: &[u8], results: &mut [T]) {
-        let (read, records) = (&self.read, stretch_records(bytes.len(), self.record_bytes));
+        let (read, records) = (
+            &self.read,
+            stretch_records(results.len() * self.record_bytes, self.record_bytes, self.is_copy),
+        );
         let places = results[offset / self.record_bytes..][..bytes.len() / self.record_bytes]
             .par_chunks_mut(records);
         let stretches = bytes.par_chunks(records * self.record_bytes);
@@ -126,14 +150,17 @@ impl<'a, T: Send> Output<'a, T> {
     }
 }
 
-fn stretch_records(bytes: usize, record_bytes: usize) -> usize {
-    if bytes > MOST_BYTES_ALONE { STRETCH_BYTES } else { MOST_BYTES_ALONE }.div_ceil(record_bytes)
+/// The records that a core takes at a time, in a transfer of that many bytes.
+fn stretch_records(bytes: usize, record_bytes: usize, is_copy: bool) -> usize {
+    if is_copy && bytes <= MOST_COPIED_ALONE { MOST_COPIED_ALONE } else { STRETCH_BYTES }
+        .div_ceil(record_bytes)
 }
 
 /// Each is whole records, and fits a stage.
 fn pieces(bytes: usize, record_bytes: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     let wanted = bytes.div_ceil(PIECES).next_multiple_of(STRETCH_BYTES);
     let length = wanted.clamp(SHORTEST_PIECE, STAGE_BYTES) / record_bytes * record_bytes;
+    let length = length.max(record_bytes);
     (0..bytes).step_by(length).map(move |start| start..bytes.min(start + length))
 }
 

@@ -10,6 +10,7 @@ use super::{
     batch::{Batch, Sharing},
     form::Limb,
     op::Role,
+    plan::SHORTEST_JOB_CHAIN,
     reference::all_ones,
 };
 use crate::{
@@ -40,9 +41,12 @@ pub fn all(device: &DeviceInfo) -> Vec<Check> {
             };
             let has_all_forms = WIDTHS_FOR_ALL_FORMS.contains(&bits);
             add(plain, tunings(op, bits, device));
-            let tuned = || vec![Tuning::default()];
+            let tuned = || tuned(op, bits, device);
             if op.feedback().is_some() && (!op.is_power() || has_all_forms) {
                 add(Shape { chain: 3, ..plain }, tuned());
+            }
+            if op.has_jobs() && !op.is_power() && !device.is_processor {
+                add(Shape { chain: SHORTEST_JOB_CHAIN, ..plain }, tuned());
             }
             if op == Op::QuoremPreinv || op.is_power() && has_all_forms {
                 add(Shape { sharing: Sharing::Shared, ..plain }, tuned());
@@ -60,15 +64,27 @@ pub fn all(device: &DeviceInfo) -> Vec<Check> {
                 }
             }
             if op == Op::PaillierDecrypt && has_all_forms {
-                add(Shape { has_long_primes: true, ..plain }, tuned());
+                add(Shape { has_long_primes: true, ..plain }, vec![Tuning::default()]);
             }
         }
     }
     checks
 }
 
+/// What `tuned` takes for these few items, and for many.
+fn tuned(op: Op, bits: usize, device: &DeviceInfo) -> Vec<Tuning> {
+    let modulus_bits = if op == Op::PaillierEncrypt { 2 * bits } else { bits } as u32;
+    let differs =
+        op.is_power() && modulus_bits >= 512 && Limb::Fp64.obstacle(modulus_bits, device).is_none();
+    [Tuning::default()]
+        .into_iter()
+        .chain(differs.then(|| Tuning::default().with("limb", "fp64")))
+        .collect()
+}
+
 fn tunings(op: Op, bits: usize, device: &DeviceInfo) -> Vec<Tuning> {
-    let mut tunings = vec![Tuning::default()];
+    let mut tunings =
+        if op == Op::Modexp { vec![Tuning::default()] } else { tuned(op, bits, device) };
     let has_all_forms = WIDTHS_FOR_ALL_FORMS.contains(&bits);
     if matches!(op, Op::Add | Op::Sub) || op == Op::Modexp && has_all_forms {
         tunings.push(Tuning::new("portable", None));
@@ -83,10 +99,6 @@ fn tunings(op: Op, bits: usize, device: &DeviceInfo) -> Vec<Tuning> {
     }
     if bits == 256 && op.inverts() {
         tunings.push(Tuning::default().with("threads", "1"));
-    }
-    // With this few items, `tuned` would take tensor limbs.
-    if op == Op::PaillierEncrypt && Limb::Fp64.obstacle(2 * bits as u32, device).is_none() {
-        tunings.push(Tuning::default().with("limb", "fp64"));
     }
     if op == Op::Modexp {
         let limbs = [Limb::Integer, Limb::Fp64, Limb::Tensor].into_iter();

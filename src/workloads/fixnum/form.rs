@@ -127,7 +127,8 @@ impl Form {
         let lanes = if has_vectors { device.vector_lanes } else { 1 };
         let window = keys.parse("window").unwrap_or(match bits {
             // Here a GPU would spend longer on a larger table's memory than on products.
-            ..=128 if !device.is_processor => 2,
+            ..=64 if !device.is_processor => 2,
+            ..=256 if !device.is_processor => 3,
             ..=512 => 4,
             1025.. if limb == Limb::Tensor => 6,
             _ => 5,

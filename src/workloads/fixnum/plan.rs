@@ -29,6 +29,9 @@ pub enum Variant {
 /// Up to this many digits, a work-item keeps its numbers in registers in every operation.
 const MOST_UNROLLED_DIGITS: usize = 16;
 
+/// On a GPU, a shorter chain does not win back the way into Montgomery form and out of it.
+pub const SHORTEST_JOB_CHAIN: u64 = 16;
+
 /// A member of a team holds a multiple of this many digits.
 const PART_DIGITS: usize = 4;
 
@@ -47,7 +50,8 @@ pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>
     let is_tuned_for_nvidia = variant != Variant::Portable && device.compute_capability.is_some();
     let asks_for_jobs =
         !tuning.keys.0.is_empty() || matches!(variant, Variant::Cios | Variant::Redc);
-    let is_chained = batch.chain > 1 && variant == Variant::Tuned;
+    let is_chained = variant == Variant::Tuned
+        && batch.chain >= if device.is_processor { 2 } else { SHORTEST_JOB_CHAIN };
     let is_streamable =
         batch.chain == 1 && batch.bits > 32 && batch.sharing == [Sharing::PerItem; 2];
     match batch.op {
@@ -120,6 +124,7 @@ impl Planner<'_> {
             _ if is_chained => {
                 (if op.divides() { PART_DIGITS } else { MOST_UNROLLED_DIGITS + 1 }, 16)
             }
+            Op::Modmul | Op::Modsqr if digits <= 16 => (PART_DIGITS, 16),
             _ => (PART_DIGITS, if digits > 16 { 8 } else { PART_DIGITS }),
         };
         let is_wanted = self.variant == Variant::Tuned

@@ -95,6 +95,7 @@ impl Workload for Ntt {
         let shapes = [
             (0, Inverse, 5),
             (1, Forward, 37),
+            (4, Forward, 37),
             (7, Inverse, 37),
             (10, Forward, 3),
             (13, Forward, 3),
