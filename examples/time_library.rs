@@ -7,7 +7,10 @@ use fieldbench::{
     Engine, Floor, Result,
     curve::{self, Fr},
     field::{self, Bls12_381Fr, Goldilocks},
-    fixnum::{self, BigUint, Fixnum, Operand::Each},
+    fixnum::{
+        self, BigUint, Fixnum,
+        Operand::{Each, Packed},
+    },
     merkle::MerkleTree,
     ntt::{Direction::Forward, transform},
     rescue::{self, Hash},
@@ -49,14 +52,15 @@ impl Timer {
         let Floor { transfers, kernels } = self.engine.floor_of_last_call()?;
         let ratio = recycled.div_duration_f64(transfers + kernels);
         let times = [new, recycled, transfers, kernels].map(|time| format!("{time:>10.2?}"));
-        println!("{name:15} {size:>8} {} {ratio:6.2}", times.join(" "));
+        println!("{name:19} {size:>8} {} {ratio:6.2}", times.join(" "));
         Ok(())
     }
 
     /// `size` is the words that each call reads from a list.
     fn time_words(&mut self, size: usize) -> Result<()> {
-        let words =
-            Vec::from_iter((1..=size as u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 2));
+        let words = Vec::from_iter(
+            (1..=size as u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 2 | 1),
+        );
         let (wide, mul) = (words.as_chunks::<4>().0, field::Op::Mul);
         self.time("merkle", size / 4, |engine| MerkleTree::build(engine, Hash::Rp64, wide))?;
         self.time("rescue", size / 16, |engine| rescue::hash(engine, Hash::Rpx, &words, 16))?;
@@ -71,14 +75,17 @@ impl Timer {
             transform::<Bls12_381Fr>(engine, Forward, wide, size / 4)
         })?;
         for (bits, count) in [(256, size / 16), (2048, size.div_ceil(1024))] {
-            let odd =
-                |words| BigUint::from_bytes_le(bytemuck::cast_slice(words)) | BigUint::from(1u8);
-            let numbers = Vec::from_iter(words.chunks(bits / 64).take(count).map(odd));
+            let number = |words| BigUint::from_bytes_le(bytemuck::cast_slice(words));
+            let numbers = Vec::from_iter(words.chunks(bits / 64).take(count).map(number));
             let each = Each(&numbers);
-            self.time(&format!("fixnum add {bits}"), count, |engine| {
-                Fixnum::new(engine, bits)?.apply(fixnum::Op::Add, &[each, each])
-            })?;
-            self.time(&format!("modexp {bits}"), count, |engine| {
+            let packed = Packed(bytemuck::cast_slice(&words[..count * bits / 64]));
+            for op in [fixnum::Op::Add, fixnum::Op::Modexp] {
+                let operands = &[packed; 3][..if op == fixnum::Op::Add { 2 } else { 3 }];
+                self.time(&format!("fixnum {op} {bits}"), count, |engine| {
+                    Fixnum::new(engine, bits)?.apply(op, operands)
+                })?;
+            }
+            self.time(&format!("biguint modexp {bits}"), count, |engine| {
                 Fixnum::new(engine, bits)?.modexp(each, each, each)
             })?;
         }
@@ -120,7 +127,7 @@ fn main() -> Result<()> {
     let is_processor = engine.device().is_processor;
     println!("{}", engine.device().name);
     println!(
-        "{:15} {:>8} {:>10} {:>10} {:>10} {:>10} {:>6}",
+        "{:19} {:>8} {:>10} {:>10} {:>10} {:>10} {:>6}",
         "call", "size", "new", "recycled", "transfers", "kernels", "ratio"
     );
     let mut timer = Timer { engine, wanted: arguments.collect() };

@@ -6,9 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fieldbench::{
     Block, Engine, Error, Result,
+    curve::Fr,
     device::{Arg, DeviceInfo, Input, Launch, Output, Plan, Program},
     field::{self, Goldilocks, Op},
-    fixnum::{BigUint, Fixnum, Operand::Each},
+    fixnum::{
+        BigUint, Fixnum,
+        Op::Modmul,
+        Operand::{Each, Packed, Shared},
+    },
+    sumcheck,
     workloads::{Layout, Problem, Tuning},
 };
 
@@ -113,4 +119,30 @@ fn nothing_of_a_recycled_result_shows_in_the_next() {
     let [values, moduli] = [[3u8, 2], [7, 4]].map(|list| list.map(BigUint::from));
     let inverses = Fixnum::new(&mut engine, 64).unwrap().modinv(Each(&values), Each(&moduli));
     assert_eq!(inverses.unwrap(), [Some(5u8.into()), None]);
+}
+
+#[test]
+fn packed_operands_are_checked_and_give_the_same_digits() {
+    let (mut engine, two) = (Engine::open("cpu").unwrap(), BigUint::from(2u8));
+    let mut fixnum = Fixnum::new(&mut engine, 64).unwrap();
+    let mut double =
+        |moduli| fixnum.apply(Modmul, &[Packed(&[5, 0, 1, 1]), Shared(&two), Packed(moduli)]);
+    assert_eq!(double(&[7, 0, 0, 3]).unwrap().digits(), [3, 0, 2, 2]);
+    for (moduli, cause) in [
+        (&[7, 0, 0, 0][..], "item 1: `modulus`"),
+        (&[7, 0, 1], "2 digits"),
+        (&[7, 0], "one length"),
+    ] {
+        assert!(double(moduli).is_err_and(|error| error.to_string().contains(cause)), "{cause}");
+    }
+}
+
+#[test]
+fn a_sumcheck_on_a_device_is_the_hosts_and_claims_the_inner_product() {
+    let a = Vec::from_iter((0..1001).map(|index| Fr::from(index - 500)));
+    let [on_device, on_host] = ["opencl", "cpu"]
+        .map(|device| sumcheck::prove(&mut Engine::open(device).unwrap(), b"", &a, &a).unwrap());
+    assert_eq!(on_device, on_host);
+    assert_eq!(on_device.sum(), Fr::from(500 * 501 * 1001 / 3));
+    assert!(on_device.verify(b"", a.len()).is_ok());
 }

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use strum::VariantArray;
 
 use super::{
-    Op, WIDTHS,
+    Op, Operand, WIDTHS,
     batch::{Batch, Sharing},
     form::Limb,
     op::Role,
@@ -167,7 +167,7 @@ impl Shape {
                 false => records.iter().map(|record| record[operand].clone()).collect(),
             }
         }));
-        let inputs = (batch.pack(&Vec::from_iter(lists.iter().map(Vec::as_slice))))
+        let inputs = (batch.pack(&Vec::from_iter(lists.iter().map(|list| Operand::Each(list)))))
             .and_then(|inputs| inputs.iter().map(Input::to_block).collect());
         let primes = if self.has_long_primes { ", long primes" } else { "" };
         let name = format!("{op}, {bits} bits, chain {chain}, {sharing:?}{primes}");

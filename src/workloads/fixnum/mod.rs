@@ -22,7 +22,7 @@ mod reference;
 mod results;
 mod workload;
 
-use batch::{Batch, Sharing};
+use batch::Batch;
 pub use num_bigint::BigUint;
 pub use op::Op;
 pub use results::Results;
@@ -39,6 +39,9 @@ pub const WIDTHS: [usize; 10] = [32, 64, 128, 256, 384, 512, 1024, 2048, 3072, 4
 pub enum Operand<'a> {
     /// A number for each item.
     Each(&'a [BigUint]),
+    /// The same as 32-bit digits, lowest first and as many for each as the operand has. These need no
+    /// converting, which at narrow widths takes longer than the transfers.
+    Packed(&'a [u32]),
     /// One number for all items.
     Shared(&'a BigUint),
     /// As `Shared`, and no secret: an exponent's bits may then show in the time taken.
@@ -97,23 +100,8 @@ impl<'a> Fixnum<'a> {
         operands: &[Operand<'_>],
         output: &Output<'_, T>,
     ) -> Result<(Batch, Vec<T>)> {
-        let lists = operands.iter().map(|operand| match *operand {
-            Operand::Each(values) => (values, Sharing::PerItem),
-            Operand::Shared(value) => (std::slice::from_ref(value), Sharing::Shared),
-            Operand::Public(value) => (std::slice::from_ref(value), Sharing::Public),
-        });
-        let (lists, sharing): (Vec<_>, Vec<_>) = lists.unzip();
-        let is_own = |&index: &usize| sharing[index] == Sharing::PerItem;
-        let counts =
-            Vec::from_iter((0..lists.len()).filter(is_own).map(|index| lists[index].len()));
-        if lists.len() != op.operands().len() || counts.iter().any(|&count| count != counts[0]) {
-            let expected = op.operands().len();
-            return Err(Error::Input(format!(
-                "`{op}` takes {expected} operands, in lists of one length"
-            )));
-        }
-        let mut batch = Batch::new(op, self.bits, counts.first().map_or(1, |&n| n as u64), sharing);
-        let inputs = batch.pack(&lists)?;
+        let mut batch = Batch::of(op, self.bits, operands)?;
+        let inputs = batch.pack(operands)?;
         self.engine.call(&batch, &self.tuning, &inputs, output).map(|results| (batch, results))
     }
 

@@ -35,6 +35,9 @@ pub const SHORTEST_JOB_CHAIN: u64 = 16;
 /// A member of a team holds a multiple of this many digits.
 const PART_DIGITS: usize = 4;
 
+/// The least digits of a long part, which so has 12 or 16.
+const LONG_PART: usize = 12;
+
 /// Loads that each work-item of a streamed sum keeps in flight, for each operand.
 const STREAMED_DIGITS: usize = 4;
 
@@ -120,11 +123,11 @@ impl Planner<'_> {
     fn team_size(&self) -> Option<u32> {
         let (op, digits, is_chained) = (self.batch.op, self.digits(), self.batch.chain > 1);
         let (least, part) = match op {
-            _ if op.inverts() => (MOST_UNROLLED_DIGITS + 1, 16),
+            _ if op.inverts() => (MOST_UNROLLED_DIGITS + 1, LONG_PART),
             _ if is_chained => {
-                (if op.divides() { PART_DIGITS } else { MOST_UNROLLED_DIGITS + 1 }, 16)
+                (if op.divides() { PART_DIGITS } else { MOST_UNROLLED_DIGITS + 1 }, LONG_PART)
             }
-            Op::Modmul | Op::Modsqr if digits <= 16 => (PART_DIGITS, 16),
+            Op::Modmul | Op::Modsqr if digits <= 16 => (PART_DIGITS, LONG_PART),
             _ => (PART_DIGITS, if digits > 16 { 8 } else { PART_DIGITS }),
         };
         let is_wanted = self.variant == Variant::Tuned

@@ -38,6 +38,12 @@ impl Results {
         Some(self.numbers(record)?.map(BigUint::from_slice).collect())
     }
 
+    /// Each item's numbers as 32-bit digits, lowest first. Where a result may not exist, one more digit
+    /// is 1 if it does.
+    pub fn digits(&self) -> &[u32] {
+        &self.digits
+    }
+
     /// The first number of each item's result.
     pub fn firsts(&self) -> impl Iterator<Item = Option<BigUint>> {
         let records = self.digits.chunks(self.record_digits);

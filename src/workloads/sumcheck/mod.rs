@@ -21,12 +21,15 @@ use super::{
     Tuning,
     curve::{
         Fr,
-        encoding::{read_scalars, scalar_block, scalar_input},
+        encoding::{read_scalars, scalar_block},
         scalars,
     },
     transcript::Transcript,
 };
-use crate::{Block, Engine, Error, Result, device::Output};
+use crate::{
+    Block, Engine, Error, Result,
+    device::{Input, Output},
+};
 
 /// It reduces a claim about an inner product to one about each vector's multilinear polynomial.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,8 +49,17 @@ pub fn prove(engine: &mut Engine, context: &[u8], a: &[Fr], b: &[Fr]) -> Result<
             b.len()
         )));
     }
-    let problem = workload::InnerProduct { size: a.len() as u64, context: context.into() };
-    let inputs = [a, b].map(|vector| scalar_input(vector, drop));
+    let problem = workload::InnerProduct {
+        size: a.len() as u64,
+        context: context.into(),
+        is_montgomery: true,
+    };
+    let inputs = [a, b].map(|vector| {
+        Input::each(vector.len(), 1, |index, place| {
+            place[0] = vector[index].0.0;
+            Ok(())
+        })
+    });
     let words: Vec<u64> = engine.call(&problem, &Tuning::default(), &inputs, &Output::copy())?;
     let elements = read_scalars(bytemuck::cast_slice(&words));
     Ok(Proof { values: [elements[0], elements[1]], rounds: elements[2..].as_chunks().0.into() })

@@ -1,6 +1,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ark_ff::{BigInt, Field as _};
+use bytemuck::cast_slice;
 
 use super::{
     Proof,
@@ -33,6 +34,8 @@ pub struct Sumcheck;
 pub struct InnerProduct {
     pub size: u64,
     pub context: Vec<u8>,
+    /// The inputs are arkworks' Montgomery forms. Folding is linear, so the kernels need not know.
+    pub is_montgomery: bool,
 }
 
 impl Workload for Sumcheck {
@@ -57,12 +60,16 @@ impl Workload for Sumcheck {
     }
 
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
-        Ok(Box::new(InnerProduct { size: settings.parse("size")?, context: vec![] }))
+        Ok(Box::new(InnerProduct {
+            size: settings.parse("size")?,
+            context: vec![],
+            is_montgomery: false,
+        }))
     }
 
     fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
         let checks = [1, 2, 3, 257, 4096, 5001, 300_001].map(|size| {
-            let problem = InnerProduct { size, context: vec![] };
+            let problem = InnerProduct { size, context: vec![], is_montgomery: false };
             let mut inputs = problem.random_inputs(1);
             let edges = scalar_block(&scalars::edges());
             inputs.iter_mut().for_each(|input| {
@@ -83,9 +90,20 @@ struct Round {
 }
 
 impl InnerProduct {
+    fn read(&self, bytes: &[u8]) -> Vec<Fr> {
+        match self.is_montgomery {
+            true => {
+                cast_slice(bytes).iter().map(|&words| Fr::new_unchecked(BigInt(words))).collect()
+            }
+            false => read_scalars(bytes),
+        }
+    }
+
     fn run(&self, steps: &mut Steps<'_>, rounds: &[Round], sums: Arg) -> Result<()> {
-        // The kernels' products are short of a factor R.
-        let r = Fr::new(BigInt(Fr::ONE.0.0));
+        // The kernels' products are short of a factor R, and of another when read as Montgomery
+        // forms. Inputs in that form bring both.
+        let scale =
+            if self.is_montgomery { Fr::ONE } else { Fr::new(BigInt(Fr::ONE.0.0)).square() };
         let (mut transcript, mut proof) = (transcript(&self.context, self.size), Proof::default());
         let mut challenge = None;
         for (launch, round) in rounds.iter().enumerate() {
@@ -96,16 +114,14 @@ impl InnerProduct {
             let count = if launch == 0 { 3 } else { 2 };
             let mut parts = Block::zeroed(round.groups * count * SCALAR_BYTES);
             steps.read(sums, &mut parts)?;
-            // Read as if in Montgomery form, each is short of another R.
             let part = |which| {
-                bytemuck::cast_slice(&parts)
+                cast_slice(&parts)
                     .iter()
                     .skip(which)
                     .step_by(count)
                     .map(|&words| Fr::new_unchecked(BigInt(words)))
             };
-            let [at_zero, leading, at_one] =
-                [0, 1, 2].map(|which| part(which).sum::<Fr>() * r.square());
+            let [at_zero, leading, at_one] = [0, 1, 2].map(|which| part(which).sum::<Fr>() * scale);
             let claim = proof
                 .rounds
                 .last()
@@ -123,8 +139,7 @@ impl InnerProduct {
         for (vector, buffer) in vectors.iter_mut().zip(buffers) {
             let mut bytes = Block::zeroed(length as usize * SCALAR_BYTES);
             steps.read(buffer, &mut bytes)?;
-            *vector =
-                challenge.iter().fold(read_scalars(&bytes), |vector, &at| fold(&vector, 1, at));
+            *vector = challenge.iter().fold(self.read(&bytes), |vector, &at| fold(&vector, 1, at));
         }
         steps.write(Arg::Output, &proof.finish(&mut transcript, vectors).to_block())
     }
@@ -194,7 +209,7 @@ impl Problem for InnerProduct {
     }
 
     fn reference(&self, inputs: &[&[u8]], output: &mut [u8]) {
-        let vectors = [0, 1].map(|input| read_scalars(inputs[input]));
+        let vectors = [0, 1].map(|input| self.read(inputs[input]));
         output.copy_from_slice(
             &Proof::default().finish(&mut transcript(&self.context, self.size), vectors).to_block(),
         );
