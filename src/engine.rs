@@ -5,7 +5,10 @@ use std::{
 
 use crate::{
     Block, Error, Result,
-    device::{Arg, Backend, DeviceInfo, Input, Inventory, Output, Plan, Selector, Session},
+    device::{
+        Arg, Backend, DeviceInfo, Input, Inventory, Output, Plan, Selector, Session,
+        with_huge_pages,
+    },
     workloads::{Layout, Problem, Tuning},
 };
 
@@ -227,6 +230,6 @@ fn room_for<T: Clone + Send + 'static>(
             list.resize(count, output.blank.clone());
             *list
         }
-        None => vec![output.blank.clone(); count],
+        None => with_huge_pages(vec![output.blank.clone(); count]),
     }
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::{
     Block,
-    device::{Input, Output},
+    device::{Input, Output, with_huge_pages},
 };
 
 pub const SCALAR_BYTES: usize = 32;
@@ -85,8 +85,9 @@ pub fn read_sums(bytes: &[u8]) -> Vec<G1Affine> {
 }
 
 pub fn scalar_block(scalars: &[Fr]) -> Block {
-    let words: Vec<[u64; 4]> =
-        scalars.par_iter().with_min_len(STRETCH).map(|scalar| scalar.into_bigint().0).collect();
+    let mut words = with_huge_pages(vec![[0; 4]; scalars.len()]);
+    let places = words.par_iter_mut().zip(scalars).with_min_len(STRETCH);
+    places.for_each(|(place, scalar)| *place = scalar.into_bigint().0);
     words.into_flattened().into()
 }
 

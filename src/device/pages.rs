@@ -1,0 +1,19 @@
+//! The host's pages under large lists.
+
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// Asks Linux to put huge pages under a list that has not been written yet. Mapping small ones takes
+/// longer than a copy from a card. A refusal costs only that time.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn with_huge_pages<T>(mut list: Vec<T>) -> Vec<T> {
+    let (start, bytes) = (list.as_mut_ptr().cast::<u8>(), size_of_val(&list[..]));
+    let skipped = start.addr().next_multiple_of(HUGE_PAGE_BYTES) - start.addr();
+    let length = bytes.saturating_sub(skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    #[cfg(target_os = "linux")]
+    if length > 0 {
+        use rustix::mm::{Advice, madvise};
+        // SAFETY: the stretch lies within the list, and this advice changes none of its bytes.
+        let _ = unsafe { madvise(start.add(skipped).cast(), length, Advice::LinuxHugepage) };
+    }
+    list
+}
