@@ -1,7 +1,10 @@
 //! Chooses the form of the permutation's kernel for a device.
 
 use super::{Hash, instance::WIDTH};
-use crate::device::{Arg, DeviceInfo, Launch, Plan, Program, Work};
+use crate::{
+    device::{Arg, DeviceInfo, Launch, Plan, Program, Work},
+    workloads::memo::Memo,
+};
 
 /// Eight states, in three whole warps.
 const SHARED_GROUP_SIZE: u32 = 96;
@@ -109,8 +112,11 @@ impl<'a> Form<'a> {
             TablePlace::Global => program,
             TablePlace::Local => program.switch("TABLE_IN_LOCAL_MEMORY", true),
             TablePlace::Constant => {
-                let words: Vec<_> = table.iter().map(|word| format!("{word:#x}UL")).collect();
-                program.define("TABLE_IN_CONSTANT_MEMORY", words.join(","))
+                // Each level of each tree asks for it.
+                static TEXTS: Memo<Hash, String, 8> = Memo::new();
+                let words = table.iter().map(|word| format!("{word:#x}UL"));
+                let text = TEXTS.get(self.hash, |_| Vec::from_iter(words).join(","));
+                program.define("TABLE_IN_CONSTANT_MEMORY", text)
             }
         }
     }
