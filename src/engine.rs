@@ -74,7 +74,7 @@ impl Engine {
     }
 
     /// Takes back results that are no longer needed. The next call with results of their type writes
-    /// over them, which for cheap operations is several times as fast as filling new pages.
+    /// over them, which for cheap operations is about twice as fast as filling new pages.
     pub fn recycle<T: Send + 'static>(&mut self, results: impl Into<Vec<T>>) {
         keep(&mut self.recycled, Box::new(results.into()));
     }

@@ -72,8 +72,9 @@ FUNCTION bool team_equals(Team team, Part a, u32 digit) {
 }
 
 FUNCTION u32 team_bit_length(Team team, Part a) {
-    u32 own = number_bit_length(a.digits, PART), highest = 31 - clz(team_vote(team, own > 0) | 1);
-    return (u32)team_read(team, own + 32 * PART * team.member, highest);
+    u32 own = number_bit_length(a.digits, PART);
+    return (u32)team_read(team, own + 32 * PART * team.member,
+                          31 - clz(team_vote(team, own > 0) | 1));
 }
 
 // a += b + carry, for a carry of 0 or 1; returns the carry out.
@@ -93,7 +94,7 @@ FUNCTION u32 team_sub(Team team, Part *a, Part b) {
 // a * 2^count, for a count of up to BITS. Indices into registers must be constants, so digits move
 // within a member by powers of two.
 FUNCTION Halves team_shift(Team team, Part a, u32 count) {
-    u32 members = count / 32 / PART, places = count / 32 % PART;
+    u32 places = count / 32 % PART;
     UNROLLED for (u32 distance = 1; distance < PART; distance *= 2) {
         Part rotated;
         EACH_DIGIT(i, PART) {
@@ -102,7 +103,8 @@ FUNCTION Halves team_shift(Team team, Part a, u32 count) {
         a = part_choose(places & distance, rotated, a);
     }
     EACH_DIGIT(i, PART) {
-        a.digits[i] = (u32)team_read(team, a.digits[i], team.member - members - (i < places));
+        a.digits[i] =
+            (u32)team_read(team, a.digits[i], team.member - count / 32 / PART - (i < places));
     }
     Halves shifted;
     u32 below = (u32)team_read(team, a.digits[PART - 1], team.member - 1);

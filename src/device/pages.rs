@@ -2,8 +2,8 @@
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
-/// Asks Linux to put huge pages under a list that has not been written yet. Mapping small ones takes
-/// longer than a copy from a card. A refusal costs only that time.
+/// Asks Linux to put huge pages under a list that has not been written yet. They are quicker to map
+/// and to free than small ones, so a refusal costs only time.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub fn with_huge_pages<T>(mut list: Vec<T>) -> Vec<T> {
     let (start, bytes) = (list.as_mut_ptr().cast::<u8>(), size_of_val(&list[..]));

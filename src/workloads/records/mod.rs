@@ -46,8 +46,10 @@ impl<'a> Records<'a> {
         take: impl Fn(&[Number<'_>], &mut Vec<W>) -> Result<(), String> + Sync,
     ) -> Result<Vec<W>> {
         let (mut text, mut words, mut lines_read) = (Vec::new(), Vec::new(), 0);
-        let mut has_record = false;
-        while self.next_lines(&mut text, if has_record { STRETCHES * STRETCH_BYTES } else { 0 })? {
+        let (mut has_record, mut has_more) = (false, true);
+        while has_more {
+            has_more =
+                self.next_lines(&mut text, if has_record { STRETCHES * STRETCH_BYTES } else { 0 })?;
             let at_line = |lines_read: u64, (index, line, cause): Fault<'_>| {
                 let line = String::from_utf8_lossy(&line[..line.len().min(SHOWN_CHARACTERS)]);
                 let (shown, number) =
@@ -76,12 +78,15 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Reads that many bytes, and on to the end of a line. Says whether there were any.
+    /// Reads that many bytes, and on to the end of a line. Says whether more may follow, since a
+    /// terminal would be waited for again after its end.
     fn next_lines(&mut self, text: &mut Vec<u8>, bytes: usize) -> Result<bool> {
         text.clear();
-        self.input.by_ref().take(bytes as u64).read_to_end(text).about(&self.name)?;
+        if self.input.by_ref().take(bytes as u64).read_to_end(text).about(&self.name)? < bytes {
+            return Ok(false);
+        }
         self.input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', text).about(&self.name)?;
-        Ok(!text.is_empty())
+        Ok(text[bytes..].ends_with(b"\n"))
     }
 }
 
