@@ -135,7 +135,9 @@ impl Workload for Rescue {
 fn edgy_elements(first_record: &[u64], count: u64) -> Block {
     let (field, length) = (Field::Goldilocks, first_record.len());
     let mut block = field.random_elements(count * length as u64, (1, 0));
-    let (elements, edges): (&mut [u64], _) = (cast_slice_mut(&mut block), field.edge_elements());
+    let (elements, mut edges): (&mut [u64], _) =
+        (cast_slice_mut(&mut block), field.edge_elements());
+    edges.push((u32::MAX - 1).into());
     for element in elements.chunks_mut(length).step_by(2).flatten() {
         *element = (&edges[*element as usize % edges.len()]).try_into().unwrap_or(0);
     }
