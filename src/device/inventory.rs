@@ -51,18 +51,18 @@ impl Inventory {
 
     /// The device that is likely to be the fastest of those that the selector names.
     pub fn best(selector: &Selector) -> Result<DeviceInfo> {
-        let mut processors = Vec::new();
+        let mut seen = Self::default();
         // A card makes it needless to start the later drivers.
         for &backend in Backend::VARIANTS.iter().filter(|&&backend| selector.covers(backend)) {
-            let mut devices = Self::list(&[Selector::Backend(backend)]).devices;
-            devices.retain(|device| selector.matches(device.id));
-            if let Some(card) = devices.iter().find(|device| !device.is_processor) {
+            let Self { devices, missing } = Self::list(&[Selector::Backend(backend)]);
+            seen.devices.extend(devices.into_iter().filter(|device| selector.matches(device.id)));
+            seen.missing.extend(missing);
+            if let Some(card) = seen.devices.iter().find(|device| !device.is_processor) {
                 return Ok(card.clone());
             }
-            processors.extend(devices);
         }
-        let best = processors.into_iter().min_by_key(|device| device.id.backend == Backend::Cpu);
-        best.ok_or_else(|| Self::list(&[*selector]).lacks(selector))
+        let best = seen.devices.iter().min_by_key(|device| device.id.backend == Backend::Cpu);
+        best.cloned().ok_or_else(|| seen.lacks(selector))
     }
 
     fn lacks(&self, selector: &Selector) -> Error {

@@ -66,6 +66,7 @@ impl Session {
 
     /// As `load_inputs`, but waits for the copies, and returns how long they took.
     pub fn load_data(&mut self, inputs: &[&[u8]], output_bytes: usize) -> Result<Duration> {
+        // Allocating is no part of that time.
         self.reserve_data(
             [output_bytes].into_iter().chain(inputs.iter().map(|input| input.len())),
         )?;

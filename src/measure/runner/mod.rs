@@ -10,7 +10,10 @@ use course::{Course, OVERRULED};
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
-use super::protocol::{Executor, Failure, Profile, Reply, Request, Run, Samples, Turn};
+use super::{
+    Summary,
+    protocol::{Executor, Failure, Profile, Reply, Request, Run, Samples, Turn},
+};
 use crate::{
     Result,
     config::{Options, ProblemCases},
@@ -75,8 +78,12 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
+    fn summary(&self) -> Option<Summary> {
+        Summary::of(&self.samples.device_ns, true)
+    }
+
     fn median(&self) -> Option<u64> {
-        super::Summary::of(&self.samples.device_ns, true).map(|summary| summary.p50)
+        self.summary().map(|summary| summary.p50)
     }
 }
 

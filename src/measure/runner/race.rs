@@ -15,10 +15,7 @@ use crate::{
     Result,
     config::ProblemCases,
     device::DeviceInfo,
-    measure::{
-        Summary,
-        protocol::{Executor, Request},
-    },
+    measure::protocol::{Executor, Request},
     workloads::Tuning,
 };
 
@@ -45,10 +42,6 @@ pub struct Outcome {
     pub tried: usize,
     /// Whether every tuning was tried.
     pub is_whole: bool,
-}
-
-fn summary(trial: &Trial<'_>) -> Option<Summary> {
-    Summary::of(&trial.samples.device_ns, true)
 }
 
 impl<E: Executor> Runner<'_, E> {
@@ -138,8 +131,7 @@ impl<E: Executor> Runner<'_, E> {
         }
         let mut winner = None;
         for trial in trials {
-            let result =
-                (trial.case.tuning.clone(), summary(&trial).map_or(0, |summary| summary.p50));
+            let result = (trial.case.tuning.clone(), trial.median().unwrap_or(0));
             if self.finish(trial, course)? {
                 winner.get_or_insert(result);
             }
@@ -155,11 +147,11 @@ impl<E: Executor> Runner<'_, E> {
         kept: usize,
         course: &mut Course<'_>,
     ) -> Result<()> {
-        trials.sort_by_cached_key(|trial| summary(trial).map(|summary| summary.p50));
-        let Some(leader) = trials.first().and_then(summary) else { return Ok(()) };
+        trials.sort_by_cached_key(Trial::median);
+        let Some(leader) = trials.first().and_then(Trial::summary) else { return Ok(()) };
         for (place, trial) in std::mem::take(trials).into_iter().enumerate() {
             let is_beaten =
-                summary(&trial).is_some_and(|own| own.min as f64 > margin * leader.p50 as f64);
+                trial.summary().is_some_and(|own| own.min as f64 > margin * leader.p50 as f64);
             match is_beaten || place >= kept {
                 true => {
                     _ = self

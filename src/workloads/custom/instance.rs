@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use super::{Custom, MAX_BYTES, argument::Fill, group_shape, headers};
+use super::{Custom, MAX_BYTES, argument::Fill, formula::Variables, group_shape, headers};
 use crate::{
     Block, Error, Result,
     block::POISON,
     device::{Arg, Backend, DeviceInfo, Launch, Part, Plan, Program, Signature},
     kernel_text::{ENTRY_NAMESPACE, opencl_to_cuda},
-    workloads::{Judge, Layout, Problem, Settings, Tuning},
+    workloads::{Judge, Layout, Problem, Tuning},
 };
 
 /// The least bytes on either side of a buffer, which starts at a multiple of this.
@@ -46,8 +46,11 @@ impl Instance {
     }
 
     /// Works out the formulas. The source comes with `of`, since a copy of it takes time.
-    pub fn new(custom: &Custom, settings: &Settings, tuning: &Tuning) -> Result<Self, String> {
-        let (grid, variables) = custom.variables(settings, tuning)?;
+    pub fn new(
+        custom: &Custom,
+        (grid, variables): ([u64; 3], Variables),
+        tuning: &Tuning,
+    ) -> Result<Self, String> {
         let mut instance = Self::without_arguments(grid);
         if !custom.has_grid && custom.declared.launch.len() < 2 && tuning.group_shape.is_some() {
             return Err("a group of several dimensions needs a `grid`".into());

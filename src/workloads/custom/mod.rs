@@ -217,18 +217,19 @@ impl Workload for Custom {
     }
 
     fn problem_for(&self, settings: &Settings, tuning: &Tuning) -> Result<Box<dyn Problem>> {
-        let instance = Instance::new(self, settings, tuning).map_err(Error::Input)?;
+        let sizes = self.variables(settings, tuning).map_err(Error::Input)?;
+        let instance = Instance::new(self, sizes, tuning).map_err(Error::Input)?;
         Ok(Box::new(instance.of(self.clone())))
     }
 
     fn admits(&self, settings: &Settings, tuning: &Tuning) -> Result<bool> {
-        let (_, variables) = self.variables(settings, tuning).map_err(Error::Input)?;
+        let (grid, variables) = self.variables(settings, tuning).map_err(Error::Input)?;
         for constraint in &self.declared.constraints {
             if !constraint.holds(&variables).map_err(Error::Input)? {
                 return Ok(false);
             }
         }
-        Instance::new(self, settings, tuning).map(|_| true).map_err(Error::Input)
+        Instance::new(self, (grid, variables), tuning).map(|_| true).map_err(Error::Input)
     }
 
     fn group_sweep(&self, settings: &Settings, device: &DeviceInfo) -> Vec<Value> {
