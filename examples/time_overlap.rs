@@ -10,23 +10,17 @@ use std::{
 use fieldbench::{
     DeviceBuffer, DeviceMatrix, Engine, PinnedBuffer, Result,
     field::{self, Goldilocks},
-    fixnum::{self, Fixnum, Operand::Packed, device::Operand::Resident},
+    fixnum::{self, Fixnum, Operand::Packed},
     ntt::{self, Direction},
 };
 
 /// The median of nine times, after two that warm up.
-fn median_of(mut measure: impl FnMut() -> Result<Duration>) -> Result<Duration> {
-    let mut times = (0..11).map(|_| measure()).collect::<Result<Vec<_>>>()?;
-    Ok(*times[2..].select_nth_unstable(4).1)
-}
-
-fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<Duration> {
-    let start = Instant::now();
-    work().map(|_results| start.elapsed())
-}
-
 fn median<T>(mut work: impl FnMut() -> Result<T>) -> Result<Duration> {
-    median_of(|| time(&mut work))
+    let times = (0..11).map(|_| {
+        let start = Instant::now();
+        work().map(|_results| start.elapsed())
+    });
+    Ok(*times.collect::<Result<Vec<_>>>()?[2..].select_nth_unstable(4).1)
 }
 
 /// Odd canonical elements.
@@ -66,22 +60,20 @@ fn polynomial_product(engine: &Engine, size: usize) -> Result<()> {
     Ok(())
 }
 
-/// `call` runs from and to host slices, and `resident` runs the same kernels on the device.
-fn overlap<R>(
+/// `call` runs from and to host slices.
+fn overlap(
     engine: &Engine,
     name: &str,
     (input, output_words): (&[u64], usize),
     call: impl Fn(&[u64], &mut [u64]) -> Result<()>,
-    resident: impl Fn() -> Result<R>,
 ) -> Result<()> {
     let from = PinnedBuffer::from_slice(engine, input)?;
     let mut to = PinnedBuffer::zeroed(engine, output_words)?;
     let upload = median(|| DeviceBuffer::<u64>::upload(engine, &from))?;
     let results = DeviceBuffer::<u64>::upload(engine, &to)?;
     let download = median(|| results.download_into(&mut to))?;
-    // The clock starts once the kernels are queued, which errs on the short side.
-    let kernels = median_of(|| resident().and_then(|_output| time(|| engine.finish())))?;
     let pinned = median(|| call(&from, &mut to))?;
+    let kernels = engine.floor_of_last_call()?.kernels;
     let mut list = vec![0; output_words];
     let ordinary = median(|| call(input, &mut list))?;
     assert!(list == *to, "the two calls differ");
@@ -95,42 +87,17 @@ fn overlap<R>(
 
 fn transforms(engine: &Engine, size: usize) -> Result<()> {
     let elements = words(16 * size);
-    let rows = DeviceMatrix::<Goldilocks>::upload(engine, &elements, size)?;
-    overlap(
-        engine,
-        &format!("16 transforms of {size}"),
-        (&elements, elements.len()),
-        |from, to| ntt::transform_into::<Goldilocks>(engine, Direction::Forward, from, size, to),
-        || ntt::device::transform(engine, Direction::Forward, &rows),
-    )
+    overlap(engine, &format!("16 transforms of {size}"), (&elements, elements.len()), |from, to| {
+        ntt::transform_into::<Goldilocks>(engine, Direction::Forward, from, size, to)
+    })
 }
 
 fn powers(engine: &Engine, count: usize) -> Result<()> {
     let (fixnum, operands) = (Fixnum::new(engine, 256)?, words(3 * 4 * count));
-    let lists = |words| Vec::from_iter(bytemuck::cast_slice::<u64, u32>(words).chunks(8 * count));
-    let resident =
-        lists(&operands).into_iter().map(|digits| DeviceMatrix::<u32>::upload(engine, digits, 8));
-    let resident = resident.collect::<Result<Vec<_>>>()?;
-    overlap(
-        engine,
-        &format!("{count} powers of 256 bits"),
-        (&operands, 4 * count),
-        |from, to| {
-            let lists = bytemuck::cast_slice(from).chunks(8 * count).map(Packed);
-            fixnum.apply_into(
-                fixnum::Op::Modexp,
-                &Vec::from_iter(lists),
-                bytemuck::cast_slice_mut(to),
-            )
-        },
-        || {
-            fixnum::device::apply(
-                &fixnum,
-                fixnum::Op::Modexp,
-                &Vec::from_iter(resident.iter().map(Resident)),
-            )
-        },
-    )
+    overlap(engine, &format!("{count} powers of 256 bits"), (&operands, 4 * count), |from, to| {
+        let lists = bytemuck::cast_slice(from).chunks(8 * count).map(Packed);
+        fixnum.apply_into(fixnum::Op::Modexp, &Vec::from_iter(lists), bytemuck::cast_slice_mut(to))
+    })
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

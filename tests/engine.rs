@@ -197,7 +197,10 @@ fn too_large_names_a_size_that_suffices_and_out_of_memory_can_pass() {
     assert!(matches!(DeviceBuffer::<Goldilocks>::upload(engine, &row), Err(Error::OutOfMemory)));
     drop(held);
     assert!(DeviceBuffer::<Goldilocks>::upload(engine, &row).is_ok());
-    assert!(matches!(PinnedBuffer::<u64>::zeroed(engine, 1 << 60), Err(Error::OutOfMemory)));
+    for length in [1 << 45, 1 << 60, usize::MAX] {
+        let error = PinnedBuffer::<u64>::zeroed(engine, length).err();
+        assert!(matches!(error, Some(Error::OutOfMemory)), "{length}: {error:?}");
+    }
 }
 
 #[test]

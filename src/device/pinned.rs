@@ -9,7 +9,7 @@ use std::{
 
 use zeroize::Zeroize;
 
-use super::{Buffer, Device, Direction, Event, Queue, driver::Handle};
+use super::{Buffer, Device, Direction, Event, Queue, driver::Handle, host};
 use crate::{Error, Result};
 
 /// The size of a [`Stage`].
@@ -55,6 +55,10 @@ impl Drop for Pinned {
 
 impl Device {
     pub fn allocate_pinned(&self, bytes: usize) -> Result<Pinned> {
+        // Drivers do not agree on the error for this.
+        if bytes > STAGE_BYTES && bytes as u64 > host().memory_bytes {
+            return Err(Error::OutOfMemory);
+        }
         let (handle, start) = self.driver.allocate_pinned(bytes.max(1))?;
         // SAFETY: the driver gave this much.
         let memory = unsafe {

@@ -128,13 +128,14 @@ impl LimbLayout {
         // that more of the tables on a compute unit fit its cache.
         let is_small = has_secret_exponent && !device.is_processor;
         let window = keys.parse("window").unwrap_or(match bits {
-            ..=256 if is_small && limb != Limb::Tensor => 2,
-            _ if is_small && limb != Limb::Tensor => 3,
             // Here a GPU would spend longer on a larger table's memory than on products.
             ..=64 if !device.is_processor => 2,
+            ..4096 if is_small && limb == Limb::Tensor => 4,
+            _ if is_small && limb == Limb::Tensor => 5,
+            _ if is_small => 3,
             ..=256 if !device.is_processor => 3,
             ..=512 => 4,
-            1025.. if limb == Limb::Tensor && !is_small => 6,
+            1025.. if limb == Limb::Tensor => 6,
             _ => 5,
         });
         Ok(Self { limb, limb_bits, limbs, threads, lanes, window, uses_ptx })
