@@ -1,13 +1,18 @@
-// Long division in which no branch or address depends on either number, or on its length in bits.
-// The dividend has at most MAX_DIVIDEND_DIGITS digits, and the divisor MAX_DIGITS.
+// Long division in which no branch or address depends on the dividend or, with SECRET_DIVISOR, on
+// the divisor. That goes for their lengths in bits too. The dividend has at most
+// MAX_DIVIDEND_DIGITS digits, and the divisor MAX_DIGITS.
 #ifndef FIXNUM_DIVISION_CONSTANT_TIME_H
 #define FIXNUM_DIVISION_CONSTANT_TIME_H
 
 #include "cl/common/constant_time.cl"
 #include "cl/fixnum/number.cl"
 
-// a = a * 2^shift, rounded down and cut to its size, if the mask is set.
+// a = a * 2^shift, rounded down and cut to its size, if the mask is set. Only the divisor decides
+// the mask.
 FUNCTION void shift_masked(u32 *a, u32 size, i32 shift, u32 mask) {
+    if (!SECRET_DIVISOR && !mask) {
+        return;
+    }
     ROLLED for (u32 done = 0; done < size; done++) {
         u32 i = shift > 0 ? size - 1 - done : done;
         a[i] = masked_select(mask, number_bits(a, size, (i32)(32 * i) - shift), a[i]);
@@ -53,7 +58,12 @@ ROUTINE void number_divide(u32 *quotient, u32 *a, u32 size, const u32 *divisor, 
     u32 shift = normalise(dividend, size + length, scaled, length);
     u32 leading = scaled[length - 1], second = length > 1 ? scaled[length - 2] : 0;
     u64 reciprocal = reciprocal_of(leading);
-    for (u32 position = size; position-- > 0;) {
+    // The quotient's digits beyond these are zero.
+    u32 digits = SECRET_DIVISOR ? size : max(size + shift / 32 + 1, length) - length;
+    for (u32 i = digits; quotient && i < size; i++) {
+        quotient[i] = 0;
+    }
+    for (u32 position = digits; position-- > 0;) {
         u32 *part = dividend + position;
         u64 window = (u64)part[length] << 32 | part[length - 1];
         u64 estimate = mul_hi(window, reciprocal); // window / leading, or one less

@@ -7,8 +7,9 @@
 #include "cl/fixnum/montgomery/job.cl"
 #include "cl/fixnum/montgomery/table.cl"
 
-// Loading a table entry before the squarings hides its latency, but needs spare registers.
-#define PREFETCH_ENTRY (LIMBS <= 10)
+// Loading a table entry before the squarings hides its latency, but needs spare registers. A scan
+// of the whole table needs more.
+#define PREFETCH_ENTRY (LIMBS + SECRET_EXPONENT <= 10)
 
 typedef struct {
     GLOBAL lanes64 *words;

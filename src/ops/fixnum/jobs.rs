@@ -106,6 +106,7 @@ impl Planner<'_> {
             .with_records(Program::new("fixnum/montgomery/prepare_finish"))
             .within_registers(64, 32))
         .switch("SECRET_OPERANDS", matches!(batch.op, Op::PaillierEncrypt | Op::PaillierDecrypt))
+        .switch("SECRET_DIVISOR", batch.op == Op::PaillierDecrypt)
         .define("MAX_DIGITS", modulus_digits)
         .define("MODULUS_DIGITS", modulus_digits)
         .define("BASE_DIGITS", base_digits)
