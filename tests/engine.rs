@@ -117,9 +117,17 @@ fn pinned_and_ordinary_slices_give_the_same_in_overlapping_parts() {
             .download_into(&mut pinned_results)
             .unwrap();
         assert!(*pinned_results == *a);
-        pinned[4_000_000] = u64::MAX;
-        let error = field::apply::<Goldilocks>(engine, Op::Add, &[&pinned, &b]).unwrap_err();
-        assert!(error.to_string().starts_with("a[4000000]: "), "{error}");
+        let modulus = 0xffff_ffff_0000_0001;
+        for (place, value) in [(0, modulus), (4_000_000, u64::MAX), (a.len() - 1, modulus)] {
+            pinned[place] = value;
+            let error = field::apply::<Goldilocks>(engine, Op::Add, &[&pinned, &b]).unwrap_err();
+            assert!(error.to_string().starts_with(&format!("a[{place}]: ")), "{error}");
+            pinned[place] = modulus - 1;
+        }
+        assert!(
+            field::apply::<Goldilocks>(engine, Op::Add, &[&pinned, &b]).unwrap()
+                == sums(&pinned, &b)
+        );
         assert!(field::apply_into::<Goldilocks>(engine, Op::Add, &[&a, &b], &mut [0]).is_err());
     }
 }

@@ -105,7 +105,7 @@ fn the_first_bad_element_is_named_and_the_engine_goes_on() {
     for engine in engines().into_iter().chain(Engine::open("cpu")) {
         let add = |list| field::apply::<Goldilocks>(&engine, Op::Add, &[list, list]);
         let Err(Error::Input(message)) = add(&elements) else { panic!("it was taken") };
-        assert!(message.starts_with("a[700001]: 18446744073709551615 is not below"), "{message}");
+        assert!(message.starts_with("a[700001]: the value is not below"), "{message}");
         assert_eq!(add(&elements[..3]).unwrap(), [2; 3]);
     }
 }

@@ -157,7 +157,7 @@ fn an_encrypted_comparison_feeds_a_selection() {
 fn buffers_are_checked_belong_to_one_engine_and_free_themselves() {
     for engine in &engines() {
         let error = DeviceBuffer::<Babybear>::upload(engine, &[1, u32::MAX]).unwrap_err();
-        assert!(error.to_string().starts_with("elements[1]: 4294967295 is not below"), "{error}");
+        assert!(error.to_string().starts_with("elements[1]: the value is not below"), "{error}");
         let buffer = DeviceBuffer::<Goldilocks>::upload(engine, &elements(1 << 16, 4)).unwrap();
         let squares = field::device::apply(&engine.clone(), Op::Sqr, &[&buffer]).unwrap();
         assert_eq!(engine.memory_in_use(), 2 << 19);

@@ -12,6 +12,7 @@ use super::{
     download::Downloads,
     engine::{Cacheable, check_room, check_sizes},
     floor::LastCall,
+    range_check::{FLAG_BYTES, RangeCheck},
 };
 use crate::{
     Error, Result,
@@ -44,6 +45,8 @@ struct Reservation {
     /// The inputs and the output of each part in flight.
     slots: Vec<(Vec<Storage>, Storage)>,
     scratch: Vec<Storage>,
+    /// For each input that the device checks, plans as in `plans`, and the flag that they set.
+    range_checks: Vec<Option<([Arc<Prepared>; 2], Storage)>>,
 }
 
 /// The records of a part, where memory is no concern.
@@ -118,7 +121,7 @@ impl Engine {
                 return self.run_zero_copy(context, prepared, on_host()?, output, results());
             }
         }
-        let reservation = self.reserve(context, operation, layout)?;
+        let reservation = self.reserve(context, operation, layout, inputs)?;
         let outcome = reservation.run(context, layout, inputs, output, results);
         if reservation.length < layout.records {
             // The pool knows only of the kernels' queue.
@@ -139,13 +142,14 @@ impl Engine {
         context: &Context,
         operation: &O,
         layout: &Layout,
+        inputs: &[Input<'_>],
     ) -> Result<Reservation> {
         let (mut length, mut in_flight) =
             (preferred_length(operation, layout, &context.info), PARTS_IN_FLIGHT);
         loop {
-            match self
-                .with_room(|| self.reserve_parts(context, operation, layout, length, in_flight))
-            {
+            match self.with_room(|| {
+                self.reserve_parts(context, operation, layout, inputs, length, in_flight)
+            }) {
                 Err(error @ (Error::OutOfMemory | Error::TooLarge { .. })) => match length {
                     _ if operation.with_records(1).is_none() => return Err(error),
                     1 if in_flight == 1 => return Err(error),
@@ -162,6 +166,7 @@ impl Engine {
         context: &Context,
         operation: &O,
         layout: &Layout,
+        inputs: &[Input<'_>],
         length: u64,
         in_flight: u64,
     ) -> Result<Reservation> {
@@ -177,8 +182,21 @@ impl Engine {
         let plans =
             [self.prepare(context, &operations[0])?, self.prepare(context, &operations[1])?];
         let strides = own.input_bytes.iter().zip(&layout.input_bytes);
-        let strides =
-            strides.map(|(part, whole)| if part < whole { (part / length) as usize } else { 0 });
+        let strides = Vec::from_iter(
+            strides.map(|(part, whole)| if part < whole { (part / length) as usize } else { 0 }),
+        );
+        let range_checks = inputs.iter().zip(&strides).map(|(input, &stride)| {
+            let is_direct = stride > 0 && context.pinned_bytes(input).is_some();
+            let Some(limit) = input.limit.as_ref().filter(|_| is_direct) else { return Ok(None) };
+            let [first, last] = lengths.map(|records| {
+                let count = records * (stride / input.record_bytes) as u64;
+                self.prepare(context, &RangeCheck { limit: limit.clone(), count })
+            });
+            let flag = context.pool.allocate(FLAG_BYTES, 0)?;
+            context.device.fill(flag.buffer(), 0, 0..FLAG_BYTES)?;
+            Ok(Some(([first?, last?], flag)))
+        });
+        let range_checks = range_checks.collect::<Result<_>>()?;
         let slots = (0..in_flight).map(|_| {
             let inputs =
                 own.input_bytes.iter().map(|&bytes| context.pool.allocate(bytes as usize, 0));
@@ -190,7 +208,7 @@ impl Engine {
         let sizes = (0..first.len().max(last.len()))
             .filter_map(|index| first.get(index).max(last.get(index)));
         let scratch = context.allocate_scratch(&Vec::from_iter(sizes.copied()))?;
-        Ok(Reservation { length, strides: strides.collect(), slots, scratch, plans })
+        Ok(Reservation { length, strides, slots, scratch, plans, range_checks })
     }
 
     /// Lets the kernel work in a staging buffer. The inputs lie on the host.
@@ -258,13 +276,24 @@ impl Reservation {
             for (first, (buffers, part_output)) in firsts.zip(self.slots.iter().cycle()) {
                 downloads.finish(self.slots.len() - 1)?;
                 let end = layout.records.min(first + self.length);
-                for ((input, buffer), &stride) in inputs.iter().zip(buffers).zip(&self.strides) {
+                for (index, (input, buffer)) in inputs.iter().zip(buffers).enumerate() {
                     buffer.mark_secret_if(input.is_secret);
-                    let range = input_range(input, stride, first..end);
-                    context.start_upload(transfers, up, input, range, buffer.buffer())?;
+                    let range = input_range(input, self.strides[index], first..end);
+                    match self.range_checks[index].as_ref().and(input.as_bytes()) {
+                        Some(bytes) => transfers.upload(up, &bytes[range], buffer.buffer())?,
+                        None => {
+                            context.start_upload(transfers, up, input, range, buffer.buffer())?
+                        }
+                    }
                 }
                 after(up, Queue::Compute)?;
-                let prepared = self.plans[usize::from(end == layout.records)].clone();
+                let which = usize::from(end == layout.records);
+                for (check, buffer) in self.range_checks.iter().zip(buffers) {
+                    let Some((plans, flag)) = check else { continue };
+                    let (plan, input) = (plans[which].clone(), std::slice::from_ref(buffer));
+                    BoundPlan::new(context, plan, input, flag.clone(), Vec::new())?.start()?;
+                }
+                let prepared = self.plans[which].clone();
                 let mut bound = BoundPlan::new(
                     context,
                     prepared,
@@ -280,8 +309,23 @@ impl Reservation {
                     places.as_mut().and_then(Iterator::next).expect("each part has results");
                 downloads.push(transfers, &bound.output, place)?;
             }
+            self.read_range_checks(context, inputs)?;
             downloads.finish(0)
         })
+    }
+
+    /// The kernels have run on these inputs by now, which is harmless, because no address depends on
+    /// a field element. The host finds the number at fault.
+    fn read_range_checks(&self, context: &Context, inputs: &[Input<'_>]) -> Result<()> {
+        for (check, input) in self.range_checks.iter().zip(inputs) {
+            if let Some((_, flag)) = check
+                && context.to_host(flag)?[..] != [0; FLAG_BYTES]
+            {
+                input.check(0..input.bytes())?;
+                return Err(Error::Driver("an input changed on its way to the device".into()));
+            }
+        }
+        Ok(())
     }
 }
 

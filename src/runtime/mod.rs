@@ -18,6 +18,7 @@ mod operation;
 mod pinned;
 mod plan;
 mod programs;
+mod range_check;
 mod records;
 mod settings;
 mod slice;

@@ -26,6 +26,8 @@ pub struct Input<'a> {
     source: Source<'a>,
     /// Its copies are wiped.
     pub(super) is_secret: bool,
+    /// Its check passes just when each record is below this number, so a device can make it.
+    pub(super) limit: Option<Vec<u32>>,
 }
 
 enum Source<'a> {
@@ -42,6 +44,7 @@ impl<'a> Input<'a> {
             record_bytes: 1,
             source: Source::Bytes(bytes, None),
             is_secret: false,
+            limit: None,
         }
     }
 
@@ -52,7 +55,13 @@ impl<'a> Input<'a> {
         check: impl Fn(usize, &[u8]) -> Result<()> + Sync + 'a,
     ) -> Self {
         let source = Source::Bytes(bytes, Some(Box::new(check)));
-        Self { records: bytes.len() / record_bytes, record_bytes, source, is_secret: false }
+        Self {
+            records: bytes.len() / record_bytes,
+            record_bytes,
+            source,
+            is_secret: false,
+            limit: None,
+        }
     }
 
     /// `write` must fill all of the record of an index, which has that many words.
@@ -66,7 +75,13 @@ impl<'a> Input<'a> {
             records.try_for_each(|(index, record)| write(index, record))
         };
         let source = Source::Converted(Box::new(write));
-        Self { records, record_bytes: words * size_of::<W>(), source, is_secret: false }
+        Self {
+            records,
+            record_bytes: words * size_of::<W>(),
+            source,
+            is_secret: false,
+            limit: None,
+        }
     }
 
     /// The same columns of each row of `length` words.
@@ -75,6 +90,10 @@ impl<'a> Input<'a> {
             record.copy_from_slice(&rows[row * length..][columns.clone()]);
             Ok(())
         })
+    }
+
+    pub(crate) fn with_limit(self, limit: Vec<u32>) -> Self {
+        Self { limit: Some(limit), ..self }
     }
 
     pub(crate) fn secret_if(self, is_secret: bool) -> Self {

@@ -93,6 +93,11 @@ impl Context {
         })
     }
 
+    /// The input's bytes, if the device can copy them from where they lie.
+    pub(super) fn pinned_bytes<'a>(&self, input: &Input<'a>) -> Option<&'a [u8]> {
+        input.as_bytes().filter(|bytes| self.device.is_pinned(bytes))
+    }
+
     /// Checks a range of the input, and queues its copy to the start of the buffer.
     pub(super) fn start_upload<'a>(
         &self,
@@ -106,7 +111,7 @@ impl Context {
             let fill = &mut |place: &mut [u8]| input.fill(range.start, place);
             return self.device.map(buffer, range.len(), Direction::ToDevice, fill);
         }
-        if let Some(bytes) = input.as_bytes().filter(|bytes| self.device.is_pinned(bytes)) {
+        if let Some(bytes) = self.pinned_bytes(input) {
             // No kernel reads the buffer unless the check passes, so the two can overlap.
             transfers.upload(queue, &bytes[range.clone()], buffer)?;
             return input.check(range);

@@ -1,7 +1,6 @@
 //! Checks lists of canonical elements.
 
 use bytemuck::cast_slice;
-use num_bigint::BigUint;
 
 use super::{Field, PrimeField, host::HostField, on_host};
 use crate::{
@@ -17,20 +16,24 @@ impl Field {
         place: impl Fn(usize) -> String + Sync + 'a,
     ) -> Input<'a> {
         let modulus = self.modulus().to_u32_digits();
+        let limit = modulus.clone();
         Input::checked(bytes, self.element_bytes(), move |first, chunk| {
             let digits: &[u32] = cast_slice(chunk);
             if on_host!(self, F => tops_are_below::<F>(digits, modulus[modulus.len() - 1])) {
                 return Ok(());
             }
             let mut elements = (first..).zip(digits.chunks(modulus.len()));
-            elements.find(|(_, element)| !is_below(element, &modulus)).map_or(
-                Ok(()),
-                |(index, element)| {
-                    let cause = self.not_canonical(BigUint::from_slice(element));
-                    Err(Error::Input(format!("{}: {cause}", place(index))))
-                },
-            )
+            match elements.find(|(_, element)| !is_below(element, &modulus)) {
+                // The value stays out of the message, since it may be a secret.
+                Some((index, _)) => Err(Error::Input(format!(
+                    "{}: {}",
+                    place(index),
+                    self.not_canonical("the value")
+                ))),
+                None => Ok(()),
+            }
         })
+        .with_limit(limit)
     }
 
     pub(crate) fn not_canonical(self, value: impl std::fmt::Display) -> String {

@@ -37,7 +37,7 @@ pub fn apply<F: PrimeField>(
     engine.run(&operation, &inputs::<F>(operands), &Output::copy())
 }
 
-/// As [`apply`], into a slice as long as the operands. After an error it may hold some results.
+/// As [`apply`], into a slice as long as the operands. After an error its contents mean nothing.
 pub fn apply_into<F: PrimeField>(
     engine: &Engine,
     op: Op,

@@ -25,7 +25,7 @@ pub fn transform<F: PrimeField>(
     engine.run(&operation, &[F::input(elements)], &F::output())
 }
 
-/// As [`transform`], into a slice as long as `elements`. After an error it may hold some results.
+/// As [`transform`], into a slice as long as `elements`. After an error its contents mean nothing.
 pub fn transform_into<F: PrimeField>(
     engine: &Engine,
     direction: Direction,
