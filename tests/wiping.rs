@@ -67,3 +67,21 @@ fn secrets_are_wiped_before_they_are_freed() {
     Fixnum::new(&engine, 256).unwrap().apply(Op::Modexp, &public).unwrap();
     assert!(SECRETS_FREED.load(Relaxed) > 0, "a copy that is not wiped is found");
 }
+
+#[test]
+fn errors_and_debug_output_tell_nothing_of_an_uploaded_secret() {
+    use fieldbench::{
+        DeviceBuffer,
+        curve::{Fr, device::Scalars},
+        field::Goldilocks,
+    };
+
+    let engine = &Engine::open("cpu").unwrap();
+    let shown = |secret: u64| {
+        let error = DeviceBuffer::<Goldilocks>::upload_secret(engine, &[1, !secret]).unwrap_err();
+        let scalars = Scalars::upload_secret(engine, &[Fr::from(secret)]).unwrap();
+        format!("{error} {error:?} {scalars:?}")
+    };
+    assert!(shown(1).starts_with("elements[1]: "));
+    assert_eq!(shown(1), shown(1 << 20));
+}

@@ -283,9 +283,10 @@ impl Engine {
 pub(super) fn check_room<T>(results: &[T], count: usize) -> Result<()> {
     match results.len() == count {
         true => Ok(()),
-        false => {
-            Err(Error::Input(format!("there are {count} results, and room for {}", results.len())))
-        }
+        false => Err(Error::Input(format!(
+            "the slice for the results must have the length {count}, but has {}",
+            results.len()
+        ))),
     }
 }
 

@@ -13,10 +13,17 @@ use super::{
 use crate::{DeviceBuffer, Engine, Result, ops::field::Bls12_381Fr};
 
 /// Scalars on the device, with a bound on their width. Short ones make commitments several times as fast.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Scalars {
     buffer: DeviceBuffer<Bls12_381Fr>,
     entry_bits: u32,
+}
+
+/// Leaves out the width, which tells something of a secret.
+impl std::fmt::Debug for Scalars {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Scalars").field("buffer", &self.buffer).finish_non_exhaustive()
+    }
 }
 
 impl Scalars {

@@ -97,9 +97,9 @@ impl Batch {
                 {
                     digits / length
                 }
-                List::Digits(_) => {
+                List::Digits(digits) => {
                     return Err(Error::Input(format!(
-                        "each packed `{name}` has {length} digits here"
+                        "each packed `{name}` has {length} digits here, but the list has {digits}"
                     )));
                 }
             };
@@ -107,14 +107,15 @@ impl Batch {
             sharing.push(shares);
         }
         let expected = op.operands().len();
-        match given == expected && counts.iter().all(|&count| count == counts[0]) {
-            true => {
-                Ok(Self::new(op, bits, counts.first().map_or(1, |&count| count as u64), sharing))
-            }
-            false => Err(Error::Input(format!(
-                "`{op}` takes {expected} operands, in lists of one length"
-            ))),
+        if given != expected {
+            return Err(Error::Input(format!("`{op}` takes {expected} operands, not {given}")));
         }
+        if counts.iter().any(|&count| count != counts[0]) {
+            return Err(Error::Input(format!(
+                "`{op}` takes lists of one length, but those that are not shared have {counts:?} numbers"
+            )));
+        }
+        Ok(Self::new(op, bits, counts.first().map_or(1, |&count| count as u64), sharing))
     }
 
     /// An input for each of the operands that made it.

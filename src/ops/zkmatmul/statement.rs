@@ -84,7 +84,7 @@ impl Statement {
                 (Blinding::Fresh, points) => Ok(Some(Opening::new(&seeds[side], points))),
                 (Blinding::Kept(opening), points) if !opening.belongs_to(points) => {
                     Err(Error::Input(format!(
-                        "the opening for {factor:?} belongs to another tensor or another shape"
+                        "the opening for {factor:?} belongs to another tensor or another shape, or is damaged"
                     )))
                 }
                 _ => Ok(None),

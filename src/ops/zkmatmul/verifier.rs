@@ -72,7 +72,9 @@ pub fn check_rounds(
     match residuals.iter().position(|residual| !residual.is_zero()) {
         None => Ok((challenges, transcript)),
         Some(round) if round < proof.batch_rounds.len() + proof.inner_rounds.len() => {
-            Err(Error::Rejected("a round of the sumcheck does not add up to its claim"))
+            Err(Error::Rejected(
+                "a round of the sumcheck does not add up to its claim; the proof may be for another C, shape or commitment",
+            ))
         }
         Some(_) => Err(Error::Rejected("the sumcheck does not end in the values of A and B")),
     }
