@@ -7,6 +7,7 @@ use std::{
     slice,
 };
 
+use rayon::prelude::*;
 use zeroize::Zeroize;
 
 use super::{Buffer, Device, Direction, Event, Queue, driver::Handle, host};
@@ -14,6 +15,9 @@ use crate::{Error, Result};
 
 /// The size of a [`Stage`].
 pub const STAGE_BYTES: usize = 8 << 20;
+
+/// A core wipes this many at a time.
+const WIPE_WORDS: usize = 1 << 16;
 
 /// Page-locked host memory. It starts as zeros.
 pub struct Pinned {
@@ -161,7 +165,7 @@ impl Stage {
         let _ = self.bytes();
         let words: &mut [u64] =
             bytemuck::cast_slice_mut(&mut self.memory[..bytes.next_multiple_of(8)]);
-        words.zeroize();
+        words.par_chunks_mut(WIPE_WORDS).for_each(Zeroize::zeroize);
     }
 
     /// Queues a copy between its start and a range of a buffer.

@@ -272,18 +272,26 @@ impl Reservation {
         let results_per_part = self.length as usize * (layout.record_bytes / output.record_bytes);
         device.with_transfers(|transfers| {
             let mut downloads = Downloads::new(context, down, output);
+            // All parts share these stages, so that a secret's are wiped only once.
+            let mut upload_ring = None;
             let firsts = (0..layout.records).step_by(self.length as usize);
             for (first, (buffers, part_output)) in firsts.zip(self.slots.iter().cycle()) {
                 downloads.finish(self.slots.len() - 1)?;
                 let end = layout.records.min(first + self.length);
+                let stages = upload_ring.get_or_insert_with(|| context.ring());
                 for (index, (input, buffer)) in inputs.iter().zip(buffers).enumerate() {
                     buffer.mark_secret_if(input.is_secret);
                     let range = input_range(input, self.strides[index], first..end);
                     match self.range_checks[index].as_ref().and(input.as_bytes()) {
                         Some(bytes) => transfers.upload(up, &bytes[range], buffer.buffer())?,
-                        None => {
-                            context.start_upload(transfers, up, input, range, buffer.buffer())?
-                        }
+                        None => context.start_upload(
+                            transfers,
+                            stages,
+                            up,
+                            input,
+                            range,
+                            buffer.buffer(),
+                        )?,
                     }
                 }
                 after(up, Queue::Compute)?;
@@ -302,6 +310,8 @@ impl Reservation {
                     self.scratch.clone(),
                 )?;
                 bound.start()?;
+                // The download of a batch in one part then takes the same stages.
+                upload_ring.take_if(|_| end == layout.records);
                 if let Some(make) = make_results.take() {
                     places = Some(make().chunks_mut(results_per_part));
                 }

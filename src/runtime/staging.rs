@@ -89,7 +89,14 @@ impl Context {
     /// Writes the start of a buffer after all that is queued. It waits only for pinned or secret inputs.
     pub fn write(&self, buffer: &Buffer, input: &Input<'_>) -> Result<()> {
         self.device.with_transfers(|transfers| {
-            self.start_upload(transfers, Queue::Compute, input, 0..input.bytes(), buffer)
+            self.start_upload(
+                transfers,
+                &mut self.ring(),
+                Queue::Compute,
+                input,
+                0..input.bytes(),
+                buffer,
+            )
         })
     }
 
@@ -102,6 +109,7 @@ impl Context {
     pub(super) fn start_upload<'a>(
         &self,
         transfers: &mut Transfers<'a>,
+        ring: &mut Ring<'_>,
         queue: Queue,
         input: &'a Input<'_>,
         range: Range<usize>,
@@ -116,7 +124,7 @@ impl Context {
             transfers.upload(queue, &bytes[range.clone()], buffer)?;
             return input.check(range);
         }
-        let (mut ring, length) = (self.ring(), piece_bytes(input.bytes(), input.record_bytes));
+        let length = piece_bytes(input.bytes(), input.record_bytes);
         (0..range.len()).step_by(length).try_for_each(|start| {
             let (piece, number) = (start..range.len().min(start + length), ring.advance());
             ring.wipe_later(number, if input.is_secret { piece.len() } else { 0 });

@@ -94,7 +94,7 @@ FUNCTION void montgomery_power(CoopGroup coop, limb *x, Job job, GLOBAL TableUni
         return;
     }
     WindowStep step = next_step(job, position, window);
-    load_entry(x, table, step.entry);
+    load_entry(x, table, step.entry, 0);
     position -= step.squarings;
     // The exponent is read a step ahead, so that the table need not wait for it.
     WindowStep next = next_step(job, max(position, 1U), window);
@@ -103,13 +103,13 @@ FUNCTION void montgomery_power(CoopGroup coop, limb *x, Job job, GLOBAL TableUni
         position -= step.squarings;
         next = next_step(job, max(position, 1U), window);
         if (PREFETCH_ENTRY) {
-            load_entry(factor, table, step.entry);
+            load_entry(factor, table, step.entry, position / WINDOW);
         }
         ROLLED for (u32 done = 0; done < step.squarings; done++) {
             montgomery_square(coop, x, modulus);
         }
         if (!PREFETCH_ENTRY) {
-            load_entry(factor, table, step.entry);
+            load_entry(factor, table, step.entry, position / WINDOW);
         }
         if (step.multiplies) {
             montgomery_multiply(coop, x, factor, modulus);

@@ -43,14 +43,20 @@ FUNCTION void store_entry(GLOBAL TableUnit *table, u32 index, const limb *limbs)
     }
 }
 
-FUNCTION void load_entry(limb *out, GLOBAL const TableUnit *table, lanes64 index) {
+// The tables of wider numbers do not fit a compute unit's cache. Their scans alternate in
+// direction, so that each starts with the entries that the last one left there.
+#define ALTERNATES (LIMBS > 10)
+
+// `turn` goes up or down by one with each look-up.
+FUNCTION void load_entry(limb *out, GLOBAL const TableUnit *table, lanes64 index, u32 turn) {
     TableEntry kept;
+    u32 reversal = ALTERNATES ? turn % 2 * (TABLE_ENTRIES - 1) : 0;
     EACH_LIMB(i) {
         kept.limbs[i] = 0;
     }
     // With more entries in flight, narrow numbers would spill registers.
-    _Pragma("unroll 2") for (u32 entry = 0; entry < TABLE_ENTRIES; entry++) {
-        u32 mask = mask_of((u32)index == entry);
+    _Pragma("unroll 2") for (u32 done = 0; done < TABLE_ENTRIES; done++) {
+        u32 entry = done ^ reversal, mask = mask_of((u32)index == entry);
         EACH_UNIT(i) {
             TableUnit unit = table[(entry * ENTRY_UNITS + i) * INTERLEAVED_TABLES];
             UNROLLED for (u32 word = 0; word < UNIT_WORDS; word++) {
@@ -81,7 +87,7 @@ FUNCTION void store_entry(GLOBAL TableUnit *table, u32 index, const limb *limbs)
 }
 
 // Each SIMD lane may need a different entry, so a vector reads them all even for public exponents.
-FUNCTION void load_entry(limb *out, GLOBAL const TableUnit *table, lanes64 index) {
+FUNCTION void load_entry(limb *out, GLOBAL const TableUnit *table, lanes64 index, u32 turn) {
 #if LANES == 1 || SLIDING_WINDOWS
     TableUnit entry = table[FIRST_LANE(index)];
     EACH_LIMB(i) {

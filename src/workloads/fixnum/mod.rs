@@ -126,7 +126,9 @@ impl RecordReference for Batch {
     }
 
     fn cross_check(&self, tuning: &Tuning, inputs: &[&[u8]], _: &[u8]) -> CrossCheck {
-        CrossCheck::rotated(self.clone(), tuning.other_variant("portable"), inputs, |operand| {
+        // On a GPU, `portable` would take hundreds of times as long as the case for a wide power.
+        let plain = if self.op.is_power() && self.bits > 1024 { "redc" } else { "portable" };
+        CrossCheck::rotated(self.clone(), tuning.other_variant(plain), inputs, |operand| {
             self.is_shared(operand)
         })
     }
