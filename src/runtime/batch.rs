@@ -14,16 +14,16 @@ use super::{
     floor::LastCall,
     range_check::{FLAG_BYTES, RangeCheck},
 };
-use crate::{
-    Error, Result,
-    device::{DeviceInfo, Queue},
-};
+use crate::{Error, Result, device::Queue};
 
 /// One part for each of the upload, the kernels and the download.
 const PARTS_IN_FLIGHT: u64 = 3;
 
 /// The first part's upload and the last one's download overlap nothing, so more parts hide more.
 const MAX_PARTS: u64 = 16;
+
+/// Where the host's cores copy all the inputs, they set the pace, and more parts only interrupt them.
+const MAX_STAGED_PARTS: u64 = 4;
 
 /// A smaller part would spend too much of its time in starting copies, or in a last wave of groups
 /// that leaves the device half idle.
@@ -50,11 +50,18 @@ struct Reservation {
 }
 
 /// The records of a part, where memory is no concern.
-fn preferred_length(operation: &impl Cacheable, layout: &Layout, device: &DeviceInfo) -> u64 {
+fn preferred_length(
+    context: &Context,
+    operation: &impl Cacheable,
+    layout: &Layout,
+    inputs: &[Input<'_>],
+) -> u64 {
+    let device = &context.info;
+    let is_staged = inputs.iter().all(|input| context.pinned_bytes(input).is_none());
     let work_items = MIN_WORK_ITEMS_PER_UNIT << device.compute_units.max(1).ilog2();
     let parts = (layout.records.saturating_mul(operation.work_items_per_record()) / work_items)
         .min(layout.data_bytes().iter().sum::<u64>() / MIN_PART_BYTES)
-        .clamp(1, MAX_PARTS);
+        .clamp(1, if is_staged { MAX_STAGED_PARTS } else { MAX_PARTS });
     // A processor's cores do both the copies and the kernels.
     match parts > 1 && !device.is_processor && operation.with_records(1).is_some() {
         true => layout.records.div_ceil(parts),
@@ -145,7 +152,7 @@ impl Engine {
         inputs: &[Input<'_>],
     ) -> Result<Reservation> {
         let (mut length, mut in_flight) =
-            (preferred_length(operation, layout, &context.info), PARTS_IN_FLIGHT);
+            (preferred_length(context, operation, layout, inputs), PARTS_IN_FLIGHT);
         loop {
             match self.with_room(|| {
                 self.reserve_parts(context, operation, layout, inputs, length, in_flight)
