@@ -15,7 +15,9 @@ fn compile(config: &Path) -> Result<usize> {
     for cases in &problems {
         let tuning = cases.tunings_on(&card).next().unwrap()?;
         let plan = cases.workload.problem_for(&cases.settings, &tuning)?.plan(&tuning, &card)?;
-        nvrtc::compile_all(&[&plan.programs[0]], 90).remove(0)?;
+        for compiled in nvrtc::compile_all(&Vec::from_iter(&plan.programs), 90) {
+            compiled?;
+        }
     }
     Ok(problems.len())
 }
@@ -25,6 +27,7 @@ fn the_examples_the_subset_and_our_headers_compile_for_cuda() {
     for (config, problems) in [
         ("examples/scramble.toml", 1),
         ("examples/blur.toml", 1),
+        ("examples/sum.toml", 1),
         ("tests/kernels/both_apis.toml", 3),
     ] {
         assert_eq!(compile(Path::new(config)).unwrap_or_else(|error| panic!("{error}")), problems);

@@ -12,19 +12,22 @@ use super::{
     Bench, Handle, Options,
     parse::{Item, Mistake, at, list, read_axis, scalar},
     reference::read_reference,
+    steps::{read_buffer_name, read_buffers, read_steps},
 };
 use crate::{
     case::columns::is_fixed_column,
-    user::{Argument, Custom, Declared, Formula},
+    user::{Argument, ArgumentEntry, Custom, Declared, Formula},
 };
 
-const NO_AXES: [&str; 11] = [
+const NO_AXES: [&str; 13] = [
     "workload",
     "name",
     "source",
     "defines",
     "parameters",
     "args",
+    "buffers",
+    "steps",
     "reference",
     "launch",
     "constraints",
@@ -35,7 +38,7 @@ const NO_AXES: [&str; 11] = [
 /// Above what any API passes to a kernel.
 const MAX_ARGUMENTS: usize = 128;
 
-fn read<T: DeserializeOwned>(item: &Item<'_>) -> Result<T, Mistake> {
+pub fn read<T: DeserializeOwned>(item: &Item<'_>) -> Result<T, Mistake> {
     T::deserialize(ValueDeserializer::from(item.clone())).map_err(|error| Mistake {
         span: error.span().unwrap_or(item.span()),
         message: error.message().into(),
@@ -78,8 +81,8 @@ pub fn read_bench(
     let axes = table.iter().filter(|(key, _)| !NO_AXES.contains(&key.get_ref().as_ref()));
     let mut axes = axes.chain(defines).chain(parameters);
     axes.try_for_each(|(key, item)| read_axis(&mut bench, key, item, &NO_AXES))?;
-    if let Some(name) = ["kernel", size, "args"].into_iter().find(|name| !table.contains_key(*name))
-    {
+    let needed = if table.contains_key("steps") { &[size][..] } else { &["kernel", size, "args"] };
+    if let Some(name) = needed.iter().find(|&&name| !table.contains_key(name)) {
         return Err(missing(name));
     }
     if let Some(item) = table.get("reference") {
@@ -106,7 +109,7 @@ fn read_name(item: &Item<'_>) -> Result<String, Mistake> {
 }
 
 /// The entries of a list that may be left out, and that may have only so many.
-fn entries<'a, 'b>(
+pub fn entries<'a, 'b>(
     table: &'a DeTable<'b>,
     name: &str,
     most: usize,
@@ -117,7 +120,7 @@ fn entries<'a, 'b>(
         .map_or(Ok(entries), |extra| Err(at(extra)(format!("`{name}` may have {most} entries"))))
 }
 
-fn read_formulas(
+pub fn read_formulas(
     items: &[Item<'_>],
     custom: &Custom,
     defines: &[String],
@@ -129,7 +132,7 @@ fn read_formulas(
     formulas.collect()
 }
 
-/// The table is a bench or a reference, with these defines.
+/// The table is a bench, a reference or a step, with these defines.
 pub fn read_launch(
     table: &DeTable<'_>,
     custom: &Custom,
@@ -138,16 +141,25 @@ pub fn read_launch(
     read_formulas(entries(table, "launch", 3)?, custom, defines)
 }
 
-/// The table is a bench or a reference, with these defines.
+/// The table is a bench, a reference or a step, with these defines.
 pub fn read_arguments(
     table: &DeTable<'_>,
     custom: &mut Custom,
     defines: &[String],
     directory: &Path,
-) -> Result<Vec<Argument>, Mistake> {
+) -> Result<Vec<ArgumentEntry>, Mistake> {
     let arguments = entries(table, "args", MAX_ARGUMENTS)?.iter().map(|item| {
-        let argument = read(item)?;
-        custom.open_argument(directory, &argument, defines).map(|()| argument).map_err(at(item))
+        if item.get_ref().is_str() {
+            return read_buffer_name(item, custom).map(ArgumentEntry::Named);
+        }
+        let argument: Argument = read(item)?;
+        custom.open_argument(directory, &argument, defines).map_err(at(item))?;
+        match argument.is_buffer() && !custom.declared.buffers.is_empty() {
+            true => {
+                Err(at(item)("this bench names its buffers, so move this one to `buffers`".into()))
+            }
+            false => Ok(ArgumentEntry::Inline(argument)),
+        }
     });
     arguments.collect()
 }
@@ -164,8 +176,11 @@ fn read_declared(
         number.ok_or_else(|| at(item)("a tolerance is a number from 0, such as 1e-5".into()))
     };
     let defines = &custom.defines.clone();
+    custom.declared.buffers = read_buffers(table, custom, directory)?;
     custom.declared = Declared {
         reference: None,
+        buffers: custom.declared.buffers.clone(),
+        steps: read_steps(table, custom, defines, directory)?,
         args: read_arguments(table, custom, defines, directory)?,
         launch: read_launch(table, custom, defines)?,
         constraints: read_formulas(entries(table, "constraints", usize::MAX)?, custom, defines)?,

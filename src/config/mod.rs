@@ -8,6 +8,7 @@ mod overrides;
 mod parse;
 mod reference;
 mod space;
+mod steps;
 mod values;
 
 use std::{
@@ -110,8 +111,11 @@ impl Bench {
         if let Some(name) = custom.and_then(|custom| custom.name.as_deref()) {
             let _ = writeln!(text, "name = {}", toml::Value::from(name));
         }
+        let has_steps = custom.is_some_and(|custom| !custom.declared.steps.is_empty());
+        let is_written =
+            |name: &str| name != "bench" && !(has_steps && ["kernel", "args"].contains(&name));
         for (key, values) in
-            self.axes.iter().filter(|(key, values)| !values.is_empty() && key.name != "bench")
+            self.axes.iter().filter(|(key, values)| !values.is_empty() && is_written(&key.name))
         {
             let mut list = Vec::from_iter(values.iter().map(|value| match value {
                 Value::Number(number) => toml::Value::Integer(*number as i64),
@@ -128,7 +132,11 @@ impl Bench {
             let _ = writeln!(text, "{title} = {}", toml::Value::Table(table));
         }
         let declared = custom.and_then(|custom| toml::Table::try_from(&custom.declared).ok());
-        declared.iter().flatten().for_each(|(name, value)| _ = writeln!(text, "{name} = {value}"));
+        declared
+            .iter()
+            .flatten()
+            .filter(|(name, _)| is_written(name))
+            .for_each(|(name, value)| _ = writeln!(text, "{name} = {value}"));
         text
     }
 }

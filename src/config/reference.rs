@@ -8,14 +8,16 @@ use super::{
     Bench,
     custom::{check_macro_name, read_arguments, read_launch},
     parse::{Item, Mistake, at, scalar},
+    steps::read_steps,
     values,
 };
 use crate::{
     runtime::{Key, Kind, Value},
-    user::{Argument, Custom, Reference, is_kernel_name},
+    user::{Argument, ArgumentEntry, Custom, Reference, is_kernel_name},
 };
 
-const KEYS: [&str; 6] = ["kernel", "source", "defines", "launch", "work_group_size", "args"];
+const KEYS: [&str; 7] =
+    ["kernel", "source", "defines", "launch", "work_group_size", "args", "steps"];
 
 /// `bench` has the config's values, before any `--set`. The files that the reference names are added
 /// to `custom`.
@@ -31,7 +33,8 @@ pub fn read_reference(
         let hint = values::suggest(key.get_ref(), KEYS);
         return Err(at(key)(format!("a reference has no key `{}`; {hint}", key.get_ref())));
     }
-    if !custom.declared.args.iter().any(Argument::is_output) {
+    let inline = custom.declared.args.iter().filter_map(ArgumentEntry::inline);
+    if !inline.chain(custom.declared.buffers.values()).any(Argument::is_output) {
         let advice = "a reference needs something to compare; give a buffer `output = true`";
         return Err(at(item)(advice.into()));
     }
@@ -39,9 +42,12 @@ pub fn read_reference(
     let first = |name: &str| axis(name).and_then(|(_, values)| values.first().cloned());
 
     let kernel_item = if item.get_ref().is_table() { table.get("kernel") } else { Some(item) };
+    let has_steps =
+        table.contains_key("steps") || kernel_item.is_none() && !custom.declared.steps.is_empty();
     let kernel = kernel_item.map(scalar).transpose()?;
     let kernel =
         kernel.or(first("kernel").map(|name| name.to_string())).filter(|name| is_kernel_name(name));
+    let kernel = if has_steps { Some(String::new()) } else { kernel };
     let kernel =
         kernel.ok_or_else(|| at(item)("`reference` takes a kernel's name, or a table".into()))?;
 
@@ -62,12 +68,22 @@ pub fn read_reference(
     };
     let names = Vec::from_iter(defines.keys().cloned());
     let launch = read_launch(table, custom, &names)?;
+    let mut steps = read_steps(table, custom, &names, directory)?;
+    if !custom.declared.steps.is_empty() && steps.is_empty() {
+        let has_args = table.contains_key("args");
+        if has_steps && (has_args || table.contains_key("launch")) || !has_steps && !has_args {
+            let advice =
+                "in place of `steps`, write reference = { kernel = \"name\", args = [...] }";
+            return Err(at(item)(advice.into()));
+        }
+        steps.extend(custom.declared.steps.iter().filter(|_| has_steps).cloned());
+    }
     let mut args = None;
     if let Some(item) = table.get("args") {
         let own = args.insert(read_arguments(table, custom, &names, directory)?);
         check_outputs(own, &custom.declared.args).map_err(at(item))?;
     }
-    Ok(Reference { kernel, source, defines, launch, work_group_size, args })
+    Ok(Reference { kernel, source, defines, launch, work_group_size, args, steps })
 }
 
 fn read_defines(item: &Item<'_>, custom: &Custom) -> Result<Vec<(String, Value)>, Mistake> {
@@ -87,9 +103,10 @@ fn read_defines(item: &Item<'_>, custom: &Custom) -> Result<Vec<(String, Value)>
     defines.collect()
 }
 
-fn check_outputs(own: &[Argument], of_bench: &[Argument]) -> Result<(), String> {
-    let types = |args: &[Argument]| {
-        let outputs = args.iter().filter(|argument| argument.is_output());
+fn check_outputs(own: &[ArgumentEntry], of_bench: &[ArgumentEntry]) -> Result<(), String> {
+    let types = |args: &[ArgumentEntry]| {
+        let outputs =
+            args.iter().filter_map(ArgumentEntry::inline).filter(|argument| argument.is_output());
         Vec::from_iter(outputs.map(|argument| argument.element.to_string())).join(", ")
     };
     match types(own) == types(of_bench) {

@@ -13,6 +13,9 @@ use crate::{case::Case, device::Element, user};
 /// The keys of an argument that decide what work the kernel is given.
 const WORK_KEYS: [&str; 5] = ["value", "len", "fill", "below", "file"];
 
+/// The keys of a step that decide its launches.
+const STEP_KEYS: [&str; 3] = ["launch", "repeat", "swap"];
+
 /// One or more `[[bench]]` tables that differ only in the values of their axes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -31,7 +34,7 @@ pub struct BenchDescription {
     pub work: String,
     /// The outputs that are compared with a reference or a file.
     pub checked_outputs: Vec<CheckedOutput>,
-    /// The arguments, counted from 1, that are inputs which a kernel may change unnoticed.
+    /// The arguments, counted from 1 with any named buffers first, that are inputs which a kernel may change unnoticed.
     #[serde(default)]
     pub unwatched_inputs: Vec<usize>,
     /// The name of the reference kernel.
@@ -57,6 +60,13 @@ fn text(value: &Value) -> String {
 /// One value stands for a list of one.
 fn list(value: Option<&Value>) -> &[Value] {
     value.map_or(&[], |value| value.as_array().map_or(slice::from_ref(value), Vec::as_slice))
+}
+
+/// The values of the key `kernel`, for a bench or a reference.
+fn kernels(table: &Value) -> Vec<String> {
+    let of_steps = list(table.get("steps")).iter().filter_map(|step| step.get("kernel")?.as_str());
+    let joined = table.get("steps").map(|_| user::joined_kernels(of_steps));
+    list(table.get("kernel")).iter().map(text).chain(joined).collect()
 }
 
 fn is_set(table: &Value, key: &str) -> bool {
@@ -87,29 +97,40 @@ fn checked_output(bench: &Value, number: usize, argument: &Value) -> Option<Chec
 impl BenchDescription {
     fn read(bench: &Value) -> Option<Self> {
         bench.get("workload").filter(|workload| workload.as_str() == Some(user::NAME))?;
-        let arguments = list(bench.get("args"));
-        let launch = Vec::from_iter(list(bench.get("launch")).iter().map(text));
+        let (steps, buffers) =
+            (list(bench.get("steps")), bench.get("buffers").and_then(Value::as_table));
+        let entries = list(bench.get("args"))
+            .iter()
+            .chain(steps.iter().flat_map(|step| list(step.get("args"))));
+        let (inline, names): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.is_table());
+        let arguments = Vec::from_iter(buffers.into_iter().flat_map(Table::values).chain(inline));
+        let of_steps =
+            steps.iter().flat_map(|step| STEP_KEYS.iter().filter_map(|key| step.get(key)));
+        let launch =
+            Vec::from_iter(list(bench.get("launch")).iter().chain(of_steps).chain(names).map(text));
         let contents =
             arguments.iter().map(|argument| WORK_KEYS.map(|key| argument.get(key).map(text)));
         let work = json!([launch, Vec::from_iter(contents)]).to_string();
-        let reference = bench.get("reference").map(|given| given.get("kernel").unwrap_or(given));
-        let outputs = (1..).zip(arguments);
+        let reference = bench
+            .get("reference")
+            .and_then(|given| kernels(given).pop().or(given.as_str().map(String::from)));
+        let outputs = (1..).zip(&arguments);
         Some(Self {
             source: text(bench.get("source")?),
             label: None,
             name: bench.get("name").map(text),
-            kernels: list(bench.get("kernel")).iter().map(text).collect(),
-            argument_types: arguments.iter().map(type_of).collect(),
+            kernels: kernels(bench),
+            argument_types: arguments.iter().copied().map(type_of).collect(),
             work: format!("{:.16}", blake3::hash(work.as_bytes()).to_string()),
             checked_outputs: outputs
                 .filter_map(|(number, argument)| checked_output(bench, number, argument))
                 .collect(),
             unwatched_inputs: (1..)
-                .zip(arguments)
+                .zip(&arguments)
                 .filter(|(_, argument)| is_set(argument, "in_place") || is_set(argument, "scratch"))
                 .map(|(number, _)| number)
                 .collect(),
-            reference: reference.and_then(Value::as_str).map(String::from),
+            reference,
         })
     }
 

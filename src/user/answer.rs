@@ -82,7 +82,7 @@ impl Answer {
             let unwritten = if first == second { 0 } else { pairs.filter(is_unwritten).count() };
             let is_partial = unwritten > 0;
             let comparison = reference.comparison(buffer, POISONS[1], is_partial);
-            if let Some(mismatch) = comparison.mismatch(&name, second, first) {
+            if let Some(mismatch) = comparison.mismatch(name, second, first) {
                 return Err(format!(
                     "two runs differ, so it has a race or reads an output before writing it (a sum \
                      needs `fill = 0`): {mismatch}"
@@ -124,7 +124,7 @@ impl Answer {
             let of_reference = output.as_ref().filter(|right| right.doubt.is_none());
             let comparison = instance.comparison(buffer, POISONS[0], false);
             if let Some(mismatch) = of_reference
-                .and_then(|right| comparison.mismatch(&buffer.name(), &right.bytes, &bytes))
+                .and_then(|right| comparison.mismatch(buffer.name(), &right.bytes, &bytes))
             {
                 self.remarks
                     .push(format!("{name} counts, and the reference differs from it: {mismatch}"));

@@ -3,36 +3,42 @@
 use super::{
     Custom, Reference, VARIABLES,
     formula::Variables,
-    instance::{Buffer, Instance, Invocation, Role},
-    kernel_text::mentions,
+    instance::{Buffer, Instance, Role},
+    invocation::Invocation,
+    kernel_text::{Sources, mentions},
     reference::counterparts,
+    step::{StepView, joined_kernels},
 };
 use crate::{
     Error, Result,
     runtime::{Settings, Tuning, Value},
 };
 
-impl Invocation<'_> {
-    /// The values of [`VARIABLES`].
-    fn sizes(&self) -> impl Iterator<Item = Value> {
-        let sizes =
-            [self.grid, self.group_size.map(u64::from)].map(|[x, y, z]| [x * y * z, x, y, z]);
-        sizes.into_iter().flatten().map(Value::Number)
-    }
+/// The values of four of [`VARIABLES`]: a size, and its three sides.
+fn sizes([x, y, z]: [u64; 3]) -> [Value; 4] {
+    [x * y * z, x, y, z].map(Value::Number)
+}
 
+/// What the source is built with. The group's size is among them only if the source asks for it,
+/// since that takes a build for each size.
+pub fn definitions(macros: &Settings, source: &Sources, group_size: [u32; 3]) -> Settings {
+    let names = VARIABLES[4..].iter().map(|name| name.to_uppercase());
+    let wanted = names
+        .zip(sizes(group_size.map(u64::from)))
+        .filter(|(name, _)| mentions(&source.text, name));
+    Settings(macros.0.iter().cloned().chain(wanted).collect())
+}
+
+impl Invocation<'_> {
     pub fn variables(&self) -> Variables {
         let mut variables = Variables::default();
-        VARIABLES.iter().zip(self.sizes()).for_each(|(name, size)| variables.set(name, &size));
+        let sizes = [self.grid, self.group_size.map(u64::from)].map(sizes);
+        VARIABLES
+            .iter()
+            .zip(sizes.as_flattened())
+            .for_each(|(name, size)| variables.set(name, size));
         self.macros.0.iter().for_each(|(name, value)| variables.set(name, value));
         variables
-    }
-
-    /// What the source is built with. The group's size is among them only if the source asks for it,
-    /// since that takes a build for each size.
-    pub fn definitions(&self) -> Settings {
-        let sizes = VARIABLES.iter().map(|name| name.to_uppercase()).zip(self.sizes()).skip(4);
-        let wanted = sizes.filter(|(name, _)| mentions(&self.source.text, name));
-        Settings(self.macros.0.iter().cloned().chain(wanted).collect())
     }
 }
 
@@ -55,15 +61,14 @@ impl Custom {
 
     fn invocation(&self, settings: &Settings, tuning: &Tuning) -> Result<Invocation<'_>> {
         let defines = tuning.keys.0.iter().filter(|(name, _)| self.defines.contains(name));
+        let (declared, kernel) = (&self.declared, tuning.keys.parse("kernel")?);
         Ok(Invocation {
-            kernel: tuning.keys.parse("kernel")?,
             source: &self.sources[&self.source],
             is_cuda: self.source.ends_with(".cu"),
             macros: self.macros(settings, defines.cloned()),
             grid: self.grid(settings)?,
             group_size: tuning.group_shape.unwrap_or([tuning.work_group_size.unwrap_or(1), 1, 1]),
-            launch: &self.declared.launch,
-            args: &self.declared.args,
+            steps: StepView::list(&declared.steps, kernel, &declared.launch, &declared.args),
             counterparts: Vec::new(),
         })
     }
@@ -81,14 +86,17 @@ impl Custom {
         defines.sort_by_key(|(name, _)| self.defines.iter().position(|own| own == name));
         let own_args = reference.args.as_deref();
         Ok(reference.group_shapes(grid).into_iter().map(move |group_size| Invocation {
-            kernel: reference.kernel.clone(),
             source: &self.sources[source],
             is_cuda: source.ends_with(".cu"),
             macros: self.macros(settings, defines.iter().cloned()),
             grid,
             group_size,
-            launch: &reference.launch,
-            args: own_args.unwrap_or(&self.declared.args),
+            steps: StepView::list(
+                &reference.steps,
+                reference.kernel.clone(),
+                &reference.launch,
+                own_args.unwrap_or(&self.declared.args),
+            ),
             counterparts: own_args.map_or(Vec::new(), |own| counterparts(own, &self.declared.args)),
         }))
     }
@@ -123,7 +131,8 @@ impl Custom {
 
     /// The macros that a case is built with.
     pub fn definitions(&self, settings: &Settings, tuning: &Tuning) -> Settings {
-        self.invocation(settings, tuning).map(|case| case.definitions()).unwrap_or_default()
+        let case = self.invocation(settings, tuning);
+        case.map(|case| definitions(&case.macros, case.source, case.group_size)).unwrap_or_default()
     }
 
     /// Whether the case meets the constraints. An error is the config's.
@@ -135,11 +144,11 @@ impl Custom {
                 return Ok(false);
             }
         }
-        let (.., buffers) = case.resolve(self, &variables).map_err(Error::Input)?;
+        let (_, buffers) = case.resolve(self, &variables).map_err(Error::Input)?;
         let Some(reference) = &self.declared.reference else { return Ok(true) };
         for reference in self.reference_invocations(reference, settings)?.take(1) {
             let resolved = reference.resolve(self, &reference.variables());
-            let (.., own) =
+            let (_, own) =
                 resolved.map_err(|error| Error::Input(format!("in the reference: {error}")))?;
             check_output_lengths(&buffers, &own).map_err(Error::Input)?;
         }
@@ -153,21 +162,25 @@ impl Custom {
         self.declared.reference.as_ref().is_some_and(|reference| {
             let source = reference.source.as_ref().unwrap_or(&self.source);
             let [own, other] = [&self.source, source].map(|path| &self.sources[path].hashes[path]);
-            template(&reference.kernel) == template(kernel) && own == other
+            own == other && reference.kernels().any(|name| template(name) == template(kernel))
         })
     }
 
     /// The note for a case whose reference has failed, in its run or else before it.
     pub fn blame_reference(&self, fault: &str, is_of_run: bool) -> String {
-        let Some(Reference { kernel, defines, .. }) = &self.declared.reference else {
-            return fault.into();
-        };
+        let Some(reference) = &self.declared.reference else { return fault.into() };
+        let (kernel, defines) = (joined_kernels(reference.kernels()), &reference.defines);
         let values =
             String::from_iter(defines.iter().map(|(name, value)| format!(" {name}={value}")));
         let on_defines = (!defines.is_empty()).then(|| {
             format!(
                 "The reference has each define's first value; to choose others, write \
-                 reference = {{ kernel = \"{kernel}\", defines = {{ ... }} }}"
+                 reference = {{ {}, defines = {{ ... }} }}",
+                if reference.steps.is_empty() {
+                    format!("kernel = \"{kernel}\"")
+                } else {
+                    "...".into()
+                }
             )
         });
         let advice = self.advice_on_launch().filter(|_| is_of_run).into_iter().chain(on_defines);

@@ -1,4 +1,4 @@
-//! One launch of a user's kernel or of its reference. Its one input holds every buffer as it starts,
+//! One case of a user's kernels, or their reference. Its one input holds every buffer as it starts,
 //! between guards, and its output is a copy of that for the kernel to work on.
 
 use std::{ops::Range, sync::Arc};
@@ -7,23 +7,24 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{
-    Argument, Custom, Formula, MAX_BYTES,
+    Custom,
     argument::Fill,
-    formula::Variables,
+    cases::definitions,
     headers,
+    invocation::{Invocation, KernelCall},
     kernel_text::{ENTRY_NAMESPACE, Sources, opencl_to_cuda},
     no_host_function,
 };
 use crate::{
     Block, Error, Result,
     case::Problem,
-    device::{Backend, DeviceInfo, Element, Parameter, Program, Signature},
+    device::{Backend, DeviceInfo, Element, Program, Signature},
     error::About,
     runtime::{Arg, Launch, Layout, Operation, Part, Plan, Settings, Tuning},
 };
 
 /// The least bytes on either side of a buffer, which starts at a multiple of this.
-const GUARD_BYTES: usize = 4096;
+pub const GUARD_BYTES: usize = 4096;
 
 /// Enough for any vector type.
 const LOCAL_ALIGNMENT: usize = 128;
@@ -40,9 +41,9 @@ pub enum Role {
 
 #[derive(Debug, PartialEq)]
 pub struct Buffer {
-    /// Its place in `args`.
-    pub argument: usize,
-    /// The place in the bench's `args` that it stands for, which decides its random contents.
+    /// What messages call it.
+    pub name: String,
+    /// The place in the bench's `buffers` or `args` that it stands for, which decides its random contents.
     pub counterpart: usize,
     pub element: Element,
     pub role: Role,
@@ -52,8 +53,8 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub fn name(&self) -> String {
-        format!("argument {}", self.argument + 1)
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn is_poisoned(&self) -> bool {
@@ -86,131 +87,69 @@ impl Buffer {
     }
 }
 
-/// A launch as the config describes it, before its formulas are worked out.
-pub struct Invocation<'a> {
-    pub kernel: String,
-    pub source: &'a Arc<Sources>,
-    pub is_cuda: bool,
-    /// The parameters and the defines.
-    pub macros: Settings,
-    pub grid: [u64; 3],
-    pub group_size: [u32; 3],
-    pub launch: &'a [Formula],
-    pub args: &'a [Argument],
-    /// For each argument; empty if they are the bench's own.
-    pub counterparts: Vec<Option<usize>>,
-}
-
 pub struct Instance {
     pub custom: Custom,
-    pub kernel: String,
     source: Arc<Sources>,
     is_cuda: bool,
+    /// The parameters and the defines.
     pub macros: Settings,
     items: u64,
-    work_items: [u64; 3],
-    group_size: [u32; 3],
-    parameters: Vec<Parameter>,
-    args: Vec<Arg>,
+    pub calls: Vec<KernelCall>,
     pub buffers: Vec<Buffer>,
     /// A constraint that the settings of the problem's reference break.
     pub constraint_against_reference: Option<String>,
 }
-
-/// The work-items to launch, the arguments, and the buffers among them.
-type Resolved = ([u64; 3], Vec<Arg>, Vec<Buffer>);
 
 /// Of all buffers and guards.
 fn memory_bytes(buffers: &[Buffer]) -> usize {
     buffers.last().map_or(GUARD_BYTES, |last| last.guarded().end)
 }
 
-impl Invocation<'_> {
-    pub fn resolve(&self, custom: &Custom, variables: &Variables) -> Result<Resolved, String> {
-        if !custom.has_grid && self.launch.len() < 2 && self.group_size[1..] != [1, 1] {
-            return Err("a group of several dimensions needs a `grid`".into());
-        }
-        let mut work_items = if self.launch.is_empty() { self.grid } else { [1; 3] };
-        for (size, formula) in work_items.iter_mut().zip(self.launch) {
-            *size = formula.size(variables)?;
-        }
-        let mut buffers = Vec::new();
-        let args = (0..self.args.len()).map(|index| {
-            let arg = self.argument(index, custom, variables, &mut buffers);
-            arg.map_err(|error| format!("argument {}: {error}", index + 1))
-        });
-        Ok((work_items, args.collect::<Result<_, _>>()?, buffers))
-    }
-
-    /// A buffer is added to the list.
-    fn argument(
-        &self,
-        index: usize,
-        custom: &Custom,
-        variables: &Variables,
-        buffers: &mut Vec<Buffer>,
-    ) -> Result<Arg, String> {
-        let (argument, element) = (&self.args[index], self.args[index].element);
-        if let Some(value) = &argument.value {
-            return Ok(Arg::Scalar {
-                bits: value.bits(element, variables)?,
-                bytes: element.bytes(),
-            });
-        }
-        let files = Vec::from_iter(argument.file.iter().chain(&argument.expected));
-        let bytes = match &argument.len {
-            Some(len) => len.size(variables)?.saturating_mul(element.bytes() as u64),
-            None => custom.files[files[0]].bytes,
-        };
-        if let Some(name) = files.iter().find(|&&name| custom.files[name].bytes != bytes) {
-            let [held, wanted] =
-                [custom.files[*name].bytes, bytes].map(|bytes| bytes / element.bytes() as u64);
-            return Err(format!("{name} has {held} elements, and the buffer {wanted}"));
-        }
-        // Two guards lie between neighbours, so each stray byte has an owner.
-        let start = buffers.last().map_or(0, |last| last.guarded().end) + GUARD_BYTES;
-        if bytes.saturating_add(start as u64) > MAX_BYTES {
-            return Err(format!("a case's buffers may have {} GiB together", MAX_BYTES >> 30));
-        }
-        if argument.local {
-            return Ok(Arg::Local(bytes as usize));
-        }
-        // A buffer that only the reference has gets a number past the bench's arguments.
-        let unpaired = custom.declared.args.len() + index;
-        buffers.push(Buffer {
-            argument: index,
-            counterpart: self
-                .counterparts
-                .get(index)
-                .map_or(index, |pair| pair.unwrap_or(unpaired)),
-            element,
-            role: argument.role(),
-            bytes: start..start + bytes as usize,
-            fill: argument.fill(bytes, variables)?,
-            expected: argument.expected.clone(),
-        });
-        Ok(Arg::Part(buffers.len() - 1))
-    }
-}
-
 impl Instance {
     pub(super) fn new(custom: &Custom, invocation: Invocation<'_>) -> Result<Self> {
-        let (work_items, args, buffers) =
+        let (calls, buffers) =
             invocation.resolve(custom, &invocation.variables()).map_err(Error::Input)?;
         Ok(Self {
             custom: custom.clone(),
             source: invocation.source.clone(),
             is_cuda: invocation.is_cuda,
-            macros: invocation.definitions(),
-            kernel: invocation.kernel,
+            macros: invocation.macros,
             items: invocation.grid.iter().product(),
-            work_items,
-            group_size: invocation.group_size,
-            parameters: invocation.args.iter().map(Argument::parameter).collect(),
-            args,
+            calls,
             buffers,
             constraint_against_reference: None,
         })
+    }
+
+    /// Whether OpenCL C is to be rewritten for this device.
+    fn is_translated(&self, device: &DeviceInfo) -> bool {
+        !self.is_cuda && device.id.backend == Backend::Cuda
+    }
+
+    /// The program that checks the call's arguments and has its kernel, and the kernel's name there.
+    fn program(
+        &self,
+        call: &KernelCall,
+        macros: &Settings,
+        device: &DeviceInfo,
+    ) -> Result<(Program, String)> {
+        let mut signature =
+            Signature { kernels: vec![call.kernel.clone()], parameters: call.parameters.clone() };
+        let definitions = macros.0.iter().map(|(name, value)| format!("#define {name} {value}\n"));
+        let text = String::from_iter(definitions) + &self.source.text;
+        const CHECKS: &str = "#include \"cuda/user/signature.cuh\"\n";
+        let text = match (self.is_cuda, device.id.backend == Backend::Cuda) {
+            (false, false) => text,
+            (true, false) => return Err(Error::Unsupported("a .cu file runs only on CUDA".into())),
+            (true, true) => format!("{CHECKS}{text}{}", signature.cuda_assertions("", false)),
+            (false, true) => {
+                let text = format!("{CHECKS}{}", opencl_to_cuda(&text, &signature)?);
+                signature.kernels[0].insert_str(0, ENTRY_NAMESPACE);
+                text
+            }
+        };
+        let kernel = signature.kernels[0].clone();
+        Ok((Program::of_user(&headers::expand_headers(&text, device), signature), kernel))
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = &Buffer> {
@@ -249,36 +188,32 @@ impl Operation for Instance {
 
     /// The instance has its tuning already.
     fn plan(&self, _: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let mut signature =
-            Signature { kernels: vec![self.kernel.clone()], parameters: self.parameters.clone() };
-        let definitions =
-            self.macros.0.iter().map(|(name, value)| format!("#define {name} {value}\n"));
-        let text = String::from_iter(definitions) + &self.source.text;
-        let mut args = self.args.clone();
-        const CHECKS: &str = "#include \"cuda/user/signature.cuh\"\n";
-        let text = match (self.is_cuda, device.id.backend == Backend::Cuda) {
-            (false, false) => text,
-            (true, false) => return Err(Error::Unsupported("a .cu file runs only on CUDA".into())),
-            (true, true) => format!("{CHECKS}{text}{}", signature.cuda_assertions("", false)),
-            (false, true) => {
-                let text = format!("{CHECKS}{}", opencl_to_cuda(&text, &signature)?);
-                signature.kernels[0].insert_str(0, ENTRY_NAMESPACE);
-                pass_local_offsets(&mut args);
-                text
-            }
-        };
-        let (kernel, group_size) = (signature.kernels[0].clone().into(), self.group_size);
-        let groups = [0, 1, 2].map(|axis| self.work_items[axis].div_ceil(group_size[axis].into()));
         let parts = self.buffers.iter().map(|buffer| Part {
             bytes: buffer.bytes.clone(),
             is_write_only: buffer.is_poisoned(),
         });
-        Ok(Plan {
-            programs: vec![Program::of_user(&headers::expand_headers(&text, device), signature)],
-            parts: parts.collect(),
-            launches: vec![Launch { program: 0, kernel, groups, group_size, args }],
-            ..Plan::default()
-        })
+        let mut plan = Plan { parts: parts.collect(), ..Plan::default() };
+        // For each program, what it was made from and its kernel's name.
+        let mut known = Vec::new();
+        for call in &self.calls {
+            let macros = definitions(&self.macros, self.source.as_ref(), call.group_size);
+            let origin = (&call.kernel, &call.parameters, macros);
+            let program = known.iter().position(|(own, _)| *own == origin).unwrap_or(known.len());
+            if program == known.len() {
+                let (new, kernel) = self.program(call, &origin.2, device)?;
+                plan.programs.push(new);
+                known.push((origin, kernel));
+            }
+            let (mut args, group_size) = (call.args.clone(), call.group_size);
+            if self.is_translated(device) {
+                pass_local_offsets(&mut args);
+            }
+            let groups =
+                [0, 1, 2].map(|axis| call.work_items[axis].div_ceil(group_size[axis].into()));
+            let kernel = known[program].1.clone().into();
+            plan.launches.push(Launch { program, kernel, groups, group_size, args });
+        }
+        Ok(plan)
     }
 
     fn run_on_host(&self, _: &[&[u8]], _: &mut [u8]) -> Result<()> {

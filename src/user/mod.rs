@@ -8,8 +8,10 @@ mod data_file;
 mod formula;
 mod headers;
 mod instance;
+mod invocation;
 pub mod kernel_text;
 mod reference;
+mod step;
 mod verdict;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
@@ -21,9 +23,11 @@ use data_file::DataFile;
 pub use formula::Formula;
 use formula::Variables;
 pub use instance::{Buffer, Instance};
+pub use invocation::MAX_LAUNCHES;
 use kernel_text::{Sources, is_identifier};
 pub use reference::Reference;
 use serde::{Deserialize, Serialize};
+pub use step::{ArgumentEntry, STEP, Step, joined_kernels};
 
 use crate::{
     Block, Error, Result,
@@ -53,7 +57,13 @@ pub struct Declared {
     pub constraints: Vec<Formula>,
     pub tolerance: Option<f64>,
     pub absolute_tolerance: Option<f64>,
-    pub args: Vec<Argument>,
+    /// With any of these, `args` has no other buffers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub buffers: BTreeMap<String, Argument>,
+    /// In place of `kernel`, `launch` and `args`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    pub args: Vec<ArgumentEntry>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -175,7 +185,7 @@ impl Workload for Custom {
 
     fn about(&self) -> About {
         About {
-            summary: "Your own kernel. Its table also has `args`, and may have `name`, `reference`, `defines`, \
+            summary: "Your own kernel. Its table also has `args` or `steps`, and may have `name`, `buffers`, `reference`, `defines`, \
                 `parameters`, `grid` in place of `items`, `launch`, `constraints`, `tolerance` and `absolute_tolerance`",
             item: "work-item",
             sized_kernels: "the kernel",
@@ -210,10 +220,17 @@ impl Workload for Custom {
             ..Key::new("", help, Kind::Macro, None)
         };
         keys.extend(self.parameters.iter().map(|name| of_macro(name, "a parameter")));
-        keys.push(
-            Key::new("kernel", "the kernel to time", text("a kernel's name", is_kernel_name), None)
-                .tuning(),
-        );
+        let of_steps = joined_kernels(self.declared.steps.iter().map(|step| &*step.kernel));
+        let kernel = match of_steps.is_empty() {
+            true => Key::new(
+                "kernel",
+                "the kernel to time",
+                text("a kernel's name", is_kernel_name),
+                None,
+            ),
+            false => fixed("kernel", "the kernels of the steps", Value::Text(of_steps)),
+        };
+        keys.push(kernel.tuning());
         keys.extend(self.defines.iter().map(|name| of_macro(name, "a define").tuning()));
         keys.push(Key { kind: Kind::Shape { max: 1 << 16 }, ..Key::group_size() });
         keys

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use num_integer::Integer;
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, Formula};
+use super::{Argument, ArgumentEntry, Formula, Step};
 use crate::runtime::Value;
 
 /// The largest groups that `auto` takes, for a line of work-items and for a grid.
@@ -15,6 +15,8 @@ const AUTO_GRID: [u64; 3] = [8, 8, 1];
 /// The table form of `reference`, with the bench's first values filled in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reference {
+    /// Empty where it has `steps`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kernel: String,
     /// `None` for the bench's own.
     pub source: Option<String>,
@@ -27,11 +29,19 @@ pub struct Reference {
     /// A size, a shape, or [`Self::AUTO`].
     pub work_group_size: Value,
     /// `None` for the bench's own.
-    pub args: Option<Vec<Argument>>,
+    pub args: Option<Vec<ArgumentEntry>>,
+    /// Its own or the bench's, in place of `kernel`, `launch` and `args`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
 }
 
 impl Reference {
     pub const AUTO: &str = "auto";
+
+    pub fn kernels(&self) -> impl Iterator<Item = &str> {
+        let of_steps = self.steps.iter().map(|step| &*step.kernel);
+        of_steps.chain(self.steps.is_empty().then_some(&*self.kernel))
+    }
 
     /// The groups to try in turn, until the device accepts one. Those after the config's own divide
     /// the grid, so that they need no guard at its end.
@@ -46,7 +56,10 @@ impl Reference {
 /// For each buffer of the reference's own `args`, the argument of the bench that it stands for.
 /// Outputs pair in order. So do other buffers with the same contents, unless their lengths show that
 /// the reference has them in another order.
-pub fn counterparts(own: &[Argument], of_bench: &[Argument]) -> Vec<Option<usize>> {
+pub fn counterparts(own: &[ArgumentEntry], of_bench: &[ArgumentEntry]) -> Vec<Option<usize>> {
+    // A bench with named buffers has no others, so nothing is paired there.
+    let [own, of_bench] = &[own, of_bench]
+        .map(|list| Vec::from_iter(list.iter().filter_map(ArgumentEntry::inline).cloned()));
     type Rule<'a> = &'a dyn Fn(&Argument, &Argument) -> bool;
     let mut pairs = vec![None; own.len()];
     let contents =

@@ -69,7 +69,7 @@ impl Instance {
             let right = answer.output(index)?;
             let comparison = self.comparison(buffer, poison, right.is_partial);
             let mut text =
-                comparison.mismatch(&buffer.name(), &memory[buffer.bytes.clone()], &right.bytes)?;
+                comparison.mismatch(buffer.name(), &memory[buffer.bytes.clone()], &right.bytes)?;
             let advice = [self.advice_on_defines(), self.custom.advice_on_launch()];
             let advice = advice.into_iter().flatten().filter(|_| !right.is_from_file);
             advice.for_each(|advice| text += &format!(". {advice}"));
@@ -132,7 +132,7 @@ impl Instance {
             None | Some([]) => Verified::None,
             Some(outputs)
                 if outputs.iter().any(|right| !right.is_from_file)
-                    && self.custom.is_reference(&self.kernel) =>
+                    && self.calls.iter().any(|call| self.custom.is_reference(&call.kernel)) =>
             {
                 Verified::Consistent
             }

@@ -65,6 +65,7 @@ pub enum Function {
     Max,
     CeilDiv,
     Abs,
+    Log2,
     Ceil,
     Floor,
     Int,
@@ -109,6 +110,18 @@ impl Function {
                 Some(number) => Scalar::Integer(number.abs()),
                 None => Scalar::Float(first.to_f64()?.abs()),
             }),
+            Self::Log2 => match first.integer() {
+                Some(number) if number.is_positive() => {
+                    let floor = number.bits() - 1;
+                    // Only a power of two gives a whole number, however near a float would round.
+                    let (low, high) = ((floor as f64).next_up(), (floor as f64 + 1.0).next_down());
+                    Ok(match number.trailing_zeros() == Some(floor) {
+                        true => Scalar::Integer(floor.into()),
+                        false => Scalar::Float(first.to_f64()?.log2().clamp(low, high)),
+                    })
+                }
+                _ => Err("`log2` takes a whole number from 1".into()),
+            },
             Self::Ceil => rounded(f64::ceil),
             Self::Floor => rounded(f64::floor),
             Self::Int => rounded(f64::trunc),

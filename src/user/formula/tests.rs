@@ -29,6 +29,8 @@ fn value(text: &str) -> Result<String, String> {
 fn arithmetic_is_exact() {
     for (text, expected) in [
         ("2 * 2^10 + items / 64", "2063"),
+        ("log2(1) + log2(2^63)", "63"),
+        ("ceil(log2(2^60 + 1)) + floor(log2(2^60 - 1))", "120"),
         ("ceil_div(items, 64) + max(1, 2^3 / 2, -9)", "20"),
         ("2^64-2^32+1", "18446744069414584321"),
         ("P - 1", "18446744069414584320"),
@@ -94,6 +96,7 @@ fn mistakes_are_named() {
         ("items / 0", "division by zero"),
         ("items % ZERO", "division by zero"),
         ("1.0 // 0", "division by zero"),
+        ("log2(0)", "a whole number from 1"),
         ("ceil_div(1, 0)", "division by zero"),
         ("9^9^9", "overflow"),
         ("1 << 2^40", "overflow"),

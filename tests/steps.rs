@@ -1,0 +1,132 @@
+//! Users' kernels in several launches, on named buffers.
+
+mod common;
+
+use std::{fs, path::Path};
+
+use common::{Outcome, csv_rows, edit, fieldbench, folder_with};
+
+/// Prefix sums by Hillis and Steele's method, which reads one buffer and writes the other.
+const SCAN: &str = "
+__kernel void pass(__global uint *to, __global const uint *from, uint distance) {
+    size_t i = get_global_id(0);
+    to[i] = from[i] + (i >= distance ? from[i - distance] : 0);
+}
+__kernel void plain(__global uint *values, uint count) {
+    for (uint i = 1; i < count; i++) values[i] += values[i - 1];
+}";
+
+const CONFIG: &str = "[measure]
+max_samples = 8
+[[bench]]
+workload = 'custom'
+source = 'k.cl'
+items = [32, 64]
+work_group_size = 16
+buffers.values = { type = 'u32', len = 'items', fill = 'random', output = true }
+buffers.spare = { type = 'u32', len = 'items', scratch = true }
+reference = { kernel = 'plain', launch = 1, work_group_size = 1, args = ['values', { type = 'u32', value = 'items' }] }
+[[bench.steps]]
+kernel = 'pass'
+repeat = 'log2(items)'
+swap = ['values', 'spare']
+args = ['spare', 'values', { type = 'u32', value = '2^step' }]
+";
+
+fn run_scan(folder: &Path, out: &str, (old, new): (&str, &str)) -> Outcome {
+    assert!(SCAN.contains(old) || CONFIG.contains(old), "{old}");
+    fs::write(folder.join("k.cl"), SCAN.replacen(old, new, 1)).unwrap();
+    fs::write(folder.join("k.toml"), CONFIG.replacen(old, new, 1)).unwrap();
+    fieldbench(folder, &format!("run k.toml --device opencl:0 --out {out}"))
+}
+
+fn verdicts(folder: &Path) -> Vec<String> {
+    let rows = csv_rows(&folder.join("results.csv"));
+    rows.iter().map(|row| format!("{} {}{}", row["status"], row["verified"], row["note"])).collect()
+}
+
+#[test]
+fn the_sum_runs_resumes_and_tunes_and_its_saved_configs_mean_the_same() {
+    let folder = folder_with(&["examples/sum.cl", "examples/sum.toml"]);
+    let path = folder.path();
+    let options = "--device opencl:0 --set max_samples=4 --set work_group_size=16,64";
+    for arguments in [
+        format!("run sum.toml {options} --out r"),
+        format!("run sum.toml {options} --out r --resume"),
+        "run r/config.toml --device opencl:0 --out again".into(),
+        "compare r again --fail-above 99999%".into(),
+    ] {
+        let run = fieldbench(path, &arguments);
+        assert_eq!(run.code, 0, "{arguments}: {}", run.messages);
+    }
+    assert_eq!(verdicts(&path.join("r")), ["ok full"; 2]);
+    assert_eq!(csv_rows(&path.join("r/results.csv"))[0]["kernel"], "add_groups+add_all");
+
+    let tune = fieldbench(path, &format!("tune sum.toml {options} --out t"));
+    assert_eq!(tune.code, 0, "{}", tune.messages);
+    fs::write(path.join("best.toml"), tune.out).unwrap();
+    let best = "run best.toml --device opencl:0 --set max_samples=4 --out best";
+    assert_eq!(fieldbench(path, best).code, 0);
+    assert_eq!(verdicts(&path.join("best")), ["ok full"]);
+
+    edit(
+        &path.join("sum.toml"),
+        "[bench.reference]\nkernel = \"add_plainly\"",
+        "[bench.reference]\nkernel = \"add_all\"",
+    );
+    assert_eq!(fieldbench(path, &format!("run sum.toml {options} --out own")).code, 0);
+    assert_eq!(verdicts(&path.join("own")), ["ok consistent"; 2]);
+    assert_eq!(fieldbench(path, "compare r own --fail-above 99999%").code, 1);
+}
+
+#[test]
+fn the_output_is_the_buffer_with_its_name_after_an_odd_or_an_even_number_of_swaps() {
+    let folder = folder_with(&[]);
+    let run = run_scan(folder.path(), "r", ("", ""));
+    assert_eq!(run.code, 0, "{}", run.messages);
+    assert_eq!(verdicts(&folder.path().join("r")), ["ok full"; 2]);
+}
+
+#[test]
+fn a_fault_in_any_repeat_is_caught() {
+    let folder = folder_with(&[]);
+    for (number, (change, note)) in [
+        (("log2(items)", "log2(items) - 1"), "`values`"),
+        (("swap = ['values', 'spare']", ""), "`values`"),
+        (("to[i] =", "if (i != 5 || distance != 1) to[i] ="), "`values`"),
+        (("to[i] =", "if (distance == 4) to[-1] = 7; to[i] ="), "before the start"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let run = run_scan(folder.path(), &format!("r{number}"), change);
+        assert_eq!(run.code, 1, "{change:?}: {}", run.messages);
+        for verdict in verdicts(&folder.path().join(format!("r{number}"))) {
+            assert!(
+                verdict.starts_with("wrong") && verdict.contains(note),
+                "{change:?}: {verdict}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wrong_step_is_refused_with_its_line_or_its_cause() {
+    let folder = folder_with(&[]);
+    for (change, message) in [
+        (("args = ['spare'", "args = ['spaer'"), "k.toml:15:"),
+        (("args = ['spare'", "args = [{ type = 'u32', len = 1 }"), "move this one to `buffers`"),
+        (("'values', 'spare']", "'values', 'values']"), "k.toml:14:"),
+        (("repeat = 'log2(items)'", "repeats = 2"), "did you mean `repeat`?"),
+        (("repeat = 'log2(items)'", ""), "`step` is no key"),
+        (("log2(items)", "2^40"), "1024 launches"),
+        (("log2(items)", "0"), "no step is launched"),
+        (("log2(items)", "log2(items + 1)"), "log2(items + 1)"),
+        (("len = 'items', scratch", "len = 1, scratch"), "one type and length"),
+        (("work_group_size = 16", "kernel = 'pass'"), "each step has its own `kernel`"),
+        (("kernel = 'plain', ", ""), "in place of `steps`"),
+    ] {
+        let run = run_scan(folder.path(), "r", change);
+        assert!(run.code == 2 && run.messages.contains(message), "{change:?}: {}", run.messages);
+    }
+}
