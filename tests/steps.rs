@@ -130,3 +130,33 @@ fn a_wrong_step_is_refused_with_its_line_or_its_cause() {
         assert!(run.code == 2 && run.messages.contains(message), "{change:?}: {}", run.messages);
     }
 }
+
+#[test]
+fn the_gate_sees_a_check_that_is_lost_with_a_change_of_steps() {
+    let folder = folder_with(&[]);
+    let path = folder.path();
+    let source = "
+        __kernel void copy(__global uint *to, __global uint *from) { to[get_global_id(0)] = from[get_global_id(0)]; }
+        __kernel void flip(__global uint *to, __global uint *from) { to[get_global_id(0)] = ~from[get_global_id(0)]; }
+        __kernel void plain(__global uint *to, __global uint *from) { to[get_global_id(0)] = -1 - from[get_global_id(0)]; }";
+    fs::write(path.join("k.cl"), source).unwrap();
+    let bench = "[measure]\nmax_samples = 8\n[[bench]]\nworkload = 'custom'\nsource = 'k.cl'
+        items = 64\nwork_group_size = 16
+        buffers.a = { type = 'u32', len = 64 }
+        buffers.b = { type = 'u32', len = 64, scratch = true }
+        buffers.c = { type = 'u32', len = 64, output = true }";
+    let reference = "reference = { kernel = 'plain', args = ['c', 'a'] }";
+    for (name, swap, second, reference, code) in [
+        ("old", "", "kernel = 'flip', args = ['c', 'b']", reference, 0),
+        ("swapped", ", swap = ['a', 'b']", "kernel = 'flip', args = ['c', 'a']", reference, 1),
+        ("unchecked", "", "kernel = 'copy', args = ['c', 'b']", "", 1),
+    ] {
+        let steps =
+            format!("steps = [{{ kernel = 'copy', args = ['b', 'a']{swap} }}, {{ {second} }}]");
+        fs::write(path.join("k.toml"), [bench, &steps, reference].join("\n")).unwrap();
+        let run = fieldbench(path, &format!("run k.toml --device opencl:0 --out {name}"));
+        assert_eq!(run.code, 0, "{}", run.messages);
+        let gate = fieldbench(path, &format!("compare old {name} --fail-above 99999%"));
+        assert_eq!((gate.code, gate.out.contains("CHECK LOST")), (code, code == 1), "{}", gate.out);
+    }
+}

@@ -115,6 +115,16 @@ impl BenchDescription {
             .get("reference")
             .and_then(|given| kernels(given).pop().or(given.as_str().map(String::from)));
         let outputs = (1..).zip(&arguments);
+        let swapped =
+            Vec::from_iter(steps.iter().flat_map(|step| list(step.get("swap"))).map(text));
+        let is_swapped_input = |number: usize| {
+            let named = buffers.and_then(|buffers| buffers.iter().nth(number - 1));
+            named.is_some_and(|(name, buffer)| {
+                swapped.contains(name)
+                    && !is_set(buffer, "output")
+                    && buffer.get("expected").is_none()
+            })
+        };
         Some(Self {
             source: text(bench.get("source")?),
             label: None,
@@ -127,7 +137,11 @@ impl BenchDescription {
                 .collect(),
             unwatched_inputs: (1..)
                 .zip(&arguments)
-                .filter(|(_, argument)| is_set(argument, "in_place") || is_set(argument, "scratch"))
+                .filter(|&(number, argument)| {
+                    is_set(argument, "in_place")
+                        || is_set(argument, "scratch")
+                        || is_swapped_input(number)
+                })
                 .map(|(number, _)| number)
                 .collect(),
             reference,

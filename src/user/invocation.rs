@@ -140,6 +140,12 @@ impl Invocation<'_> {
         for (place, contents) in Vec::from_iter(contents).into_iter().enumerate() {
             (buffers[place].counterpart, buffers[place].fill) = contents;
         }
+        let names = Vec::from_iter(custom.declared.buffers.keys());
+        for (place, &holder) in
+            holders.iter().enumerate().filter(|&(place, &holder)| place != holder)
+        {
+            buffers[place].name += &format!(" (declared as `{}`)", names[holder]);
+        }
         for arg in calls.iter_mut().flat_map(|call| &mut call.args) {
             if let Arg::Part(part) = arg {
                 *part = holders.iter().position(|holder| holder == part).unwrap_or(*part);
@@ -157,7 +163,9 @@ impl Invocation<'_> {
         holders: &mut [usize],
         calls: &mut Vec<KernelCall>,
     ) -> Result<(), String> {
-        let repeats = step.repeat.map_or(Ok(1), |repeat| repeat.bits(Element::U64, variables))?;
+        let repeats = step.repeat.map_or(Ok(1), |repeat| repeat.bits(Element::U64, variables));
+        let repeats =
+            repeats.map_err(|error| format!("`repeat` takes a whole number from 0: {error}"))?;
         if repeats > (MAX_LAUNCHES - calls.len()) as u64 {
             return Err(format!("a case may have {MAX_LAUNCHES} launches"));
         }
@@ -171,7 +179,11 @@ impl Invocation<'_> {
         for count in 0..repeats {
             counted.iter_mut().for_each(|own| own.set(STEP, &Value::Number(count)));
             let variables = counted.as_ref().unwrap_or(variables);
-            calls.push(self.call(step, custom, variables, buffers, holders)?);
+            let call = self.call(step, custom, variables, buffers, holders);
+            calls.push(call.map_err(|error| match step.repeat {
+                Some(_) => format!("with `{STEP}` = {count}: {error}"),
+                None => error,
+            })?);
             if let Some([a, b]) = swap {
                 holders.swap(a, b);
                 // An input that is swapped gets written under its other name.

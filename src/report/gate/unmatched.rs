@@ -54,7 +54,9 @@ impl<'a> Added<'a> {
             let [then, now] = [old, group.first].map(|side| &side.record.case.workload);
             let (workload, bench) = (differs("workload", then, now), of_bench(old, group.first));
             let distance = (workload.is_some(), bench.len());
-            let own = bench.is_empty() || is_renamed(old, group.first);
+            let own = bench.is_empty()
+                || is_renamed(old, group.first)
+                || has_other_steps(old, group.first);
             let reasons =
                 workload.map_or_else(|| [bench, group.of_keys(old)].concat(), |text| vec![text]);
             let distance = (distance, reasons.len());
@@ -70,6 +72,15 @@ fn is_renamed(old: &Side<'_>, new: &Side<'_>) -> bool {
     (&old.source, &old.kernel) == (&new.source, &new.kernel)
         && old.name().is_some()
         && new.run.benches.iter().all(|bench| bench.name.as_deref() != old.name())
+}
+
+/// Whether the new case may be the old one with steps added or dropped, which changes its `kernel`.
+fn has_other_steps(old: &Side<'_>, new: &Side<'_>) -> bool {
+    let [then, now] = [old, new].map(|side| Vec::from_iter(side.kernel.split('+')));
+    old.source == new.source
+        && (old.name().is_none() || new.name().is_none())
+        && then.len().max(now.len()) > 1
+        && then.iter().any(|kernel| now.contains(kernel))
 }
 
 fn of_bench(old: &Side<'_>, new: &Side<'_>) -> Vec<String> {
