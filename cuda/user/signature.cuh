@@ -29,7 +29,7 @@ template <class T> struct Parameter {
 
 template <class T> struct Parameter<T *> {
     static constexpr __device__ bool takes(bool is_pointer, int given) {
-        return is_pointer && (form<T> == 0 || form<T> == given);
+        return is_pointer && (form<T> == 0 || given == 0 || form<T> == given);
     }
 };
 

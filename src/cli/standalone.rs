@@ -73,6 +73,7 @@ fn name(arg: Arg) -> String {
         Arg::Table(index) => format!("table{index}"),
         Arg::Scratch(index) => format!("scratch{index}"),
         Arg::Part(index) => format!("part{index}"),
+        Arg::Value(index) => format!("value{index}"),
         Arg::Word(bits) | Arg::Scalar { bits, .. } => bits.to_string(),
         Arg::Local(bytes) => format!("{bytes} local bytes"),
     }

@@ -138,6 +138,8 @@ pub enum CallArg {
     Buffer(Buffer),
     /// The low bytes of a word, and how many.
     Value(u64, usize),
+    /// A vector or a structure.
+    Bytes(Arc<[u8]>),
     /// Bytes of local memory.
     Local(usize),
 }

@@ -25,6 +25,8 @@ pub enum Element {
     I32,
     /// OpenCL's `long`.
     I64,
+    /// OpenCL's `half`.
+    F16,
     /// OpenCL's `float`.
     F32,
     /// OpenCL's `double`.
@@ -36,15 +38,15 @@ impl Element {
     pub fn bytes(self) -> usize {
         match self {
             Self::U8 | Self::I8 => 1,
-            Self::U16 | Self::I16 => 2,
+            Self::U16 | Self::I16 | Self::F16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
             Self::U64 | Self::I64 | Self::F64 => 8,
         }
     }
 
-    /// Whether it is `f32` or `f64`.
+    /// Whether it is `f16`, `f32` or `f64`.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// Whether it is a signed integer.
@@ -55,6 +57,7 @@ impl Element {
     /// The relative tolerance for a config that states none. Integers must be equal.
     pub(crate) fn default_tolerance(self) -> Option<f64> {
         match self {
+            Self::F16 => Some(2e-3),
             Self::F32 => Some(1e-5),
             Self::F64 => Some(1e-12),
             _ => None,
@@ -74,8 +77,16 @@ pub enum Passing {
     Buffer,
     /// As a pointer to local memory.
     Local,
-    /// By value.
+    /// As a scalar.
     Value,
+    /// As a vector or a structure of this many bytes.
+    Composite(usize),
+}
+
+impl Passing {
+    pub(crate) fn is_pointer(self) -> bool {
+        matches!(self, Self::Buffer | Self::Local)
+    }
 }
 
 /// One argument of a user's kernel.
@@ -83,16 +94,20 @@ pub enum Passing {
 pub struct Parameter {
     /// How it reaches the kernel.
     pub passing: Passing,
-    /// Its type, or that of its elements.
-    pub element: Element,
+    /// Its type, or that of its elements. A structure has none, and neither has a buffer that the
+    /// kernel may read as any type.
+    pub element: Option<Element>,
 }
 
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.passing {
-            Passing::Buffer => write!(f, "a buffer of {}", self.element),
-            Passing::Local => write!(f, "local memory of {}", self.element),
-            Passing::Value => write!(f, "one {}", self.element),
+        let of = self.element.map(|element| format!(" of {element}")).unwrap_or_default();
+        match (self.passing, self.element) {
+            (Passing::Buffer, _) => write!(f, "a buffer{of}"),
+            (Passing::Local, _) => write!(f, "local memory{of}"),
+            (Passing::Value, _) => write!(f, "one{}", of.trim_start_matches(" of")),
+            (Passing::Composite(bytes), None) => write!(f, "a structure of {bytes} bytes"),
+            (Passing::Composite(bytes), Some(_)) => write!(f, "a vector{of} in {bytes} bytes"),
         }
     }
 }
@@ -135,7 +150,11 @@ impl Signature {
             let _ =
                 writeln!(text, "static_assert({of}::fieldbench_count == {count}, {message:?});");
             for (place, &(index, given)) in taken.iter().enumerate() {
-                let (is_pointer, form) = (given.passing != Passing::Value, given.element.form());
+                let is_pointer = given.passing.is_pointer();
+                let form = match given.passing {
+                    Passing::Composite(bytes) => bytes as i32,
+                    _ => given.element.map_or(0, Element::form),
+                };
                 let message = plain(self.wrong_kind(kernel, index));
                 let _ = writeln!(
                     text,

@@ -21,12 +21,14 @@ const REGISTERS_PER_UNIT: u32 = 65_536;
 pub struct Program {
     /// Without a text of its own, the source is `cl/<family>.cl` or `cuda/<family>.cu`.
     pub family: &'static str,
-    text: Option<Arc<str>>,
-    has_dialect: bool,
+    pub(super) text: Option<Arc<str>>,
+    pub(super) has_dialect: bool,
     /// The macros that stand before the source.
     pub defines: BTreeMap<String, String>,
     /// A limit for each work-item on NVIDIA cards, so that more of them run at once.
     pub max_registers: Option<u32>,
+    /// Further options for the compiler.
+    pub(crate) options: Vec<String>,
     /// Set for a config's own kernels.
     pub(super) signature: Option<Signature>,
 }
@@ -40,6 +42,7 @@ impl Program {
             has_dialect: false,
             defines: BTreeMap::new(),
             max_registers: None,
+            options: Vec::new(),
             signature: None,
         }
     }

@@ -153,6 +153,7 @@ impl<'a> BoundPlan<'a> {
         match arg {
             Arg::Word(value) => CallArg::Value(value, size_of::<u64>()),
             Arg::Scalar { bits, bytes } => CallArg::Value(bits, bytes),
+            Arg::Value(index) => CallArg::Bytes(self.prepared.plan.values[index].clone()),
             Arg::Local(bytes) => CallArg::Local(bytes),
             buffer => CallArg::Buffer(self.storage(buffer).buffer().clone()),
         }
@@ -166,7 +167,7 @@ impl<'a> BoundPlan<'a> {
             Arg::Table(index) => &self.prepared.tables[index],
             Arg::Scratch(index) => &self.scratch[index],
             Arg::Part(index) => &self.parts[index],
-            Arg::Word(_) | Arg::Scalar { .. } | Arg::Local(_) => {
+            Arg::Word(_) | Arg::Scalar { .. } | Arg::Value(_) | Arg::Local(_) => {
                 panic!("the argument is no buffer")
             }
         }

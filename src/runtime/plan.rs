@@ -26,6 +26,8 @@ pub struct Plan {
     pub scratch: Vec<usize>,
     /// With any of these, the output starts as a copy of the first input, and is worked on in place.
     pub parts: Vec<Part>,
+    /// The vectors and structures that kernels take by value. [`Arg::Value`] names them by their place.
+    pub values: Vec<Arc<[u8]>>,
     /// They are made in this order, unless `host` makes them.
     pub launches: Vec<Launch>,
     /// Makes the launches, where the host has work between them. Its clock then gives the time.
@@ -154,6 +156,8 @@ pub enum Arg {
         /// Its size, from 1 to 8.
         bytes: usize,
     },
+    /// One of the plan's vectors or structures.
+    Value(usize),
     /// Bytes of local memory: a pointer in OpenCL, and dynamic shared memory in CUDA.
     Local(usize),
 }

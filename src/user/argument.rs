@@ -56,7 +56,7 @@ impl Argument {
             () if self.local => Passing::Local,
             () => Passing::Buffer,
         };
-        Parameter { passing, element: self.element }
+        Parameter { passing, element: Some(self.element) }
     }
 
     pub fn is_output(&self) -> bool {

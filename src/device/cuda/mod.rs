@@ -104,21 +104,29 @@ impl Cuda {
     fn launch(&self, call: &Call) -> Result<()> {
         let Function { handle, parameters, .. } = object(&call.kernel.handle);
         let mut local_bytes = 0usize;
-        let values = call.args.iter().filter_map(|arg| match *arg {
-            CallArg::Buffer(ref buffer) => Some((address(&buffer.handle), size_of::<u64>())),
-            CallArg::Value(bits, bytes) => Some((bits, bytes)),
-            CallArg::Local(bytes) => {
-                local_bytes = local_bytes.saturating_add(bytes);
-                None
+        let mut words = vec![[0; size_of::<u64>()]; call.args.len()];
+        let mut values = Vec::<&[u8]>::with_capacity(call.args.len());
+        for (arg, word) in call.args.iter().zip(&mut words) {
+            match *arg {
+                CallArg::Buffer(ref buffer) => {
+                    *word = address(&buffer.handle).to_le_bytes();
+                    values.push(word);
+                }
+                CallArg::Value(bits, bytes) => {
+                    *word = bits.to_le_bytes();
+                    values
+                        .push(word.get(..bytes).ok_or_else(|| wrong_argument_size(values.len()))?);
+                }
+                CallArg::Bytes(ref value) => values.push(value),
+                CallArg::Local(bytes) => local_bytes = local_bytes.saturating_add(bytes),
             }
-        });
-        let (mut values, sizes): (Vec<u64>, Vec<usize>) = values.unzip();
-        check_arguments(&sizes, parameters)?;
+        }
+        check_arguments(&values, parameters)?;
         let mut pointers: Vec<*mut c_void> =
-            values.iter_mut().map(|value| std::ptr::from_mut(value).cast()).collect();
+            values.iter().map(|value| value.as_ptr().cast_mut().cast()).collect();
         let (grid, block) = (call.groups.into(), call.group_size.into());
         let local_bytes = local_bytes.min(1 << 30) as u32;
-        // SAFETY: there is a word for each parameter, of which the driver reads the low bytes.
+        // SAFETY: each parameter has a value of its size, which the driver only copies.
         let launched = unsafe {
             result::launch_kernel(*handle, grid, block, local_bytes, stream::null(), &mut pointers)
         };
@@ -131,11 +139,10 @@ impl Cuda {
     }
 }
 
-/// Both lists have sizes in bytes. No argument is longer than a word.
-fn check_arguments(given: &[usize], parameters: &[usize]) -> Result<()> {
+/// `parameters` has sizes in bytes.
+fn check_arguments(given: &[&[u8]], parameters: &[usize]) -> Result<()> {
     check_argument_count(given.len(), parameters.len())?;
-    let mut pairs = given.iter().zip(parameters);
-    let wrong = pairs.position(|(&own, &wanted)| own != wanted || own > size_of::<u64>());
+    let wrong = given.iter().zip(parameters).position(|(own, &wanted)| own.len() != wanted);
     wrong.map_or(Ok(()), |index| Err(wrong_argument_size(index)))
 }
 
@@ -307,14 +314,15 @@ impl Driver for Cuda {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_launch_needs_a_word_of_the_right_size_for_each_parameter() {
+    fn a_launch_needs_a_value_of_the_right_size_for_each_parameter() {
         for (given, parameters, cause) in [
             (&[8, 4][..], &[8, 4][..], None),
             (&[8], &[8, 4], Some("takes 2 arguments, not 1")),
             (&[8, 8], &[8, 4], Some("argument 2 has the wrong size")),
-            (&[32], &[32], Some("argument 1 has the wrong size")),
+            (&[32], &[32], None),
         ] {
-            let error = super::check_arguments(given, parameters).err();
+            let given = Vec::from_iter(given.iter().map(|&bytes| &[0; 32][..bytes]));
+            let error = super::check_arguments(&given, parameters).err();
             assert_eq!(error.is_some(), cause.is_some());
             assert!(
                 error.zip(cause).is_none_or(|(error, cause)| error.to_string().contains(cause))

@@ -15,8 +15,12 @@ use crate::{
 };
 
 fn options(program: &Program, compute_capability: u32) -> Vec<String> {
-    let mut options =
-        vec!["--std=c++17".into(), format!("--gpu-architecture=sm_{compute_capability}")];
+    let mut options = vec![format!("--gpu-architecture=sm_{compute_capability}")];
+    // NVRTC refuses an option that is given twice with different values.
+    if !program.options.iter().any(|option| option.trim_start_matches('-').starts_with("std")) {
+        options.insert(0, "--std=c++17".into());
+    }
+    options.extend(program.options.iter().cloned());
     options.extend(program.max_registers.map(|limit| format!("--maxrregcount={limit}")));
     if program.signature.is_some() {
         // Functions that come from OpenCL name no execution space.

@@ -1,6 +1,10 @@
 //! Builds an OpenCL program, or takes it from the cache.
 
-use opencl3::{context::Context, program::Program as ClProgram};
+use opencl3::{
+    context::Context,
+    error_codes::{CL_INVALID_BUILD_OPTIONS, ClError},
+    program::Program as ClProgram,
+};
 
 use crate::{
     Error, Result,
@@ -8,7 +12,10 @@ use crate::{
 };
 
 pub fn build(context: &Context, device: &DeviceInfo, wanted: &Program) -> Result<ClProgram> {
-    let (source, mut options) = (wanted.source(Backend::OpenCl), String::from("-cl-std=CL1.2"));
+    let has_standard = wanted.options.iter().any(|option| option.starts_with("-cl-std="));
+    let standard = (!has_standard).then_some("-cl-std=CL1.2");
+    let options = standard.into_iter().chain(wanted.options.iter().map(String::as_str));
+    let (source, mut options) = (wanted.source(Backend::OpenCl), Vec::from_iter(options).join(" "));
     match (wanted.max_registers, device.compute_capability) {
         (Some(limit), Some(_)) => options += &format!(" -cl-nv-maxrregcount={limit}"),
         // PoCL would print a count of its warnings, such as those on the ABI of long vectors.
@@ -40,8 +47,12 @@ fn from_source(
     options: &str,
 ) -> Result<ClProgram> {
     let mut program = ClProgram::create_from_source(context, source)?;
-    if program.build(context.devices(), options).is_ok() {
-        return Ok(program);
+    match program.build(context.devices(), options) {
+        Ok(()) => return Ok(program),
+        Err(ClError(CL_INVALID_BUILD_OPTIONS)) => {
+            return Err(Error::Build(format!("the compiler does not take the options {options}")));
+        }
+        Err(_) => {}
     }
     cache::check_driver_cache(device)?;
     Err(Error::Build(with_own_places(&program.get_build_log(context.default_device())?, source)))

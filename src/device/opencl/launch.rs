@@ -45,6 +45,10 @@ fn set_arguments(kernel: &Kernel, args: &[CallArg]) -> Result<u64> {
                     set_kernel_arg(kernel.get(), place, bytes, value.as_ptr().cast())
                         .map_err(ClError)
                 }
+                CallArg::Bytes(ref value) => {
+                    set_kernel_arg(kernel.get(), place, value.len(), value.as_ptr().cast())
+                        .map_err(ClError)
+                }
                 CallArg::Local(bytes) => {
                     local_bytes = local_bytes.saturating_add(bytes as u64);
                     kernel.set_arg_local_buffer(place, bytes)

@@ -14,11 +14,11 @@ use opencl3::{
 use super::build::build;
 use crate::{
     Error, Result,
-    device::{Backend, DeviceInfo, Parameter, Passing, Program, Signature},
+    device::{Backend, DeviceInfo, Element, Parameter, Passing, Program, Signature},
 };
 
 /// The scalar types by their size, which is negated for floating point.
-const FORMS: [(&str, i32); 10] = [
+const FORMS: [(&str, i32); 11] = [
     ("char", 1),
     ("uchar", 1),
     ("short", 2),
@@ -27,6 +27,7 @@ const FORMS: [(&str, i32); 10] = [
     ("uint", 4),
     ("long", 8),
     ("ulong", 8),
+    ("half", -2),
     ("float", -4),
     ("double", -8),
 ];
@@ -56,8 +57,10 @@ pub fn check(
             let wrong_kind = signature.wrong_kind(name, index as usize);
             let error = Error::Build(format!("{wrong_kind}; it is declared as `{declared}`"));
             let base = declared.trim_end_matches(['*', ' ']);
+            let address_space =
+                if given.passing.is_pointer() { given.passing } else { Passing::Value };
             match fits(base, given) {
-                _ if passing(&kernel, index)? != Some(given.passing) => return Err(error),
+                _ if passing(&kernel, index)? != Some(address_space) => return Err(error),
                 Some(false) => return Err(error),
                 Some(true) => {}
                 None => assertions.push((assertion(base, given, assertions.len()), error)),
@@ -66,7 +69,8 @@ pub fn check(
     }
     let holds = |assertions: &str| {
         let text = wanted.source(Backend::OpenCl) + assertions;
-        match build(context, device, &Program::of_user(&text, Signature::default())) {
+        let program = Program::of_user(&text, Signature::default());
+        match build(context, device, &Program { options: wanted.options.clone(), ..program }) {
             Err(Error::Build(_)) => Ok(false),
             outcome => outcome.map(|_| true),
         }
@@ -106,10 +110,15 @@ fn fits(base: &str, given: &Parameter) -> Option<bool> {
         let name = name.trim_start_matches("unsigned ");
         FORMS.iter().chain(&ALIASES).find(|(known, _)| *known == name).map(|&(_, form)| form)
     };
-    let is_value = given.passing == Passing::Value;
-    match (form(base), form(base.trim_end_matches(|c: char| c.is_ascii_digit()))) {
-        (Some(scalar), _) => Some(scalar == given.element.form()),
-        (_, Some(of_vector)) => Some(!is_value && of_vector == given.element.form()),
+    let is_value = !given.passing.is_pointer();
+    let own = given.element.map(Element::form);
+    let stem = base.trim_end_matches(|c: char| c.is_ascii_digit());
+    match (form(base), form(stem), given.passing) {
+        _ if !is_value && own.is_none() => Some(true),
+        (Some(_), _, Passing::Composite(_)) | (None, Some(_), Passing::Value) => Some(false),
+        (Some(scalar), ..) => Some(Some(scalar) == own),
+        (_, Some(of_vector), _) if own.is_some_and(|own| own != of_vector) => Some(false),
+        (_, Some(_), _) if !is_value => Some(true),
         _ if base == "sampler_t" => Some(false),
         // Any buffer can hold structures, or the field elements of our headers.
         _ if !is_value && (["void", "fe"].contains(&base) || base.starts_with("struct ")) => {
@@ -122,11 +131,16 @@ fn fits(base: &str, given: &Parameter) -> Option<bool> {
 /// OpenCL C that compiles only if the type suits the argument. A scalar must have the argument's
 /// form, and anything that is passed by value its size. Every driver's compiler is a Clang.
 fn assertion(base: &str, given: &Parameter, number: usize) -> String {
-    let mut condition = match given.passing {
-        Passing::Value => format!("sizeof({base}) == {}", given.element.bytes()),
+    let mut condition = match (given.passing, given.element) {
+        (Passing::Value, Some(element)) => format!("sizeof({base}) == {}", element.bytes()),
+        (Passing::Composite(bytes), _) => format!("sizeof({base}) == {bytes}"),
         _ => "1".into(),
     };
-    for (other, _) in FORMS.iter().filter(|(_, form)| *form != given.element.form()) {
+    // Without its extension, `half` may be named only behind a pointer.
+    let others = FORMS.iter().filter(|&&(name, form)| {
+        name != "half" && given.element.is_some_and(|element| element.form() != form)
+    });
+    for (other, _) in others {
         let test = format!(" && !__builtin_types_compatible_p({base}, {other})");
         let _ = match *other {
             "double" => write!(condition, "\n#ifdef cl_khr_fp64\n{test}\n#endif\n"),

@@ -155,10 +155,11 @@ fn entry(kernel: &str, signature: &Signature) -> String {
             (Passing::Local, _) => {
                 ("size_t", format!("fieldbench_pointer{{fieldbench_local + {name}}}"))
             }
-            (_, Element::F32) => ("float", name.clone()),
-            (_, Element::F64) => ("double", name.clone()),
+            (_, Some(Element::F32)) => ("float", name.clone()),
+            (_, Some(Element::F64)) => ("double", name.clone()),
             (_, element) => {
-                (["char", "short", "int", "long"][element.bytes().ilog2() as usize], name.clone())
+                let bytes = element.map_or(1, Element::bytes);
+                (["char", "short", "int", "long"][bytes.ilog2() as usize], name.clone())
             }
         };
         parameters.push(format!("{kind} {name}"));
