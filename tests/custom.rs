@@ -55,7 +55,7 @@ fn the_subset_and_our_headers_give_their_known_answers() {
     let folder = folder_with(&[]);
     let mut command = common::command(folder.path(), "run --device opencl:0 --out r");
     let run = common::outcome(command.arg(own("tests/kernels/both_apis.toml")));
-    assert!(run.messages.contains("2 ok, 2 skipped, 0 failed"), "{}", run.messages);
+    assert!(run.messages.contains("3 ok, 2 skipped, 0 failed"), "{}", run.messages);
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn tune_prints_a_config_that_runs_and_copes_with_a_huge_space() {
     assert!(
         tune.code == 0
             && tune.out.contains("# flags: -DPER_ITEM=")
-            && tune.out.contains("a sample of"),
+            && tune.out.contains(" of 6000000 settings"),
         "{}",
         tune.messages
     );

@@ -17,6 +17,11 @@
 #define LONG_MIN (-0x7fffffffffffffffL - 1)
 #define ULONG_MAX 0xffffffffffffffffUL
 
+// These attributes change no result, and leave an empty `__attribute__(())`.
+#define reqd_work_group_size(...)
+#define work_group_size_hint(...)
+#define vec_type_hint(...)
+
 static_assert((char)-1 < 0 && sizeof(long) == 8,
               "OpenCL's char is signed, and its long has 64 bits");
 
@@ -38,6 +43,19 @@ typedef unsigned int uint;
 typedef unsigned long ulong;
 typedef long intptr_t;
 typedef ulong uintptr_t;
+
+// NVRTC has no <type_traits>.
+template <bool holds, class T> struct fieldbench_enable {};
+template <class T> struct fieldbench_enable<true, T> {
+    typedef T type;
+};
+template <bool holds, class T = int>
+using fieldbench_if = typename fieldbench_enable<holds, T>::type;
+
+// The type that OpenCL gives an expression of type T. They differ for a swizzle.
+template <class T> struct fieldbench_plain {
+    typedef T type;
+};
 
 #define FIELDBENCH_ALONG(name, value, beyond)                                                      \
     inline size_t name(uint axis) {                                                                \
@@ -82,9 +100,12 @@ template <class T> struct fieldbench_shifted {
     }
 };
 
+template <class Count> struct fieldbench_counted {
+    Count count;
+};
+
 struct fieldbench_count {
-    ulong count;
-    constexpr fieldbench_count operator=(ulong given) const {
+    template <class Count> constexpr fieldbench_counted<Count> operator=(Count given) const {
         return {given};
     }
 };
@@ -92,11 +113,11 @@ struct fieldbench_count {
 template <class T> constexpr auto operator<<(T value, fieldbench_shift_tag) {
     return fieldbench_shifted<decltype(+value)>{+value};
 }
-template <class T> T &operator<<=(T &value, fieldbench_count by) {
+template <class T, class Count> T &operator<<=(T &value, fieldbench_counted<Count> by) {
     value = value << fieldbench_shift << by.count;
     return value;
 }
-template <class T> T &operator>>=(T &value, fieldbench_count by) {
+template <class T, class Count> T &operator>>=(T &value, fieldbench_counted<Count> by) {
     value = value << fieldbench_shift >> by.count;
     return value;
 }
@@ -165,15 +186,17 @@ inline uint mad24(uint a, uint b, uint c) {
 FIELDBENCH_REAL(float)
 FIELDBENCH_REAL(double)
 
-template <class T, class Test> T select(T a, T b, Test takes_b) {
+template <class T, class Test, fieldbench_if<!__is_class(T) && !__is_class(Test)> = 0>
+T select(T a, T b, Test takes_b) {
     return takes_b ? b : a;
 }
 
 #define FIELDBENCH_REINTERPRET(T)                                                                  \
     template <class From> T as_##T(From from) {                                                    \
-        static_assert(sizeof(From) == sizeof(T), "as_" #T " takes a type of its own size");        \
+        typename fieldbench_plain<From>::type value = from;                                        \
+        static_assert(sizeof(value) == sizeof(T), "as_" #T " takes a type of its own size");       \
         T to;                                                                                      \
-        memcpy(&to, &from, sizeof(T));                                                             \
+        memcpy(&to, &value, sizeof(T));                                                            \
         return to;                                                                                 \
     }
 FIELDBENCH_REINTERPRET(char)
@@ -186,6 +209,13 @@ FIELDBENCH_REINTERPRET(long)
 FIELDBENCH_REINTERPRET(ulong)
 FIELDBENCH_REINTERPRET(float)
 FIELDBENCH_REINTERPRET(double)
+
+inline float bitselect(float a, float b, float mask) {
+    return as_float(bitselect(as_uint(a), as_uint(b), as_uint(mask)));
+}
+inline double bitselect(double a, double b, double mask) {
+    return as_double(bitselect(as_ulong(a), as_ulong(b), as_ulong(mask)));
+}
 
 // CUDA has all atomics for U, and those that depend on the sign for S.
 #define FIELDBENCH_ATOMIC(name, T, U, call)                                                        \

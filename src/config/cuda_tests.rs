@@ -28,7 +28,7 @@ fn the_examples_the_subset_and_our_headers_compile_for_cuda() {
         ("examples/scramble.toml", 1),
         ("examples/blur.toml", 1),
         ("examples/sum.toml", 1),
-        ("tests/kernels/both_apis.toml", 3),
+        ("tests/kernels/both_apis.toml", 4),
     ] {
         assert_eq!(compile(Path::new(config)).unwrap_or_else(|error| panic!("{error}")), problems);
     }
@@ -54,10 +54,19 @@ fn on_cuda_wrong_arguments_and_errors_are_named_and_the_rest_of_opencl_is_skippe
         ("k.cl", "__kernel void k(__global uint *a, uint n) {\n\noops; }", false, "k.cl(3)"),
         (
             "k.cl",
-            "__kernel void k(__global uint *a, uint n) { *a = ((uint2)(1, 2)).x; }",
+            "__kernel void k(__global uint *a, uint n) { *a = ((half2)(1, 2)).x; }",
             true,
-            "`uint2`",
+            "`half2`",
         ),
+        ("k.cl", "__kernel void k(__global float4 *a, uint n) {}", false, "argument 1 of 'k'"),
+        ("k.cl", "__kernel void k(__global half *a, uint n) {}", false, "argument 1 of 'k'"),
+        (
+            "k.cl",
+            "__kernel void __attribute__((vec_type_hint(int))) k(__local uint *a, uint n) {}",
+            false,
+            "argument 1 of `k` is not a buffer",
+        ),
+        ("k.cu", "__global__ void k(const float4 *a, int n) {}", false, "argument 1 of 'k'"),
         ("k.cu", "__global__ void k(const double *a, int n) {}", false, "argument 1 of 'k'"),
         ("k.cu", "__global__ void k(int *a, size_t n) {}", false, "argument 2 of 'k'"),
     ] {

@@ -9,7 +9,7 @@ __kernel void headers(__global ulong *out, __global const fe *elements) {
     number_divide(0, power, 3, modulus, 1);
     u64 state[12] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
     rescue_permute_elements(state);
-    out[0] = one.digits[0];
-    out[1] = power[0];
+    // The headers must also compile beside the declarations of vectors.
+    vstore2((ulong2)(one.digits[0], power[0]), 0, out);
     out[2] = state[0];
 }

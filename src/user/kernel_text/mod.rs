@@ -1,9 +1,14 @@
 //! Work on kernel source as text: a user's includes, and OpenCL to CUDA.
 
 mod includes;
+mod passages;
 mod subset;
+mod swizzles;
 mod to_cuda;
 pub mod tokens;
+mod vector_casts;
+mod vector_names;
+mod vector_words;
 
 pub use includes::{HEADER_FOLDER, Sources};
 pub use to_cuda::{ENTRY_NAMESPACE, opencl_to_cuda};

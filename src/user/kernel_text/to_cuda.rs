@@ -1,14 +1,19 @@
 //! Rewrites a user's OpenCL C for CUDA, or says why it cannot.
 
-use std::{collections::HashSet, fmt::Write};
+use std::{borrow::Cow, collections::HashSet, fmt::Write};
 
 use super::{
-    subset::{is_reserved_in_cuda, obstacle},
+    passages::passages,
+    subset::{check_packing, is_reserved_in_cuda, obstacle, outside_subset},
+    swizzles,
     tokens::{Kind, Token, directive, lines, tokens},
+    vector_casts,
+    vector_names::VectorNames,
+    vector_words,
 };
 use crate::{
     Error, Result,
-    device::{Element, Passing, Signature},
+    device::{Passing, Signature},
 };
 
 /// Holds a CUDA kernel for each of the user's, of the same name.
@@ -16,16 +21,12 @@ pub const ENTRY_NAMESPACE: &str = "fieldbench_entry::";
 
 const USER_NAMESPACE: &str = "fieldbench_opencl::fieldbench_user::";
 
-fn outside_subset(what: &str) -> Error {
-    Error::Unsupported(format!("{what} is outside the part of OpenCL C that runs on CUDA"))
-}
-
 /// The kernels take the offset of each local argument within dynamic shared memory.
 pub fn opencl_to_cuda(text: &str, signature: &Signature) -> Result<String> {
     let tokens = tokens(text);
-    let mut cuda = String::from(
-        "#include \"cuda/user/opencl.cuh\"\nnamespace fieldbench_opencl::fieldbench_user {\n",
-    );
+    let mut cuda = String::from("#include \"cuda/user/opencl.cuh\"\n");
+    cuda += &vector_words::preamble(&tokens);
+    cuda += "namespace fieldbench_opencl::fieldbench_user {\n";
     cuda += &rewrite(&tokens)?;
     cuda += "\n}";
     cuda += &signature.cuda_assertions(USER_NAMESPACE, true);
@@ -41,13 +42,26 @@ fn solid<'a>(tokens: &[Token<'a>]) -> impl Iterator<Item = &'a str> + Clone {
 }
 
 fn rewrite(tokens: &[Token<'_>]) -> Result<String> {
+    check_packing(tokens)?;
+    let mut pieces = rewrite_words(tokens)?;
+    if tokens.iter().any(|token| vector_words::makes_vector(token.text)) {
+        let passages = passages(tokens);
+        let names = VectorNames::find(&passages);
+        swizzles::rewrite(&passages, &names, &mut pieces)?;
+        vector_casts::rewrite(&passages, &names, &mut pieces);
+    }
+    Ok(pieces.concat())
+}
+
+/// The text for each token.
+fn rewrite_words<'a>(tokens: &[Token<'a>]) -> Result<Vec<Cow<'a, str>>> {
     let definitions = Vec::from_iter(lines(tokens).filter_map(directive));
     let pointer_macros = definitions.iter().filter_map(|words| match words[..] {
         ["define", name, .., "*"] => Some(name),
         _ => None,
     });
     let pointer_macros = HashSet::from_iter(pointer_macros);
-    let (mut text, mut start) = (String::new(), 0);
+    let (mut pieces, mut start) = (Vec::new(), 0);
     for line in lines(tokens) {
         let words = directive(line);
         let is_kept =
@@ -62,7 +76,7 @@ fn rewrite(tokens: &[Token<'_>]) -> Result<String> {
             {
                 return Err(outside_subset(&format!("{kind} `{}`", token.text)));
             }
-            text += match token.text {
+            let text = match token.text {
                 unchanged if is_kept || is_conditional => unchanged,
                 "##" => return Err(outside_subset("pasting tokens with `##`")),
                 "__kernel" | "kernel" => "__device__ __forceinline__",
@@ -76,13 +90,12 @@ fn rewrite(tokens: &[Token<'_>]) -> Result<String> {
                 ">>=" => ">>= fieldbench_count() =",
                 unchanged => unchanged,
             };
-            if !is_kept && is_reserved_in_cuda(token.text) {
-                text.push('_');
-            }
+            let is_renamed = !is_kept && is_reserved_in_cuda(token.text);
+            pieces.push(if is_renamed { format!("{text}_").into() } else { text.into() });
         }
         start += line.len();
     }
-    Ok(text)
+    Ok(pieces)
 }
 
 /// `__shared__` where the declaration makes storage, and nothing where it makes a pointer.
@@ -129,7 +142,9 @@ fn local_qualifier(
 /// C++ cannot tell a local pointer from a global one, so the text must.
 fn check_local_parameters(tokens: &[Token<'_>], kernel: &str, signature: &Signature) -> Result<()> {
     let words = Vec::from_iter(solid(tokens));
-    let Some(start) = words.windows(3).position(|three| three == ["void", kernel, "("]) else {
+    // An attribute may stand between `void` and the name.
+    let is_head = |three: &[&str]| matches!(three, ["void" | ")", name, "("] if *name == kernel);
+    let Some(start) = words.windows(3).position(is_head) else {
         return Ok(());
     };
     let list = words[start + 3..].split(|&word| word == ")").next().unwrap_or_default();
@@ -147,20 +162,18 @@ fn check_local_parameters(tokens: &[Token<'_>], kernel: &str, signature: &Signat
 }
 
 fn entry(kernel: &str, signature: &Signature) -> String {
+    let list = format!("decltype(fieldbench_parameters(&::{USER_NAMESPACE}{kernel}))");
     let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
     for (index, given) in signature.parameters.iter().enumerate() {
         let name = format!("fieldbench_{index}");
-        let (kind, argument) = match (given.passing, given.element) {
-            (Passing::Buffer, _) => ("void *", format!("fieldbench_pointer{{{name}}}")),
-            (Passing::Local, _) => {
+        let own_type = format!("fieldbench_type_at<{index}, {list}>");
+        let (kind, argument) = match given.passing {
+            Passing::Buffer => ("void *", format!("fieldbench_pointer{{{name}}}")),
+            Passing::Local => {
                 ("size_t", format!("fieldbench_pointer{{fieldbench_local + {name}}}"))
             }
-            (_, Some(Element::F32)) => ("float", name.clone()),
-            (_, Some(Element::F64)) => ("double", name.clone()),
-            (_, element) => {
-                let bytes = element.map_or(1, Element::bytes);
-                (["char", "short", "int", "long"][bytes.ilog2() as usize], name.clone())
-            }
+            // The kernel's own type takes the bytes as they are, and the assertions check its size.
+            Passing::Value | Passing::Composite(_) => (&*own_type, name.clone()),
         };
         parameters.push(format!("{kind} {name}"));
         arguments.push(argument);
@@ -177,6 +190,62 @@ fn entry(kernel: &str, signature: &Signature) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::device::{Element, Parameter, Program, nvrtc};
+
+    const ANY_BUFFER: Parameter = Parameter { passing: Passing::Buffer, element: None };
+
+    /// The size of each parameter of the kernel that calls `k`.
+    fn compile(source: &str, parameters: &[Parameter]) -> Result<Vec<usize>> {
+        let mut signature = Signature { kernels: vec!["k".into()], parameters: parameters.into() };
+        let text = opencl_to_cuda(source, &signature)?;
+        signature.kernels[0].insert_str(0, ENTRY_NAMESPACE);
+        let text = format!("#include \"cuda/user/signature.cuh\"\n{text}");
+        let compiled = nvrtc::compile_all(&[&Program::of_user(&text, signature)], 90).remove(0)?;
+        Ok(compiled.parameters.into_values().flatten().collect())
+    }
+
+    #[test]
+    fn vectors_structures_and_halves_are_passed_by_value() {
+        let source = "typedef struct { uint a[3]; } Three;
+            kernel void k(global float4 *out, float3 v, Three t, ulong16 wide, half h) {
+                *out = (float4)(v, h) + t.a[2] + wide.sF;
+            }";
+        let composite = |bytes| Parameter { passing: Passing::Composite(bytes), element: None };
+        let half = Parameter { passing: Passing::Value, element: Some(Element::F16) };
+        let floats = Parameter { element: Some(Element::F32), ..ANY_BUFFER };
+        let right = [floats, composite(16), composite(12), composite(128), half];
+        assert_eq!(compile(source, &right).unwrap(), [8, 16, 12, 128, 2]);
+        let short = Parameter { element: Some(Element::U16), ..half };
+        for (index, given) in [(1, composite(12)), (2, composite(16)), (4, short)] {
+            let mut wrong = right;
+            wrong[index] = given;
+            let error = compile(source, &wrong).unwrap_err().to_string();
+            assert!(error.contains(&format!("argument {} of 'k'", index + 1)), "{error}");
+        }
+    }
+
+    #[test]
+    fn what_would_give_another_result_on_vectors_and_halves_does_not_compile() {
+        let macros = "#define CAST (int4)\n#define LOW(v) v.lo\n#define SIZE(v) sizeof(v)\n";
+        for (statement, expected) in [
+            ("*v = CAST(1, 2, 3, 4);", "with the type next to its components"),
+            ("*v = (int4)(1, 2, 3);", "too few components"),
+            ("*v = *v > 0 ? *v : -*v;", "use select"),
+            ("bool b = v->x; *v = b;", "cast a truth value"),
+            ("*v = *v * 0.5f;", "cannot be widened"),
+            ("v->x = SIZE(v->xy);", "sizeof cannot take a swizzle"),
+            ("LOW(v[0]).x = 1;", "modifiable lvalue"),
+            ("v->xy = v->s04;", "does not have"),
+            ("v->x = *h * 2;", "cast a half to float"),
+            ("v->x += *h;", "cast a half to float"),
+            ("*h = sqrt(*h);", "more than one instance"),
+        ] {
+            let source =
+                format!("{macros}kernel void k(global int4 *v, global half *h) {{ {statement} }}");
+            let error = compile(&source, &[ANY_BUFFER; 2]).unwrap_err().to_string();
+            assert!(error.contains(expected), "{statement} {error}");
+        }
+    }
 
     #[test]
     fn local_is_shared_on_storage_and_nothing_on_pointers() {
@@ -193,20 +262,41 @@ mod tests {
     }
 
     #[test]
+    fn fields_and_parentheses_that_belong_to_no_vector_are_left_alone() {
+        for source in [
+            "p.seed = p.lo + (f)(a, b);",
+            "uint4 v; struct P { uint lo, seed; } p; x = p.lo + q->seed + v.x + v.sA;",
+            "uint4 v; typedef struct { uint lo; } P; P f(P v) { return (P){.lo = v.lo}; }",
+            "uint4 __attribute__((aligned(32))) packed;",
+            "uint4 v; x = sizeof(uint4) * n; while (i-->lo) {}",
+            "uint4 v;\n#define GET(v, xy) v.xy\n#define APPLY(a, op, b) (a) op (b)\n",
+        ] {
+            assert_eq!(rewrite(&tokens(source)).unwrap(), source);
+        }
+    }
+
+    #[test]
     fn what_could_mean_something_else_is_refused() {
         for source in [
-            "x = (uint4)(1, 2, 3, 4);",
+            "x = (half4)(1, 2, 3, 4);",
+            "x = as_half2(y);",
+            "struct __attribute__((aligned(2), packed)) S { char c; uint4 v; };",
+            "#pragma pack(1)\nstruct S { char c; half h; };",
+            "x = convert_float4_rtz(y);",
+            "x = convert_half(y);",
+            "uint4 v; x = sizeof v.xy;",
+            "uint4 v; x = __alignof__(v.xy);",
             "#define V(n) uint##n\n",
             "__local int a[4], *p;",
             "#define SHARED __local\nSHARED int a[4];",
             "typedef __local int row[4];",
             "#define P int *\n__local P p;",
             "DECLARE(__local int a[4]);",
-            "y = dot(a, b);",
+            "y = cross(a, b);",
             "#ifdef __OPENCL_VERSION__\n",
         ] {
             assert!(matches!(rewrite(&tokens(source)), Err(Error::Unsupported(_))), "{source}");
         }
-        assert!(rewrite(&tokens("uint dot = length, int24;")).is_ok());
+        assert!(rewrite(&tokens("uint cross = length, int24;")).is_ok());
     }
 }

@@ -16,7 +16,7 @@ pub enum Kind {
     #[regex(r#""([^"\\\n]|\\(.|\n))*""#)]
     #[regex(r"'([^'\\\n]|\\.)*'")]
     Literal,
-    #[regex("<<=?|>>=?|##")]
+    #[regex("<<=?|>>=?|##|->|--")]
     #[regex(r"[^\n]", priority = 0)]
     Mark,
 }
