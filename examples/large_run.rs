@@ -29,6 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let case = Case::new("rescue", &settings, device.id, &Tuning::new("tuned", Some(size)));
         let samples_ns = (0..1000).map(|_| rng.random_range(1_000_000..1_100_000)).collect();
         let timing = Some(Timing {
+            clock: None,
             verified: Verified::Full,
             batch: 1,
             wall_p50_ns: 1_100_000,

@@ -50,6 +50,16 @@ ensure_nvrtc() {
     export LD_LIBRARY_PATH=$folder/nvidia/cu13/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
+# Puts NumPy under target/ and on Python's path, unless Python has it.
+ensure_numpy() {
+    local folder=$PWD/target/python/numpy
+    export PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH}
+    if ! python3 -c 'import numpy' 2>/dev/null; then
+        install_packages python3-pip
+        python3 -m pip install --quiet --upgrade --target "$folder" numpy
+    fi
+}
+
 # Runs a tool from PyPI, which is put under target/ if it is missing.
 python_tool() {
     local folder=$PWD/target/python/$1

@@ -31,7 +31,7 @@ fn the_csv_the_histograms_and_the_samples_agree() {
     let out = folder.path().join("r");
     let header = "workload,variant,backend,device,work_group_size,hash,leaves,status,verified,samples,\
         min_ns,p50_ns,p90_ns,p99_ns,max_ns,mean_ns,stddev_ns,p50_low_ns,p50_high_ns,wall_p50_ns,\
-        items,items_per_s,note\n";
+        items,items_per_s,note,clock,bytes_per_s,flops_per_s\n";
     assert!(fs::read_to_string(out.join("results.csv")).unwrap().starts_with(header));
     let rows = csv_rows(&out.join("results.csv"));
     let columns =

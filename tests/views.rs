@@ -24,6 +24,7 @@ fn write_run(folder: &Path, device: &DeviceInfo, cases: &[Vec<u64>]) {
     let settings = Settings(vec![("leaves".into(), Value::Number(8))]);
     let lines = (1..).zip(cases).map(|(size, samples)| {
         let timing = Timing {
+            clock: None,
             verified: Verified::Full,
             batch: 1,
             wall_p50_ns: 9,
@@ -233,7 +234,17 @@ fn a_folder_of_format_1_opens_whole_and_its_csv_is_never_read() {
     let folder = common::folder_with(&files);
     fs::write(folder.path().join("results.csv"), "workload;p50_ns\r\nmerkle;1,23E+05\r\n").unwrap();
     let original = fs::read_to_string(common::own("tests/format_1/results.csv")).unwrap();
-    assert_eq!(fieldbench(folder.path(), "export .").out, original);
+    let export = fieldbench(folder.path(), "export .").out;
+    assert_eq!(export.lines().count(), original.lines().count());
+    for (now, then) in export.lines().zip(original.lines()) {
+        let added = match () {
+            () if then.starts_with("workload,") => ",clock,bytes_per_s,flops_per_s",
+            () if !then.contains(",ok,") => ",,,",
+            () if then.contains(",cpu,") => ",host,,",
+            () => ",device,,",
+        };
+        assert_eq!(now, format!("{then}{added}"));
+    }
     assert!(fieldbench(folder.path(), "compare . .").out.contains("0 slower"));
     let details = fieldbench(folder.path(), "export . --format details").out;
     assert!(

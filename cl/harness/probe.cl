@@ -62,28 +62,40 @@ KERNEL void probe_integer(GLOBAL lanes64 *buffer, u64 rounds) {
     buffer[SUMS + 1 + get_global_id(0)] = total;
 }
 
-#if defined(cl_khr_fp64) || USE_PTX
+// Each round makes SUMS fused multiply-adds in the type.
+#define FLOAT_PROBE(name, real, scalar)                                                            \
+    KERNEL void name(GLOBAL real *buffer, u64 rounds) {                                            \
+        real sums[SUMS], factor = buffer[SUMS], total = 0;                                         \
+        EACH_SUM(i) {                                                                              \
+            sums[i] = buffer[i] + (scalar)get_global_id(0);                                        \
+        }                                                                                          \
+        _Pragma("unroll 32") for (u32 done = 0; done < (u32)rounds; done++) {                      \
+            EACH_SUM(i) {                                                                          \
+                sums[i] = sums[i] * factor + factor;                                               \
+            }                                                                                      \
+        }                                                                                          \
+        EACH_SUM(i) {                                                                              \
+            total += sums[i];                                                                      \
+        }                                                                                          \
+        buffer[SUMS + 1 + get_global_id(0)] = total;                                               \
+    }
+
 #if LANES == 1
-typedef double real;
+FLOAT_PROBE(probe_fp32, float, float)
+#elif LANES == 2
+FLOAT_PROBE(probe_fp32, float4, float)
+#elif LANES == 4
+FLOAT_PROBE(probe_fp32, float8, float)
 #else
-typedef JOIN(double, LANES) real;
+FLOAT_PROBE(probe_fp32, float16, float)
 #endif
 
-KERNEL void probe_fp64(GLOBAL real *buffer, u64 rounds) {
-    real sums[SUMS], factor = buffer[SUMS], total = 0;
-    EACH_SUM(i) {
-        sums[i] = buffer[i] + (double)get_global_id(0);
-    }
-    _Pragma("unroll 8") for (u32 done = 0; done < (u32)rounds; done++) {
-        EACH_SUM(i) {
-            sums[i] = sums[i] * factor + factor;
-        }
-    }
-    EACH_SUM(i) {
-        total += sums[i];
-    }
-    buffer[SUMS + 1 + get_global_id(0)] = total;
-}
+#if defined(cl_khr_fp64) || USE_PTX
+#if LANES == 1
+FLOAT_PROBE(probe_fp64, double, double)
+#else
+FLOAT_PROBE(probe_fp64, JOIN(double, LANES), double)
+#endif
 #endif
 
 #if HAS_TENSOR_CORES

@@ -29,7 +29,25 @@ pub fn blst_scalars(scalars: &[Fr]) -> Vec<u8> {
     scalars.iter().flat_map(compressed).collect()
 }
 
-/// On all cores. The sum comes compressed.
+/// Our kernels' points lie in memory as blst's do.
+pub fn read_points(bytes: &[u8]) -> Vec<blst::blst_p1_affine> {
+    let points = bytemuck::pod_collect_to_vec::<_, [[u64; 6]; 2]>(bytes).into_iter();
+    points
+        .map(|[x, y]| blst::blst_p1_affine { x: blst::blst_fp { l: x }, y: blst::blst_fp { l: y } })
+        .collect()
+}
+
+pub fn point_bytes(point: PublicKey) -> Vec<u8> {
+    let blst::blst_p1_affine { x, y } = point.into();
+    bytemuck::pod_collect_to_vec(&[x.l, y.l])
+}
+
+/// On all cores.
+pub fn blst_sum(points: &[blst::blst_p1_affine], scalars: &[u8]) -> PublicKey {
+    AggregatePublicKey::from(points.mult(scalars, 255)).to_public_key()
+}
+
+/// The sum, compressed.
 pub fn blst_msm(points: &[blst::blst_p1_affine], scalars: &[u8]) -> Vec<u8> {
-    AggregatePublicKey::from(points.mult(scalars, 255)).to_public_key().compress().into()
+    blst_sum(points, scalars).compress().into()
 }

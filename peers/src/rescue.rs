@@ -45,9 +45,15 @@ pub fn digest(hash: Hash, elements: &[u64]) -> Digest {
     std::array::from_fn(|i| digest[i].as_canonical_u64())
 }
 
-/// Builds the tree a level at a time, on all cores.
-pub fn root(hash: Hash, leaves: &[Digest]) -> Digest {
+/// The inner levels from the root down. They are built one at a time, on all cores.
+pub fn levels(hash: Hash, leaves: &[Digest]) -> Vec<Vec<Digest>> {
     let parents: Vec<_> =
         leaves.par_chunks(2).map(|pair| digest(hash, pair.as_flattened())).collect();
-    if parents.len() == 1 { parents[0] } else { root(hash, &parents) }
+    let mut above = if parents.len() == 1 { Vec::new() } else { levels(hash, &parents) };
+    above.push(parents);
+    above
+}
+
+pub fn root(hash: Hash, leaves: &[Digest]) -> Digest {
+    levels(hash, leaves)[0][0]
 }

@@ -25,6 +25,9 @@ pub const TRAILING_COLUMNS: [&str; 16] = [
 /// Only a merged run has these.
 pub const SHARD_COLUMNS: [&str; 2] = ["shard", "machine"];
 
+/// These come last. A key may have one of their names, and then gets a prefix.
+pub const LAST_COLUMNS: [&str; 3] = ["clock", "bytes_per_s", "flops_per_s"];
+
 pub fn is_fixed_column(name: &str) -> bool {
     LEADING_COLUMNS.contains(&name)
         || TRAILING_COLUMNS.contains(&name)

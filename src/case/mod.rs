@@ -37,6 +37,19 @@ pub enum Cache {
     Cold,
 }
 
+/// What a case's times were read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Clock {
+    /// The device's timer, from the start of the first kernel to the end of the last.
+    Device,
+    /// The host's clock, around the work.
+    Host,
+    /// The host's clock, from the start of a process to its end.
+    Process,
+}
+
 /// How much of the output was compared with the reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]

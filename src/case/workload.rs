@@ -21,6 +21,11 @@ pub trait Workload: Sync {
     /// What `list` and `emit` say of it.
     fn about(&self) -> About;
 
+    /// What the host does between its launches, for the user of an emitted file.
+    fn host_steps(&self) -> &'static str {
+        ""
+    }
+
     /// Its keys. `work_group_size` and a `variant` of `tuned` come without being named.
     fn keys(&self) -> Vec<Key>;
 
@@ -66,7 +71,7 @@ pub struct About {
     pub sized_kernels: &'static str,
     /// What `compute` reads and prints.
     pub records: String,
-    /// What the inputs and the output hold, for the user of an emitted file.
+    /// What the inputs and the output hold, for a rival and for the user of an emitted file.
     pub buffers: &'static str,
 }
 

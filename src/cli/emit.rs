@@ -56,7 +56,11 @@ pub fn main(args: &Args) -> Result<()> {
         cases.settings,
         device.name,
         env!("CARGO_PKG_VERSION"),
-        textwrap::fill(cases.workload.about().buffers, 96),
+        textwrap::fill(
+            format!("{} {}", cases.workload.about().buffers, cases.workload.host_steps())
+                .trim_end(),
+            96
+        ),
     );
     let text = standalone(&about, &problem.layout(), &plan, backend);
     let Some(path) = &args.out else { return show(text.trim_end()) };

@@ -10,15 +10,16 @@ use std::{
 
 use indexmap::IndexSet;
 
-use super::{progress::Progress, select_devices};
+use super::{progress::Progress, select_devices, tell};
 use crate::{
     Result,
     case::Case,
-    config::{Config, Override, ProblemCases},
+    config::{Config, Handle, Override, ProblemCases, ProgramFile},
     device::{DeviceInfo, Selector},
     measure::{Observer, Supervisor},
-    results::{BenchDescription, Description, Record, RunWriter},
+    results::{BenchDescription, Description, NamedTable, Record, RunWriter, Status},
     runtime::Key,
+    user::Custom,
 };
 
 #[derive(clap::Args)]
@@ -42,8 +43,26 @@ impl Matrix {
         config.relabel_benches().map(|()| config)
     }
 
-    pub fn devices(&self, supervisor: &mut Supervisor) -> Result<Vec<DeviceInfo>> {
-        select_devices(&supervisor.inventory(&self.device)?, &self.device)
+    /// A config's commands run whichever devices are named. `--device command` leaves only them.
+    pub fn devices(&self, config: &Config, supervisor: &mut Supervisor) -> Result<Vec<DeviceInfo>> {
+        let of_commands = DeviceInfo::of_commands();
+        let is_command = |handle: &Handle| handle.command().is_some();
+        if config.benches.iter().all(|bench| is_command(&bench.workload)) {
+            return Ok(vec![of_commands]);
+        }
+        let (has_commands, mut selectors) = (config.handles().any(is_command), self.device.clone());
+        selectors
+            .retain(|&own| own == Selector::All || !has_commands || !own.matches(of_commands.id));
+        let mut devices = select_devices(&supervisor.inventory(&selectors)?, &selectors)?;
+        devices.extend(has_commands.then_some(of_commands));
+        Ok(devices)
+    }
+}
+
+/// Says which programs the config starts. `lead` is the sentence's beginning.
+pub fn announce_programs(config: &Config, lead: &str) {
+    for command in config.commands() {
+        tell(format_args!("{lead}, in {}: {command}", config.directory.display()));
     }
 }
 
@@ -59,21 +78,29 @@ pub fn describe(config: &Config, problems: &[ProblemCases], devices: &[DeviceInf
     let benches = BenchDescription::of_config(&config.to_toml(), labels);
     let description =
         Description::here_and_now(config.options.seed, devices, keys.cloned().collect());
-    Description { cache: config.options.cache, basis: config.basis(), benches, ..description }
+    let named_tables = NamedTable::of_config(config);
+    Description {
+        cache: config.options.cache,
+        basis: config.basis(),
+        benches,
+        named_tables,
+        ..description
+    }
 }
 
-/// Nobody has counted the work of a user's kernel, so it needs no ceilings.
+/// Ceilings are measured only where some work has been counted.
 pub fn create_folder(
     folder: Option<&Path>,
     mut description: Description,
     config: &Config,
     supervisor: &mut Supervisor,
 ) -> Result<RunWriter> {
-    if config.benches.iter().any(|bench| bench.workload.custom().is_none()) {
+    if config
+        .handles()
+        .any(|handle| handle.custom().map_or(handle.command().is_none(), Custom::declares_work))
+    {
         description.ceilings = supervisor.ceilings(&description.devices);
     }
-    // Only a search starts without knowing its cases.
-    description.search = description.cases.is_none();
     RunWriter::create(folder, description, &config.to_toml())
 }
 
@@ -81,12 +108,14 @@ pub fn create_folder(
 pub struct Log {
     writer: Mutex<RunWriter>,
     has_gaps: AtomicBool,
+    programs: Vec<ProgramFile>,
     pub progress: Progress,
 }
 
 impl Log {
-    pub fn new(writer: RunWriter, progress: Progress) -> Self {
-        let log = Self { writer: Mutex::new(writer), has_gaps: false.into(), progress };
+    pub fn new(writer: RunWriter, config: &Config, progress: Progress) -> Self {
+        let programs = config.program_files();
+        let log = Self { writer: Mutex::new(writer), has_gaps: false.into(), programs, progress };
         log.pass_on_notices();
         log
     }
@@ -115,11 +144,12 @@ impl Observer for Log {
     }
 
     fn record(&self, record: &Record) -> Result<()> {
+        self.programs.iter().try_for_each(ProgramFile::require_unchanged)?;
         if record.status.is_failure() {
             let mut lines = record.note.lines();
             let cause = lines
                 .clone()
-                .find(|line| line.contains("error"))
+                .find(|line| record.status == Status::BuildError && line.contains("error"))
                 .or(lines.next())
                 .unwrap_or_default();
             self.progress.tell(format!("{}: {}: {cause}", record.status, record.case));

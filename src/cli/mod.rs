@@ -83,6 +83,8 @@ enum Command {
     Man(man::Args),
     #[command(hide = true)]
     Worker,
+    #[command(hide = true)]
+    Launcher,
 }
 
 fn examples(lines: &[&str]) -> String {
@@ -122,6 +124,7 @@ pub fn main(added: &'static [&'static dyn Workload]) -> ExitCode {
             show(String::from_utf8_lossy(&text)).map(all_well)
         }
         Command::Man(args) => man::main(&args, Command::command()).map(all_well),
+        Command::Launcher => measure::serve_launcher().map(all_well),
         Command::Worker => measure::serve().map(all_well),
     };
     match outcome {

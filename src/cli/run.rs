@@ -4,15 +4,15 @@ use std::{
 };
 
 use super::{
-    matrix::{Log, Matrix, create_folder, describe},
+    matrix::{Log, Matrix, announce_programs, create_folder, describe},
     progress::Progress,
     show, tell, warn,
 };
 use crate::{
     Result,
     config::ProblemCases,
-    device::{Backend, DeviceInfo},
-    measure::{Runner, Scheduler, Supervisor},
+    device::DeviceInfo,
+    measure::{Runner, Scheduler, Supervisor, sanitizer},
     report::{Style, device_lines, problem_table},
     results::{Description, Record, RecordIndex, RunWriter, Shard, Status},
     runtime::{Operation, Tuning},
@@ -37,16 +37,20 @@ pub struct Args {
     /// Run only the Ith of N parts of the matrix, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    /// Also run each case under compute-sanitizer or Oclgrind, and fail it for what they find
+    #[arg(long)]
+    sanitize: bool,
 }
 
 /// Returns whether the run is finished, some case ran and none failed. A shard may have no cases.
 pub fn main(args: &Args) -> Result<bool> {
     let start = Instant::now();
     let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
-    let config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
+    let mut config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
+    config.options.sanitize = args.sanitize;
     let mut problems = config.problems()?;
     let mut supervisor = Supervisor::default();
-    let devices = args.matrix.devices(&mut supervisor)?;
+    let devices = args.matrix.devices(&config, &mut supervisor)?;
     let description = describe(&config, &problems, &devices).of_shard(args.shard);
     let mut indices = 0..;
     problems.retain(|_| {
@@ -55,9 +59,13 @@ pub fn main(args: &Args) -> Result<bool> {
     let total = problems.iter().map(|problem| problem.count_on(&devices)).sum::<Result<usize>>()?;
     if args.dry_run {
         tell(format_args!("{total} cases"));
+        announce_programs(&config, "Would start");
         return list_cases(&problems, &devices).map(|()| true);
     }
 
+    if args.sanitize {
+        sanitizer::require_installed(&devices)?;
+    }
     let description = Description { cases: Some(total), ..description };
     let writer = match resumed {
         Some(folder) => RunWriter::resume(folder, &description, &config.to_toml())?,
@@ -69,7 +77,8 @@ pub fn main(args: &Args) -> Result<bool> {
         total.saturating_sub(writer.rows()),
         folder.display()
     ));
-    let log = Log::new(writer, Progress::new(total));
+    announce_programs(&config, "Will start");
+    let log = Log::new(writer, &config, Progress::new(total));
     let (options, selectors) = (&config.options, &args.matrix.device);
     let runner = Runner::new(supervisor, options, selectors, &description.ceilings);
     let mut scheduler = Scheduler::new(runner, &devices);
@@ -142,13 +151,14 @@ fn list_cases(problems: &[ProblemCases], devices: &[DeviceInfo]) -> Result<()> {
 }
 
 fn needs(cases: &ProblemCases, device: &DeviceInfo, tuning: &Tuning) -> String {
-    if device.id.backend == Backend::Cpu {
+    if !device.id.backend.has_kernels() {
         return String::new();
     }
-    let bytes = cases.workload.problem_for(&cases.settings, tuning).and_then(|problem| {
-        let plan = (&*problem as &dyn Operation).fitting_plan(tuning, device)?;
-        Ok(plan.device_bytes(&problem.layout().data_bytes()))
-    });
+    let bytes =
+        cases.subject(&tuning.variant).problem_for(&cases.settings, tuning).and_then(|problem| {
+            let plan = (&*problem as &dyn Operation).fitting_plan(tuning, device)?;
+            Ok(plan.device_bytes(&problem.layout().data_bytes()))
+        });
     bytes.map_or_else(
         |error| format!(": {error}"),
         |bytes| format!(": {} MiB", bytes.div_ceil(1 << 20)),

@@ -1,10 +1,11 @@
 use std::{
+    collections::HashMap,
     path::PathBuf,
     time::{Duration, Instant},
 };
 
 use super::{
-    matrix::{Log, Matrix, create_folder, describe},
+    matrix::{Log, Matrix, announce_programs, create_folder, describe},
     progress::Progress,
     run::tally,
     show, tell,
@@ -12,10 +13,11 @@ use super::{
 use crate::{
     Error, Result,
     case::Verified,
-    config::{Config, ProblemCases},
+    config::{Config, Handle, ProblemCases, Space},
     device::{Backend, DeviceInfo},
-    measure::{AnswerFile, Runner, Supervisor, Winner},
-    report::time,
+    measure::{AnswerFile, Outcome, Runner, Supervisor, Winner},
+    report::{clock_caveat, time},
+    results::{Description, Record, RunFolder, RunWriter},
     runtime::Tuning,
 };
 
@@ -29,6 +31,9 @@ pub struct Args {
     /// A new or empty folder for the results [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Go on with the search in the folder of --out, for another budget
+    #[arg(long, requires = "out")]
+    resume: bool,
 }
 
 const MAX_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -36,44 +41,61 @@ const MAX_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
 /// Returns whether there is a winner and no case failed or was left out. Standard output is a config.
 pub fn main(args: &Args) -> Result<bool> {
     let deadline = Instant::now() + args.budget.min(MAX_BUDGET);
-    let config = args.matrix.load(None)?;
+    let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
+    let config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
     let problems = config.problems_to_search()?;
     let mut supervisor = Supervisor::default();
-    let mut devices = args.matrix.devices(&mut supervisor)?;
+    let mut devices = args.matrix.devices(&config, &mut supervisor)?;
     devices.retain(|device| device.id.backend != Backend::Cpu);
     if devices.is_empty() {
         return Err(Error::Input(
             "`tune` needs an OpenCL or a CUDA device; `cpu` has no settings".into(),
         ));
     }
-    let description = describe(&config, &problems, &devices);
-    let writer = create_folder(args.out.as_deref(), description, &config, &mut supervisor)?;
+    let description = Description { search: true, ..describe(&config, &problems, &devices) };
+    let writer = match resumed {
+        Some(folder) => RunWriter::resume(folder, &description, &config.to_toml())?,
+        None => create_folder(args.out.as_deref(), description, &config, &mut supervisor)?,
+    };
+    let records = RunFolder::open(writer.folder())?.records;
+    let mut earlier = HashMap::<_, Vec<_>>::new();
+    for record @ Record { case, .. } in &records {
+        earlier.entry((&*case.workload, &case.settings, case.device)).or_default().push(record);
+    }
+    announce_programs(&config, "Will start");
     let (folder, ceilings) = (writer.folder().to_owned(), writer.description.ceilings.clone());
-    let log = Log::new(writer, Progress::without_end());
+    let log = Log::new(writer, &config, Progress::without_end());
     let (options, selectors) = (&config.options, &args.matrix.device);
     let mut runner = Runner::new(supervisor, options, selectors, &ceilings);
 
-    let (mut winners, mut races_left) = (String::new(), (problems.len() * devices.len()) as f64);
+    let has_cases =
+        |problem: &ProblemCases, device: &&DeviceInfo| !problem.spaces_on(device).is_empty();
+    let races =
+        problems.iter().map(|problem| devices.iter().filter(|own| has_cases(problem, own)).count());
+    let (mut winners, mut races_left) = (String::new(), races.sum::<usize>() as f64);
     for problem in &problems {
         let answer = AnswerFile::new(problem)?;
-        for device in &devices {
+        for device in devices.iter().filter(|device| has_cases(problem, device)) {
             let stage =
                 format!("{} {} on {}", problem.workload.name(), problem.settings, device.id);
             log.progress.begin(stage.clone());
             let budget = deadline.saturating_duration_since(Instant::now()).div_f64(races_left);
             races_left -= 1.0;
-            let outcome = runner.race(problem, &answer, device, budget, &log)?;
-            let share = if outcome.is_whole { "all" } else { "a sample of" };
-            let tried = format!("{share} {} settings", outcome.tried);
+            let key = (problem.workload.name(), &problem.settings, device.id);
+            let earlier = earlier.get(&key).map_or(&[][..], Vec::as_slice);
+            let outcome = runner.race(problem, &answer, device, budget, earlier, &log)?;
+            let tried = tried_text(&outcome, problem, device);
+            log.progress.tell(format!("tried {tried}"));
             let Some(winner) = outcome.winner else {
                 log.progress.tell(format!("no winner among {tried}"));
                 continue;
             };
             let mut result = format!("{}, the best of {tried}", time(winner.median_ns));
-            if let Some(caveat) = caveat(&winner) {
+            if let Some(caveat) = caveat(&winner, problem) {
                 log.progress.tell(format!("warning: the winner of {stage} is {caveat}"));
                 result += &format!(", but {caveat}");
             }
+            result.extend(clock_caveat(outcome.clocks).map(|caveat| format!(", but {caveat}")));
             winners += &winner_text(problem, device, &winner.tuning, &result);
         }
     }
@@ -93,13 +115,28 @@ pub fn main(args: &Args) -> Result<bool> {
     .map(|()| is_finished && failed == 0)
 }
 
+/// Such as `40 of 1200 settings`.
+fn tried_text(outcome: &Outcome, problem: &ProblemCases, device: &DeviceInfo) -> String {
+    let tried = outcome.tried;
+    match if outcome.is_whole { Some(tried) } else { problem.count_quickly(device) } {
+        Some(total) => format!("{tried} of {total} settings"),
+        None => {
+            let most: u64 = problem.spaces_on(device).iter().map(Space::size).sum();
+            format!("{tried} of at most {most} settings")
+        }
+    }
+}
+
 /// What keeps the winner from being known to be right.
-fn caveat(winner: &Winner) -> Option<String> {
+fn caveat(winner: &Winner, problem: &ProblemCases) -> Option<String> {
     let no_reference =
         "it may be the fastest because it is wrong; give each output a `reference` or `expected`";
     match winner.verified {
         Verified::Full | Verified::Sampled => None,
         Verified::Consistent => Some("only consistent: the kernel is its own reference".into()),
+        Verified::None if problem.workload.command().is_some() => {
+            Some("unchecked: only a rival's output is checked".into())
+        }
         Verified::None => {
             Some(format!("unchecked: {}", winner.remark.as_deref().unwrap_or(no_reference)))
         }
@@ -113,18 +150,13 @@ fn winner_text(
     result: &str,
 ) -> String {
     let bench = problem.bench_of(tuning);
-    let (label, words) = match problem.workload.custom() {
-        Some(custom) => (
-            "flags:",
-            Vec::from_iter(
-                custom
-                    .definitions(&problem.settings, tuning)
-                    .0
-                    .iter()
-                    .map(|(name, value)| format!("-D{name}={value}")),
-            ),
-        ),
-        None => {
+    let (label, words) = match problem.subject(&tuning.variant) {
+        Handle::Custom(custom) => ("flags:", custom.flags(&problem.settings, tuning)),
+        Handle::Command(command) => {
+            let values = command.values(&problem.settings, tuning);
+            ("command:", command.line.filled(&values).unwrap_or(command.line.0.clone()))
+        }
+        Handle::Named(_) => {
             let sets = bench.axes.iter().flat_map(|(key, values)| {
                 values.iter().map(|value| format!("--set={}={value}", key.name))
             });
@@ -140,6 +172,8 @@ fn winner_text(
         |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=:.".contains(c));
     let quoted =
         words.iter().map(|word| if is_plain(word) { word.clone() } else { super::quoted(word) });
+    // A line break would end the comment.
+    let quoted = quoted.map(|word| word.replace('\n', "\\n"));
     let flags = if words.is_empty() { "none".into() } else { Vec::from_iter(quoted).join(" ") };
     format!(
         "\n# {} ({}): {result}\n# {label} {flags}\n{}",

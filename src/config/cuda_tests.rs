@@ -8,13 +8,16 @@ use crate::{
     device::{Backend, DeviceInfo, nvrtc},
 };
 
-/// Compiles the first case of each problem.
+/// Compiles the last case of each problem.
 fn compile(config: &Path) -> Result<usize> {
     let (card, problems) =
         (DeviceInfo::model_h100(Backend::Cuda), Config::load(config)?.problems()?);
     for cases in &problems {
-        let tuning = cases.tunings_on(&card).next().unwrap()?;
-        let plan = cases.workload.problem_for(&cases.settings, &tuning)?.plan(&tuning, &card)?;
+        let tuning = cases.tunings_on(&card).last().unwrap()?;
+        let plan = cases
+            .subject(&tuning.variant)
+            .problem_for(&cases.settings, &tuning)?
+            .plan(&tuning, &card)?;
         for compiled in nvrtc::compile_all(&Vec::from_iter(&plan.programs), 90) {
             compiled?;
         }
@@ -28,6 +31,9 @@ fn the_examples_the_subset_and_our_headers_compile_for_cuda() {
         ("examples/scramble.toml", 1),
         ("examples/blur.toml", 1),
         ("examples/sum.toml", 1),
+        ("examples/python.toml", 2),
+        ("tests/kernels/by_value.toml", 1),
+        ("examples/merkle_levels.toml", 1),
         ("tests/kernels/both_apis.toml", 4),
     ] {
         assert_eq!(compile(Path::new(config)).unwrap_or_else(|error| panic!("{error}")), problems);

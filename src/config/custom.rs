@@ -1,28 +1,27 @@
-//! Reads the `[[bench]]` table of a user's own kernel.
+//! Reads the table of a user's own kernel, which is a bench or a rival.
 
 use std::{path::Path, sync::Arc};
 
 use serde::de::DeserializeOwned;
-use toml::{
-    Spanned,
-    de::{DeString, DeTable, ValueDeserializer},
-};
+use toml::de::{DeTable, ValueDeserializer};
 
 use super::{
-    Bench, Handle, Options,
-    parse::{Item, Mistake, at, list, read_axis, scalar},
+    Bench, Handle,
+    macros::{read_axes, read_macro_names},
+    parse::{Item, Mistake, at, list, scalar},
     reference::read_reference,
-    steps::{read_buffer_name, read_buffers, read_steps},
+    rival::NOT_FOR_RIVALS,
+    steps::{read_buffer_name, read_buffers, read_shape, read_steps},
 };
-use crate::{
-    case::columns::is_fixed_column,
-    user::{Argument, ArgumentEntry, Custom, Declared, Formula},
+use crate::user::{
+    Argument, ArgumentEntry, Custom, DataType, Formula, Rival, SourceList, compiler_options,
 };
 
-const NO_AXES: [&str; 13] = [
+const NO_AXES: [&str; 16] = [
     "workload",
     "name",
     "source",
+    "include_paths",
     "defines",
     "parameters",
     "args",
@@ -33,6 +32,8 @@ const NO_AXES: [&str; 13] = [
     "constraints",
     "tolerance",
     "absolute_tolerance",
+    "bytes",
+    "flops",
 ];
 
 /// Above what any API passes to a kernel.
@@ -45,64 +46,95 @@ pub fn read<T: DeserializeOwned>(item: &Item<'_>) -> Result<T, Mistake> {
     })
 }
 
-pub fn read_bench(
-    bench_item: &Item<'_>,
+pub fn read_kernel(
+    table_item: &Item<'_>,
     table: &DeTable<'_>,
     directory: &Path,
+    rival: Option<Rival>,
 ) -> Result<Bench, Mistake> {
-    let missing = |name: &str| at(bench_item)(format!("a custom bench needs `{name}`"));
+    let whose = if rival.is_some() { "a rival" } else { "a custom bench" };
+    let missing = |name: &str| at(table_item)(format!("{whose} needs `{name}`"));
     let source = table.get("source").ok_or_else(|| missing("source"))?;
-    let no_macros = DeTable::new();
-    let macros = |name| {
-        let macros = table.get(name).map_or(Ok(&no_macros), |item| {
-            item.get_ref()
-                .as_table()
-                .ok_or_else(|| at(item)("write this as { NAME = [1, 2] }".into()))
-        })?;
-        macros.keys().try_for_each(check_macro_name).map(|()| macros)
-    };
-    let (defines, parameters) = (macros("defines")?, macros("parameters")?);
-    if let Some(name) = parameters.keys().find(|name| defines.contains_key(name.get_ref().as_ref()))
-    {
-        return Err(at(name)("a macro goes in `defines` or in `parameters`, not both".into()));
-    }
     if let Some((items, _)) = table.get("items").zip(table.get("grid")) {
         return Err(at(items)("give `items` or `grid`, not both".into()));
     }
-    let mut custom = Custom::open(directory, &scalar(source)?).map_err(at(source))?;
-    [custom.defines, custom.parameters] = [defines, parameters]
-        .map(|macros| macros.keys().map(|name| name.get_ref().to_string()).collect());
+    let mut custom = Custom::default();
+    custom.directory = directory.into();
     custom.has_grid = table.contains_key("grid");
-    custom.name = table.get("name").map(read_name).transpose()?;
-    read_declared(&mut custom, table, directory)?;
+    custom.has_compiler_options = table.contains_key(compiler_options::KEY);
+    let mut taken = rival.as_ref().map_or(Vec::new(), |rival| rival.keys.clone());
+    taken.extend(custom.has_compiler_options.then(|| compiler_options::KEY.into()));
+    [custom.parameters, custom.defines] = read_macro_names(table, &taken)?;
+    custom.name = table.get("name").filter(|_| rival.is_none()).map(read_name).transpose()?;
+    custom.rival = rival;
+    for item in entries(table, "include_paths", usize::MAX)? {
+        let path = custom.declared.include_paths.push_mut(scalar(item)?);
+        if !directory.join(&*path).is_dir() {
+            return Err(at(item)(format!("there is no folder `{path}`")));
+        }
+    }
+    custom.source = read_source(source, &mut custom)?;
+    read_declared(&mut custom, table)?;
 
+    // A rival's size is an expression of its problem's keys, and no axis.
     let size = if custom.has_grid { "grid" } else { "items" };
+    let (mut no_axes, mut needed) = (NO_AXES.to_vec(), vec!["kernel", size, "args"]);
+    if let Some(rival) = custom.rival.clone() {
+        let grid = read_shape(table, size, &custom, &[])?;
+        custom.rival = Some(Rival { grid, ..rival });
+        no_axes.push(needed.remove(1));
+        no_axes.retain(|name| !NOT_FOR_RIVALS.contains(name));
+    }
     let mut bench = Bench::with_defaults(Handle::Custom(Arc::new(custom.clone())));
-    let axes = table.iter().filter(|(key, _)| !NO_AXES.contains(&key.get_ref().as_ref()));
-    let mut axes = axes.chain(defines).chain(parameters);
-    axes.try_for_each(|(key, item)| read_axis(&mut bench, key, item, &NO_AXES))?;
-    let needed = if table.contains_key("steps") { &[size][..] } else { &["kernel", size, "args"] };
+    read_axes(&mut bench, table, &no_axes)?;
+    check_macro_values(&bench, table, &custom)?;
+    needed.retain(|&name| name == size || !table.contains_key("steps"));
     if let Some(name) = needed.iter().find(|&&name| !table.contains_key(name)) {
         return Err(missing(name));
     }
     if let Some(item) = table.get("reference") {
-        custom.declared.reference = Some(read_reference(item, &bench, &mut custom, directory)?);
+        custom.declared.reference = Some(read_reference(item, &bench, &mut custom)?);
     }
     Ok(Bench { workload: Handle::Custom(Arc::new(custom)), ..bench })
 }
 
-pub fn check_macro_name(key: &Spanned<DeString<'_>>) -> Result<(), Mistake> {
-    let name = key.get_ref().as_ref();
-    match Custom::is_free_name(name)
-        && !is_fixed_column(name)
-        && !Options::MEASURE_KEYS.contains(&name)
-    {
-        true => Ok(()),
-        false => Err(at(key)("a macro needs a C name that is no key or column".into())),
+/// Checks the values that other keys depend on: those of `-D` options, and of macros that are types.
+fn check_macro_values(bench: &Bench, table: &DeTable<'_>, custom: &Custom) -> Result<(), Mistake> {
+    let macros = ["defines", "parameters"].map(|title| table.get(title)?.get_ref().as_table());
+    let macros = Vec::from_iter(macros.into_iter().flatten().flatten());
+    for item in table.get(compiler_options::KEY).map_or(&[][..], list) {
+        let is_taken = |name: &str| macros.iter().any(|(key, _)| key.get_ref() == name);
+        compiler_options::check_macros(&scalar(item)?, is_taken).map_err(at(item))?;
     }
+    let declared = &custom.declared;
+    let entries = declared.args.iter().chain(declared.steps.iter().flat_map(|step| &step.args));
+    let arguments = entries.filter_map(ArgumentEntry::inline).chain(declared.buffers.values());
+    for Formula(name) in
+        arguments.filter(|own| own.fixed_type().is_none()).flat_map(|own| &own.data_type)
+    {
+        let wrong = bench
+            .values_of(name)
+            .iter()
+            .find(|value| DataType::parse(&value.to_string()).is_none());
+        if let Some((wrong, (_, item))) =
+            wrong.zip(macros.iter().find(|(key, _)| key.get_ref() == name))
+        {
+            return Err(at(item)(format!(
+                "`{name}` is a `type`, which takes {}, not `{wrong}`",
+                DataType::EXAMPLES
+            )));
+        }
+    }
+    Ok(())
 }
 
-fn read_name(item: &Item<'_>) -> Result<String, Mistake> {
+/// Reads the files into `custom`.
+pub fn read_source(item: &Item<'_>, custom: &mut Custom) -> Result<SourceList, Mistake> {
+    let files = SourceList(list(item).iter().map(scalar).collect::<Result<_, _>>()?);
+    custom.add_source(&files).map(|()| files).map_err(at(item))
+}
+
+pub fn read_name(item: &Item<'_>) -> Result<String, Mistake> {
     let name =
         Some(scalar(item)?).filter(|name| !name.is_empty() && !name.contains(char::is_control));
     name.ok_or_else(|| at(item)("`name` takes one line of text".into()))
@@ -141,51 +173,68 @@ pub fn read_launch(
     read_formulas(entries(table, "launch", 3)?, custom, defines)
 }
 
+/// A buffer, a scalar or local memory, with these defines. Its files are opened.
+pub fn read_argument(
+    item: &Item<'_>,
+    custom: &mut Custom,
+    defines: &[String],
+) -> Result<Argument, Mistake> {
+    let argument: Argument = read(item)?;
+    if argument.is_output() && custom.rival.is_some() {
+        return Err(at(item)("a rival's one output is its problem's buffer `output`".into()));
+    }
+    custom.open_argument(&argument, defines).map(|()| argument).map_err(at(item))
+}
+
 /// The table is a bench, a reference or a step, with these defines.
 pub fn read_arguments(
     table: &DeTable<'_>,
     custom: &mut Custom,
     defines: &[String],
-    directory: &Path,
 ) -> Result<Vec<ArgumentEntry>, Mistake> {
     let arguments = entries(table, "args", MAX_ARGUMENTS)?.iter().map(|item| {
         if item.get_ref().is_str() {
             return read_buffer_name(item, custom).map(ArgumentEntry::Named);
         }
-        let argument: Argument = read(item)?;
-        custom.open_argument(directory, &argument, defines).map_err(at(item))?;
-        match argument.is_buffer() && !custom.declared.buffers.is_empty() {
+        let argument = read_argument(item, custom, defines)?;
+        // A rival's buffers have names that it did not choose. Only its own table has a source.
+        let is_single_rival = custom.rival.is_some() && table.contains_key("source");
+        match argument.is_buffer() && !custom.declared.buffers.is_empty() && !is_single_rival {
             true => {
                 Err(at(item)("this bench names its buffers, so move this one to `buffers`".into()))
             }
-            false => Ok(ArgumentEntry::Inline(argument)),
+            false => Ok(ArgumentEntry::Inline(argument.into())),
         }
     });
     arguments.collect()
 }
 
 /// All but the reference, which needs the axes.
-fn read_declared(
-    custom: &mut Custom,
-    table: &DeTable<'_>,
-    directory: &Path,
-) -> Result<(), Mistake> {
+fn read_declared(custom: &mut Custom, table: &DeTable<'_>) -> Result<(), Mistake> {
     let tolerance = |item: &Item<'_>| {
         let number =
             scalar(item)?.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
         number.ok_or_else(|| at(item)("a tolerance is a number from 0, such as 1e-5".into()))
     };
     let defines = &custom.defines.clone();
-    custom.declared.buffers = read_buffers(table, custom, directory)?;
-    custom.declared = Declared {
-        reference: None,
-        buffers: custom.declared.buffers.clone(),
-        steps: read_steps(table, custom, defines, directory)?,
-        args: read_arguments(table, custom, defines, directory)?,
-        launch: read_launch(table, custom, defines)?,
-        constraints: read_formulas(entries(table, "constraints", usize::MAX)?, custom, defines)?,
-        tolerance: table.get("tolerance").map(tolerance).transpose()?,
-        absolute_tolerance: table.get("absolute_tolerance").map(tolerance).transpose()?,
-    };
+    let formulas =
+        |name, most, custom: &_| read_formulas(entries(table, name, most)?, custom, defines);
+    read_buffers(table, custom)?;
+    custom.declared.steps = read_steps(table, custom, defines)?;
+    custom.declared.args = read_arguments(table, custom, defines)?;
+    custom.declared.launch = read_launch(table, custom, defines)?;
+    custom.declared.constraints = formulas("constraints", usize::MAX, custom)?;
+    custom.declared.bytes = formulas("bytes", 1, custom)?.pop();
+    custom.declared.flops = formulas("flops", 1, custom)?.pop();
+    for (name, amount) in [("bytes", &custom.declared.bytes), ("flops", &custom.declared.flops)] {
+        if let Some((item, amount)) =
+            table.get(name).zip(amount.as_ref()).filter(|(_, own)| own.check_names(&[]).is_ok())
+        {
+            amount.amount(&Default::default()).map_err(at(item))?;
+        }
+    }
+    custom.declared.tolerance = table.get("tolerance").map(tolerance).transpose()?;
+    custom.declared.absolute_tolerance =
+        table.get("absolute_tolerance").map(tolerance).transpose()?;
     Ok(())
 }

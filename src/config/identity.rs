@@ -24,10 +24,21 @@ fn content(custom: &Custom) -> String {
 /// differ. An error has the index of the bench at fault.
 pub fn label_benches(benches: &mut [Bench]) -> Result<(), (usize, String)> {
     let (mut named, mut unnamed) = (HashMap::new(), HashMap::<String, HashSet<String>>::new());
+    let mut commands = HashMap::new();
     for (index, bench) in benches.iter().enumerate() {
+        if let Handle::Command(command) = &bench.workload {
+            let key = (&command.name, command.name.is_none().then_some(&command.line.0));
+            if *commands.entry(key).or_insert(command) != command {
+                return Err((
+                    index,
+                    "a different bench has this command or name too; give each its own `name`"
+                        .into(),
+                ));
+            }
+        }
         let Some(custom) = bench.workload.custom() else { continue };
         let Some(name) = &custom.name else {
-            unnamed.entry(custom.source.clone()).or_default().insert(content(custom));
+            unnamed.entry(custom.source.to_string()).or_default().insert(content(custom));
             continue;
         };
         let own = (&custom.source, content(custom));
@@ -39,7 +50,8 @@ pub fn label_benches(benches: &mut [Bench]) -> Result<(), (usize, String)> {
     for bench in benches {
         let Handle::Custom(custom) = &mut bench.workload else { continue };
         let label = custom.name.clone().or_else(|| {
-            (unnamed[&custom.source].len() > 1).then(|| format!("unnamed-{:.8}", content(custom)))
+            (unnamed[&custom.source.to_string()].len() > 1)
+                .then(|| format!("unnamed-{:.8}", content(custom)))
         });
         Arc::make_mut(custom).label = label;
         bench.axes.retain(|(key, _)| key.name != KEY);

@@ -1,6 +1,6 @@
 //! Multiplies a config's lists out into cases.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, slice, sync::Arc};
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -23,12 +23,18 @@ const MAX_SEARCHED_CASES: u64 = 10_000_000_000;
 /// The values that backtracking may try in counting the cases, which takes a few seconds.
 const MAX_STEPS: u64 = 30_000_000;
 
+/// What counting for a message may take, in steps of backtracking and in cases that are worked out.
+const MAX_QUICK_STEPS: usize = 3_000_000;
+const MAX_QUICK_CASES: usize = 50_000;
+
 /// A problem, and the ways in which it is to be run.
 pub struct ProblemCases {
     pub workload: Handle,
     pub settings: Settings,
-    /// At least one for each bench that has the problem.
+    /// At least one for each bench and each rival that has the problem.
     pub spaces: Vec<Arc<Space>>,
+    /// By their names.
+    pub rivals: IndexMap<String, Handle>,
 }
 
 impl ProblemCases {
@@ -36,33 +42,63 @@ impl ProblemCases {
         Case::new(self.workload.name(), &self.settings, device.id, tuning)
     }
 
-    /// The spaces, with a sweep in place of each missing work-group size.
+    /// What runs the cases of this variant: a rival, or else the workload.
+    pub fn subject(&self, variant: &str) -> &Handle {
+        self.rivals.get(variant).unwrap_or(&self.workload)
+    }
+
+    fn subject_of(&self, space: &Space) -> &Handle {
+        self.subject(&space.tuning(0).variant)
+    }
+
+    /// The device's spaces, with a sweep in place of each missing work-group size.
     pub fn spaces_on(&self, device: &DeviceInfo) -> Vec<Space> {
         if device.id.backend == Backend::Cpu {
             let reference =
                 Space(vec![(Key::VARIANT.into(), vec![Value::Text("reference".into())])]);
             return Vec::from_iter(self.workload.has_cpu_row().then_some(reference));
         }
-        let sized = self.spaces.iter().map(|space| {
-            let mut space = Space::clone(space);
-            for (_, sizes) in space.0.iter_mut().filter(|(_, values)| values.is_empty()) {
-                *sizes = self.workload.group_sweep(&self.settings, device);
-            }
-            space
+        let runs_commands = device.id.backend == Backend::Command;
+        let own = self
+            .spaces
+            .iter()
+            .filter(|space| self.subject_of(space).command().is_some() == runs_commands);
+        own.flat_map(|space| self.with_sweep(Space::clone(space), device)).collect()
+    }
+
+    /// A kernel's attributes can make the sizes depend on other keys. The space is then split by those.
+    fn with_sweep(&self, mut space: Space, device: &DeviceInfo) -> Vec<Space> {
+        let Some(place) = space.0.iter().position(|(_, values)| values.is_empty()) else {
+            return vec![space];
+        };
+        let subject = self.subject_of(&space);
+        let (sizes, keys) = match subject.custom() {
+            Some(custom) => custom.group_sizes(&self.settings, &space.tuning(0), device),
+            None => (subject.group_sweep(&self.settings, device), Vec::new()),
+        };
+        let varies =
+            |(name, values): &(String, Vec<Value>)| values.len() > 1 && keys.contains(name);
+        let Some(axis) = space.0.iter().position(varies) else {
+            space.0[place].1 = sizes;
+            return vec![space];
+        };
+        let parts = std::mem::take(&mut space.0[axis].1).into_iter().flat_map(|value| {
+            space.0[axis].1 = vec![value];
+            self.with_sweep(space.clone(), device)
         });
-        sized.collect()
+        parts.collect()
     }
 
     /// An error names the case.
     pub fn admits(&self, device: &DeviceInfo, tuning: &Tuning) -> Result<bool> {
-        let admitted = self.workload.admits(&self.settings, tuning);
+        let admitted = self.subject(&tuning.variant).admits(&self.settings, tuning);
         admitted.map_err(|error| Error::Input(format!("{}: {error}", self.case(device, tuning))))
     }
 
     /// The numbers of a space's tunings that may meet the constraints, with a `None` for each other
     /// step of the search for them.
     fn candidates(&self, space: &Space) -> impl Iterator<Item = Option<u64>> + use<> {
-        Formula::candidates(constraints(&self.workload), &self.settings, space.0.clone())
+        Formula::candidates(self.subject_of(space).constraints(), &self.settings, space.0.clone())
     }
 
     /// The tunings that meet the constraints. Repeated ones count once.
@@ -88,25 +124,80 @@ impl ProblemCases {
             .try_fold(0, |count, tuning| tuning.map(|_| count + 1))
     }
 
+    /// How many tunings meet the constraints, unless that takes long to find out.
+    pub fn count_quickly(&self, device: &DeviceInfo) -> Option<usize> {
+        let spaces = self.spaces_on(device);
+        if self.spaces.len() == 1
+            && spaces.iter().all(|space| self.subject_of(space).constraints().is_empty())
+        {
+            return Some(spaces.iter().map(Space::size).sum::<u64>() as usize);
+        }
+        let mut steps = spaces.iter().flat_map(|space| self.candidates(space));
+        let count = steps.by_ref().take(MAX_QUICK_STEPS).flatten().count();
+        match steps.next() {
+            Some(_) => None,
+            // Only this count leaves out the tunings that two benches share.
+            None if self.spaces.len() > 1 && count <= MAX_QUICK_CASES => {
+                self.count_on(slice::from_ref(device)).ok()
+            }
+            None => Some(count),
+        }
+    }
+
     /// The bench of just one case.
     pub fn bench_of(&self, tuning: &Tuning) -> Bench {
-        let mut bench = Bench::with_defaults(self.workload.clone());
-        for (key, values) in &mut bench.axes {
-            *values = Vec::from_iter(match &*key.name {
-                Key::VARIANT => Some(Value::Text(tuning.variant.clone())),
-                Key::GROUP_SIZE => tuning.group(),
-                name => self.settings.get(name).or(tuning.keys.get(name)).cloned(),
-            });
+        let table = |handle: &Handle, tuning: &Tuning| {
+            let mut bench = Bench::with_defaults(handle.clone());
+            for (key, values) in &mut bench.axes {
+                *values =
+                    Vec::from_iter(self.settings.get(&key.name).cloned().or(tuning.get(&key.name)));
+            }
+            bench
+        };
+        let Some(rival) = self.rivals.get(&tuning.variant) else {
+            return table(&self.workload, tuning);
+        };
+        let mut bench = table(&self.workload, &Tuning::default());
+        bench.leave_only_rivals();
+        Bench { rivals: vec![table(rival, tuning)], ..bench }
+    }
+
+    /// Adds a rival's table, whose one space is given.
+    fn add_rival(&mut self, table: &Bench, space: &Arc<Space>) -> Result<(), String> {
+        let problem = self.workload.problem(&self.settings).map_err(|error| error.to_string())?;
+        if problem.verifier().is_some() {
+            return Err("its right output is not one string of bytes, so it takes no rivals".into());
         }
-        bench
+        let (name, joined) = (space.tuning(0).variant, table.workload.joining(&problem.layout()));
+        if *self.rivals.entry(name.clone()).or_insert_with(|| joined.clone()) != joined {
+            return Err(format!("two different rivals have the name `{name}`; give each its own"));
+        }
+        self.spaces.push(space.clone());
+        Ok(())
+    }
+}
+
+impl Bench {
+    /// The distinct values of its tuning keys, with the work-group size last, and those of its other keys.
+    fn distinct_axes(&self) -> [Vec<(Key, Vec<Value>)>; 2] {
+        let distinct = |(key, values): &(Key, Vec<Value>)| {
+            (key.clone(), Vec::from_iter(IndexSet::<Value>::from_iter(values.clone())))
+        };
+        let (mut tuning_axes, axes): (Vec<_>, Vec<_>) =
+            self.axes.iter().map(distinct).partition(|(key, _)| key.tunes);
+        tuning_axes.retain(|(key, values)| !values.is_empty() || key.name == Key::GROUP_SIZE);
+        tuning_axes.sort_by_key(|(key, _)| key.name == Key::GROUP_SIZE);
+        [tuning_axes, axes]
     }
 }
 
 impl Config {
     /// The problems in the order that the config first names them.
     pub fn problems(&self) -> Result<Vec<ProblemCases>> {
-        let unconstrained =
-            self.benches.iter().filter(|bench| constraints(&bench.workload).is_empty());
+        let unconstrained = self
+            .benches
+            .iter()
+            .filter(|bench| bench.tables().all(|table| table.workload.constraints().is_empty()));
         require_at_most(combinations(unconstrained, |_| true), MAX_CASES, "cases for each device")?;
         let problems = self.problems_to_search()?;
         if combinations(&self.benches, |_| true) > MAX_CASES {
@@ -123,14 +214,13 @@ impl Config {
         let mut problems = IndexMap::new();
         for bench in &self.benches {
             let workload = &bench.workload;
-            let distinct = |(key, values): &(Key, Vec<Value>)| {
-                (key.clone(), Vec::from_iter(IndexSet::<Value>::from_iter(values.clone())))
-            };
-            let (mut tuning_axes, axes): (Vec<_>, Vec<_>) =
-                bench.axes.iter().map(distinct).partition(|(key, _)| key.tunes);
-            tuning_axes.retain(|(key, values)| !values.is_empty() || key.name == Key::GROUP_SIZE);
-            tuning_axes.sort_by_key(|(key, _)| key.name == Key::GROUP_SIZE);
-            let mut made = IndexMap::<_, Vec<Arc<Space>>>::new();
+            let [tuning_axes, axes] = bench.distinct_axes();
+            let rivals = Vec::from_iter(bench.rivals.iter().map(|rival| {
+                let [axes, _] = rival.distinct_axes();
+                let axes = axes.into_iter().map(|(key, values)| (key.name.into(), values));
+                (rival, Arc::new(Space(axes.collect())))
+            }));
+            let (mut made, mut fault) = (IndexMap::<_, Vec<Arc<Space>>>::new(), None);
             expand(&axes, &mut Settings::default(), &mut |settings| {
                 let spaces = made
                     .entry(applying_keys(&tuning_axes, settings))
@@ -139,13 +229,18 @@ impl Config {
                     workload: workload.clone(),
                     settings: settings.clone(),
                     spaces: vec![],
+                    rivals: IndexMap::new(),
                 };
-                problems
-                    .entry((workload.name(), settings.clone()))
-                    .or_insert_with(empty)
-                    .spaces
-                    .extend(spaces.iter().cloned());
+                let problem =
+                    problems.entry((workload.name(), settings.clone())).or_insert_with(empty);
+                problem.spaces.extend(spaces.iter().cloned());
+                if let Err(error) =
+                    rivals.iter().try_for_each(|(rival, space)| problem.add_rival(rival, space))
+                {
+                    fault.get_or_insert(format!("{} {settings}: {error}", workload.name()));
+                }
             });
+            fault.map_or(Ok(()), |fault| Err(Error::Input(fault)))?;
         }
         for ProblemCases { workload, settings, .. } in problems.values() {
             let invalid = |error| Error::Input(format!("{} {settings}: {error}", workload.name()));
@@ -155,18 +250,22 @@ impl Config {
     }
 }
 
-fn constraints(workload: &Handle) -> &[Formula] {
-    workload.custom().map_or(&[], |custom| &custom.declared.constraints)
-}
-
 /// Counts the combinations of some keys, without making them.
 fn combinations<'a>(
     benches: impl IntoIterator<Item = &'a Bench>,
     counts: impl Fn(&Key) -> bool,
 ) -> u64 {
-    let of_each = benches.into_iter().map(|bench| {
-        let axes = bench.axes.iter().filter(|(key, _)| counts(key));
+    let product = |table: &Bench, counts: &dyn Fn(&Key) -> bool| {
+        let axes = table.axes.iter().filter(|(key, _)| counts(key));
         axes.map(|(_, values)| values.len().max(1) as u64).fold(1, u64::saturating_mul)
+    };
+    let of_each = benches.into_iter().map(|bench| {
+        // A rival has only tuning keys, so it adds cases and no problems.
+        let rivals =
+            bench.rivals.iter().filter(|rival| rival.axes.iter().all(|(key, _)| counts(key)));
+        let of_rivals = rivals.map(|rival| product(rival, &counts)).fold(0, u64::saturating_add);
+        let problems = product(bench, &|key| !key.tunes);
+        product(bench, &counts).saturating_add(problems.saturating_mul(of_rivals))
     });
     of_each.fold(0, u64::saturating_add)
 }

@@ -1,41 +1,44 @@
 //! From TOML and `--set` to cases.
 
+mod command;
 mod custom;
+mod handle;
 mod identity;
+mod macros;
 mod matrix;
 mod options;
 mod overrides;
 mod parse;
+mod programs;
+mod range;
 mod reference;
+mod rival;
+mod saving;
 mod space;
 mod steps;
 mod values;
 
 use std::{
     collections::BTreeMap,
-    fmt::Write,
     fs::File,
     io::Read,
-    ops::Deref,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
+pub use handle::Handle;
 use include_dir::{Dir, include_dir};
 pub use matrix::ProblemCases;
 pub use options::Options;
 pub use overrides::Override;
-use serde::{Deserialize, Serialize};
+pub use programs::ProgramFile;
 pub use space::Space;
 pub use values::{find_workload, suggest};
 
 use crate::{
     Error, Result,
-    case::Workload,
     error::About,
     runtime::{Key, Value},
     user::Custom,
-    workloads,
 };
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/bench_configs");
@@ -45,99 +48,48 @@ const MAX_CONFIG_BYTES: u64 = 16 << 20;
 #[derive(Default)]
 pub struct Config {
     pub options: Options,
-    /// What the paths of custom benches start from.
+    /// What paths start from, and where commands run.
     pub directory: PathBuf,
     pub benches: Vec<Bench>,
 }
 
-/// A workload, in a form that can be sent to a worker.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Handle {
-    Named(String),
-    Custom(Arc<Custom>),
-}
-
-impl Deref for Handle {
-    type Target = dyn Workload;
-
-    fn deref(&self) -> &Self::Target {
-        match self {
-            Self::Named(name) => workloads::find(name).expect("only known names get a handle"),
-            Self::Custom(custom) => &**custom,
-        }
-    }
-}
-
-impl Handle {
-    pub fn named(name: &str) -> Result<Self, String> {
-        find_workload(name).map(|_| Self::Named(name.into()))
-    }
-
-    pub fn custom(&self) -> Option<&Custom> {
-        match self {
-            Self::Named(_) => None,
-            Self::Custom(custom) => Some(custom),
-        }
-    }
-}
-
-/// One `[[bench]]` table.
+/// One `[[bench]]` table, or one of its `[[bench.rival]]` tables.
+#[derive(Clone)]
 pub struct Bench {
     pub workload: Handle,
-    /// Every key of the workload. One without values is left to the device.
+    /// Every key of the workload. One without values is left to the device, except `variant`.
     pub axes: Vec<(Key, Vec<Value>)>,
+    /// Each has tuning keys only.
+    pub rivals: Vec<Bench>,
 }
 
 impl Bench {
     pub fn with_defaults(workload: Handle) -> Self {
-        let axes = Key::with_common(workload.keys()).into_iter().map(|key| {
+        let mut keys = Key::with_common(workload.keys());
+        keys.retain(|key| key.name != Key::GROUP_SIZE || workload.command().is_none());
+        let axes = keys.into_iter().map(|key| {
             let values = Vec::from_iter(key.default.clone());
             (key, values)
         });
-        Self { axes: axes.collect(), workload }
+        Self { axes: axes.collect(), workload, rivals: Vec::new() }
+    }
+
+    /// Itself and its rivals.
+    pub fn tables(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.rivals)
+    }
+
+    fn leave_only_rivals(&mut self) {
+        let variants = self.axes.iter_mut().filter(|(key, _)| key.name == Key::VARIANT);
+        variants.for_each(|(_, values)| values.clear());
     }
 
     fn key_names(&self) -> impl Iterator<Item = &str> {
         self.axes.iter().map(|(key, _)| &*key.name)
     }
 
-    pub fn to_toml(&self) -> String {
-        let mut text = format!("[[bench]]\nworkload = \"{}\"\n", self.workload.name());
-        let custom = self.workload.custom();
-        let mut macros = Vec::from_iter(custom.into_iter().flat_map(|custom| {
-            [("parameters", &custom.parameters), ("defines", &custom.defines)]
-                .map(|(title, names)| (title, names, toml::Table::new()))
-        }));
-        if let Some(name) = custom.and_then(|custom| custom.name.as_deref()) {
-            let _ = writeln!(text, "name = {}", toml::Value::from(name));
-        }
-        let has_steps = custom.is_some_and(|custom| !custom.declared.steps.is_empty());
-        let is_written =
-            |name: &str| name != "bench" && !(has_steps && ["kernel", "args"].contains(&name));
-        for (key, values) in
-            self.axes.iter().filter(|(key, values)| !values.is_empty() && is_written(&key.name))
-        {
-            let mut list = Vec::from_iter(values.iter().map(|value| match value {
-                Value::Number(number) => toml::Value::Integer(*number as i64),
-                Value::Text(text) => toml::Value::String(text.clone()),
-            }));
-            let value = if list.len() == 1 { list.remove(0) } else { toml::Value::Array(list) };
-            match macros.iter_mut().find(|(_, names, _)| names.iter().any(|name| *name == key.name))
-            {
-                Some((.., table)) => _ = table.insert(key.name.to_string(), value),
-                None => _ = writeln!(text, "{} = {value}", key.name),
-            }
-        }
-        for (title, _, table) in macros.into_iter().filter(|(.., table)| !table.is_empty()) {
-            let _ = writeln!(text, "{title} = {}", toml::Value::Table(table));
-        }
-        let declared = custom.and_then(|custom| toml::Table::try_from(&custom.declared).ok());
-        declared
-            .iter()
-            .flatten()
-            .filter(|(name, _)| is_written(name))
-            .for_each(|(name, value)| _ = writeln!(text, "{name} = {value}"));
-        text
+    fn values_of(&self, name: &str) -> &[Value] {
+        self.axes.iter().find(|(key, _)| key.name == name).map_or(&[], |(_, values)| values)
     }
 }
 
@@ -186,9 +138,14 @@ impl Config {
         self.directory_line() + &self.options.to_toml() + &self.matrix()
     }
 
+    /// What each bench and each rival runs.
+    pub fn handles(&self) -> impl Iterator<Item = &Handle> {
+        self.benches.iter().flat_map(Bench::tables).map(|table| &table.workload)
+    }
+
     /// Empty unless a bench has paths.
     pub fn directory_line(&self) -> String {
-        match self.benches.iter().any(|bench| bench.workload.custom().is_some()) {
+        match self.handles().any(|handle| !matches!(handle, Handle::Named(_))) {
             true => {
                 format!("directory = {}\n", toml::Value::from(self.directory.display().to_string()))
             }
@@ -209,12 +166,12 @@ impl Config {
             ("the seed or [measure]".into(), hash(self.options.to_toml())),
             ("the matrix".into(), hash(self.matrix())),
         ]);
-        let files = self
-            .benches
-            .iter()
-            .filter_map(|bench| bench.workload.custom())
-            .flat_map(Custom::hashes);
-        basis.extend(files.map(|(name, hash)| (format!("the file {name}"), hash.clone())));
+        let files = self.handles().filter_map(Handle::custom).flat_map(Custom::hashes);
+        let files = files.map(|(name, hash)| (name.clone(), hash.clone()));
+        let files =
+            files.chain(self.program_files().into_iter().map(|file| (file.name, file.hash)));
+        basis.extend(files.map(|(name, hash)| (format!("the file {name}"), hash)));
+        basis.extend(self.options.sanitize.then(|| ("--sanitize".into(), "given".into())));
         basis
     }
 }

@@ -19,6 +19,8 @@ pub struct Options {
     /// `None` leaves it to each case's estimate.
     pub timeout: Option<Duration>,
     pub cache: Cache,
+    /// Set by `run --sanitize`, and by no config.
+    pub sanitize: bool,
 }
 
 impl Default for Options {
@@ -31,6 +33,7 @@ impl Default for Options {
             max_time,
             timeout: None,
             cache: Cache::Warm,
+            sanitize: false,
         }
     }
 }

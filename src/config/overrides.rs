@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr};
 use logos::Logos;
 
 use super::{Bench, Config, Handle, Options, values};
-use crate::{Error, Result};
+use crate::{Error, Result, runtime::Key};
 
 #[derive(Clone, Debug)]
 pub struct Override {
@@ -112,27 +112,48 @@ impl Config {
         Ok(())
     }
 
-    /// Each bench with the key takes those values that its workload accepts, and is left out if
+    /// Each bench or rival with the key takes those values that its workload accepts, and is left out if
     /// there are none. Every value must suit some bench.
     fn set_axis(&mut self, name: &str, texts: &[String]) -> Result<(), String> {
-        let all_keys = self.benches.iter().flat_map(|bench| &bench.axes).map(|(key, _)| key);
+        let all_keys = self
+            .benches
+            .iter()
+            .flat_map(Bench::tables)
+            .flat_map(|table| &table.axes)
+            .map(|(key, _)| key);
         let keys: Vec<_> = all_keys.filter(|key| key.name == name).collect();
         let Some(first) = keys.first() else {
-            let mut known = BTreeSet::from_iter(self.benches.iter().flat_map(Bench::key_names));
+            let mut known = BTreeSet::from_iter(
+                self.benches.iter().flat_map(Bench::tables).flat_map(Bench::key_names),
+            );
             known.extend(["workload", "seed"].into_iter().chain(Options::MEASURE_KEYS));
             return Err(format!("there is no key `{name}` here; {}", values::suggest(name, known)));
         };
-        for text in texts {
+        let is_rival = |handle: &Handle, text: &String| {
+            name == Key::VARIANT && handle.rival().is_some_and(|rival| rival.name == *text)
+        };
+        for text in texts.iter().filter(|text| !self.handles().any(|own| is_rival(own, text))) {
             if keys.iter().all(|key| values::value(key, text).is_err()) {
-                values::value(first, text)?;
+                let rivals =
+                    self.handles().filter_map(Handle::rival).filter(|_| name == Key::VARIANT);
+                let rivals =
+                    String::from_iter(rivals.map(|rival| format!("; `{}` is a rival", rival.name)));
+                values::value(first, text).map_err(|error| error + &rivals)?;
             }
         }
-        self.benches.retain_mut(|bench| {
-            let axis = bench.axes.iter_mut().find(|(key, _)| key.name == name);
+        let set = |table: &mut Bench| {
+            let axis = table.axes.iter_mut().find(|(key, _)| key.name == name);
             axis.is_none_or(|(key, values)| {
                 *values = texts.iter().filter_map(|text| values::value(key, text).ok()).collect();
                 !values.is_empty()
             })
+        };
+        self.benches.retain_mut(|bench| {
+            bench.rivals.retain_mut(|rival| {
+                texts.iter().any(|text| is_rival(&rival.workload, text)) || set(rival)
+            });
+            let has_problems = set(bench) || name == Key::VARIANT;
+            has_problems && !(bench.values_of(Key::VARIANT).is_empty() && bench.rivals.is_empty())
         });
         Ok(())
     }

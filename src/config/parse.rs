@@ -8,8 +8,18 @@ use toml::{
     de::{DeString, DeTable, DeValue},
 };
 
-use super::{Bench, Config, Handle, Options, custom, identity, values};
-use crate::{Error, Result};
+use super::{
+    Bench, Config, Handle, Options, command::read_command, custom::read_kernel, identity,
+    range::read_range, rival::read_rivals, values,
+};
+use crate::{
+    Error, Result,
+    runtime::Key,
+    user::{self, Command},
+};
+
+/// Ranges could otherwise fill the memory from a short file.
+const MAX_AXIS_VALUES: usize = 1_000_000;
 
 pub type Item<'a> = Spanned<DeValue<'a>>;
 
@@ -100,14 +110,33 @@ fn read_bench(bench_item: &Item<'_>, directory: &Path) -> Result<Bench, Mistake>
         });
     };
     let name = scalar(workload)?;
-    if name == crate::user::NAME {
-        return custom::read_bench(bench_item, table, directory);
+    if let Some((key, _)) =
+        table.get_key_value("rival").filter(|_| [user::NAME, Command::NAME].contains(&&*name))
+    {
+        return Err(at(key)(format!("a rival joins a built-in workload, and `{name}` is none")));
     }
-    let mut bench = Bench::with_defaults(Handle::named(&name).map_err(at(workload))?);
-    for (key, item) in table.iter().filter(|(key, _)| key.get_ref() != "workload") {
-        read_axis(&mut bench, key, item, &[])?;
+    let mut bench = match &*name {
+        user::NAME => return read_kernel(bench_item, table, directory, None),
+        Command::NAME => return read_command(bench_item, table, directory, None),
+        name => Bench::with_defaults(Handle::named(name).map_err(at(workload))?),
+    };
+    let rivals = table.get("rival").filter(|rivals| !list(rivals).is_empty());
+    for (key, item) in table {
+        match key.get_ref().as_ref() {
+            "workload" | "rival" => {}
+            Key::VARIANT if rivals.is_some() && list(item).is_empty() => bench.leave_only_rivals(),
+            _ => read_axis(&mut bench, key, item, &["rival"])?,
+        }
     }
-    Ok(bench)
+    rivals.map_or(Ok(()), |item| read_rivals(item, &mut bench, directory)).map(|()| bench)
+}
+
+/// Refuses a key that is not `known`. `what` says whose table it is.
+pub fn check_keys(table: &DeTable<'_>, what: &str, known: &[&str]) -> Result<(), Mistake> {
+    table.keys().find(|key| !known.contains(&key.get_ref().as_ref())).map_or(Ok(()), |key| {
+        let hint = values::suggest(key.get_ref(), known.iter().copied());
+        Err(at(key)(format!("{what} has no key `{}`; {hint}", key.get_ref())))
+    })
 }
 
 /// `other_keys` are those of the table that are no axes.
@@ -127,8 +156,19 @@ pub fn read_axis(
     if list(item).is_empty() {
         return Err(at(item)(format!("`{name}` needs at least one value")));
     }
-    let read = |item| values::value(known, &scalar(item)?).map_err(at(item));
-    *values = list(item).iter().map(read).collect::<Result<_, _>>()?;
+    values.clear();
+    for item in list(item) {
+        let texts = match item.get_ref().as_table() {
+            Some(range) => read_range(item, range)?,
+            None => vec![scalar(item)?],
+        };
+        for text in texts {
+            values.push(values::value(known, &text).map_err(at(item))?);
+        }
+        if values.len() > MAX_AXIS_VALUES {
+            return Err(at(item)(format!("`{name}` may have {MAX_AXIS_VALUES} values")));
+        }
+    }
     Ok(())
 }
 

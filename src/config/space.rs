@@ -30,6 +30,18 @@ impl Space {
         tuning
     }
 
+    /// The number of a tuning that lies in this space.
+    pub fn index_of(&self, tuning: &Tuning) -> Option<u64> {
+        self.0.iter().filter(|(_, values)| !values.is_empty()).try_fold(
+            0,
+            |index, (name, values)| {
+                let value = tuning.get(name)?;
+                let place = values.iter().position(|own| *own == value)?;
+                Some(index * values.len() as u64 + place as u64)
+            },
+        )
+    }
+
     /// The tunings that differ from this one in one key.
     pub fn neighbours(&self, index: u64) -> Vec<u64> {
         let (mut neighbours, mut stride) = (Vec::new(), 1);

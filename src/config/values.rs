@@ -4,7 +4,7 @@ use crate::{
     case::Workload,
     runtime::{Key, Kind, Value},
     user,
-    user::Formula,
+    user::{Command, Formula},
     workloads,
 };
 
@@ -24,8 +24,11 @@ pub fn find_workload(name: &str) -> Result<&'static dyn Workload, String> {
         if name == user::NAME {
             return "`custom` needs a config that describes the kernel, and `run` or `tune`".into();
         }
-        let hint =
-            suggest(name, workloads::all().map(|workload| workload.name()).chain([user::NAME]));
+        if name == Command::NAME {
+            return "`command` needs a config that names the program, and `run` or `tune`".into();
+        }
+        let names = workloads::all().map(|workload| workload.name());
+        let hint = suggest(name, names.chain([user::NAME, Command::NAME]));
         format!("there is no workload `{name}`; {hint}")
     })
 }
@@ -39,7 +42,7 @@ pub fn size(name: &str, text: &str, min: u64, max: u64) -> Result<u64, String> {
 }
 
 /// Sides of 1 at the end are left out, so that each shape has one spelling.
-fn shape(text: &str, max: u64) -> Option<Value> {
+pub fn shape(text: &str, max: u64) -> Option<Value> {
     let sides = text.split(['x', 'X', '×']).map(|side| size("", side, 1, max).ok());
     let mut sides: Vec<u64> =
         sides.collect::<Option<_>>().filter(|sides: &Vec<_>| sides.len() <= 3)?;
@@ -74,7 +77,13 @@ pub fn value(key: &Key, text: &str) -> Result<Value, String> {
             let text = Formula::macro_text(text).map_err(|cause| format!("`{name}`: {cause}"))?;
             Ok(number_or_text(&text))
         }
-        Kind::Text { .. } | Kind::Macro => {
+        // Only a power or a shift is worked out, since `2024-10-15` and `1/2` mean other things to a program.
+        Kind::Argument if key.kind.admits(&Value::Text(text.into())) => {
+            let is_size = ["^", "**", "<<"].iter().any(|operator| text.contains(operator));
+            let size = Formula::whole_number(text).filter(|_| is_size);
+            Ok(number_or_text(&size.map_or(text.into(), |size| size.to_string())))
+        }
+        Kind::Text { .. } | Kind::Macro | Kind::Argument => {
             Err(format!("`{name}` takes {}, not `{}`", key.kind, text.escape_debug()))
         }
         Kind::Shape { max } => {

@@ -30,6 +30,8 @@ pub enum Backend {
     Cuda,
     /// OpenCL 1.2 or later.
     OpenCl,
+    /// The outside programs of a config. It has no device that an engine could open.
+    Command,
 }
 
 pub(super) struct Api {
@@ -46,10 +48,15 @@ pub(super) struct Api {
 impl Backend {
     pub(super) fn api(self) -> Option<&'static Api> {
         match self {
-            Self::Cpu => None,
+            Self::Cpu | Self::Command => None,
             Self::Cuda => Some(&cuda::API),
             Self::OpenCl => Some(&opencl::API),
         }
+    }
+
+    /// Whether it builds and runs kernels.
+    pub fn has_kernels(self) -> bool {
+        self.api().is_some()
     }
 
     /// The host has no kernels, and is shown the portable ones.

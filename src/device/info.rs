@@ -20,7 +20,7 @@ pub struct DeviceId {
 impl fmt::Display for DeviceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.backend {
-            Backend::Cpu => write!(f, "cpu"),
+            backend if !backend.has_kernels() => write!(f, "{backend}"),
             backend => write!(f, "{backend}:{}", self.index),
         }
     }

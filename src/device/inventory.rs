@@ -33,8 +33,9 @@ impl Inventory {
         let mut inventory = Self::default();
         let is_wanted = |backend: &&Backend| selectors.iter().any(|s| s.covers(**backend));
         for backend in Backend::VARIANTS.iter().filter(is_wanted) {
+            let of_host = || Vec::from_iter((*backend == Backend::Cpu).then(|| host().clone()));
             let (devices, missing) =
-                backend.api().map_or_else(|| (vec![host().clone()], vec![]), |api| (api.list)());
+                backend.api().map_or_else(|| (of_host(), vec![]), |api| (api.list)());
             inventory.devices.extend(devices);
             inventory.missing.extend(missing);
         }
@@ -82,6 +83,14 @@ impl Inventory {
 pub fn host() -> &'static DeviceInfo {
     static HOST: LazyLock<DeviceInfo> = LazyLock::new(describe_host);
     &HOST
+}
+
+impl DeviceInfo {
+    /// What the rows of outside programs have as their device.
+    pub fn of_commands() -> Self {
+        let id = DeviceId { backend: Backend::Command, index: 0 };
+        Self { id, driver: "outside programs".into(), timer_resolution_ns: 1, ..host().clone() }
+    }
 }
 
 fn describe_host() -> DeviceInfo {

@@ -32,6 +32,9 @@ impl CheckedRuns<'_> {
         *self.runs += 1;
         self.subject.reset(poison)?;
         let outcome = work(self.subject, running)?;
+        if self.subject.clock() != self.sampling.clock {
+            return Err(Failure::wrong("the program prints `time_ns=` in some runs only"));
+        }
         let checksums = self.subject.output_checksums()?.into_iter().zip(&self.sampling.checksums);
         let differing = checksums.enumerate().filter_map(|(index, (found, right))| {
             right.is_some_and(|right| right != found).then_some(index)
@@ -40,7 +43,7 @@ impl CheckedRuns<'_> {
         if !differing.is_empty() {
             running(false);
             // A stray write into an input would be the cause of a wrong output.
-            let verdict = self.checker.check_again(self.subject, &differing, poison);
+            let verdict = self.checker.check_again(self.subject, &differing, poison, running);
             verdict
                 .or_else(|wrong| self.checker.check_stray_writes(self.subject).and(Err(wrong)))?;
             running(true);

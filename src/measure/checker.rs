@@ -13,14 +13,23 @@ use crate::{
     runtime::Plan,
 };
 
+/// What the last case leaves that the next one can use.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reuse {
+    Everything,
+    /// The checker stays, and the device needs its inputs anew.
+    HostData,
+    Nothing,
+}
+
 /// Holds a problem's inputs and its right answer on the host.
 pub trait Checker {
     fn problem(&self) -> &dyn Problem;
 
     fn inputs(&self) -> Vec<&[u8]>;
 
-    /// Moves on to another case of the problem, unless that one has other inputs.
-    fn take_case(&mut self, run: &Run) -> Result<bool>;
+    /// Moves on to another case of the problem.
+    fn take_case(&mut self, run: &Run) -> Result<Reuse>;
 
     fn regions(&self, plan: &Plan, device: &DeviceInfo) -> Regions {
         Regions::of_plan(plan, &self.problem().layout(), device)
@@ -51,6 +60,7 @@ pub trait Checker {
         subject: &mut dyn Subject,
         differing: &[usize],
         poison: u8,
+        running: Running<'_>,
     ) -> Result<(), Failure>;
 
     /// Fails if any run of the subject has written where it must not.

@@ -8,22 +8,25 @@ use std::{
 use super::{
     built_in::BuiltInChecker,
     checked_runs::CheckedRuns,
-    checker::{Checker, check_host_memory},
-    host_subject::HostSubject,
+    checker::{Checker, Reuse, check_host_memory},
+    command_subject::CommandSubject,
     open_device::OpenDevice,
     plan_subject::PlanSubject,
     protocol::{Failure, Reply, Request, Run, Samples, Sampling, Verdict},
     reference::write_answer,
+    sanitizer,
     self_test::self_test,
     subject::{Running, Subject},
+    unchecked::Unchecked,
     user::UserChecker,
 };
 use crate::{
     Error, Result,
     case::{Case, Verified},
     config::Handle,
-    device::{Backend, DeviceId, DeviceInfo, Inventory},
+    device::{DeviceId, DeviceInfo, Inventory},
     runtime::{Operation, Plan},
+    workloads,
 };
 
 /// More than share their rounds. With more than this, all are dropped.
@@ -34,27 +37,38 @@ pub struct Handler {
     devices: HashMap<DeviceId, OpenDevice>,
     /// The last case and its seed, with the data of its problem.
     current: Option<(Case, u64, Data)>,
-    /// The subject of the current case, if that runs on `cpu`.
-    on_host: Option<HostSubject>,
+    /// The subject of the current case, if that has no plan.
+    on_host: Option<Box<dyn Subject>>,
     planned: HashMap<Case, Planned>,
 }
 
 enum Data {
     BuiltIn(Box<BuiltInChecker>),
     User(Box<UserChecker>),
+    Command(Unchecked),
 }
 
 impl Data {
+    /// The case of a rival has the name of the workload that it joins.
+    fn new(run: &Run) -> Result<Self> {
+        Ok(match (workloads::find(&run.case.workload), run.workload.custom()) {
+            (Some(workload), _) => Self::BuiltIn(BuiltInChecker::new(run, workload)?.into()),
+            (None, Some(custom)) => Self::User(UserChecker::new(run, custom)?.into()),
+            (None, None) => Self::Command(Unchecked(run.workload.problem(&run.case.settings)?)),
+        })
+    }
+
     fn checker(&mut self) -> &mut dyn Checker {
         match self {
             Self::BuiltIn(checker) => &mut **checker,
             Self::User(checker) => &mut **checker,
+            Self::Command(checker) => checker,
         }
     }
 }
 
 struct Planned {
-    /// `None` on `cpu`.
+    /// `None` on `cpu`, and for a command.
     plan: Option<Arc<Plan>>,
     /// How often this worker has run it.
     runs: usize,
@@ -99,6 +113,7 @@ impl Handler {
             Request::Check(run, agreed) => {
                 Reply::Checked(self.check(&run, agreed.as_deref(), running)?)
             }
+            Request::Sanitize(run) => sanitizer::run_once(&run).map(|()| Reply::Done)?,
             Request::Sample(run, sampling) => {
                 Reply::Sampled(Box::new(self.sample(&run, &sampling, running)?))
             }
@@ -112,7 +127,7 @@ impl Handler {
         device: &DeviceInfo,
     ) -> Result<&mut Planned> {
         if !self.planned.contains_key(case) {
-            let plan = (device.id.backend != Backend::Cpu).then(|| {
+            let plan = device.id.backend.has_kernels().then(|| {
                 let problem: Box<dyn Operation> =
                     workload.problem_for(&case.settings, &case.tuning)?;
                 problem.fitting_plan(&case.tuning, device).map(Arc::new)
@@ -141,31 +156,23 @@ impl Handler {
 
     /// Makes the case the current one. What the last case does not share with it is freed first.
     fn make_current(&mut self, run: &Run) -> Result<()> {
-        let Run { workload, case, device, .. } = run;
+        let Run { case, device, .. } = run;
         let last = self
             .current
             .take()
             .filter(|(last, seed, _)| last.has_problem_of(case) && *seed == run.seed);
         self.on_host.take_if(|_| last.as_ref().is_none_or(|(last, ..)| last != case));
-        let mut kept = None;
-        if let Some((last, _, mut data)) = last
-            && (last == *case || data.checker().take_case(run)?)
-        {
-            kept = Some(data);
+        let (mut kept, mut reuse) = (None, Reuse::Nothing);
+        if let Some((last, _, mut data)) = last {
+            let taken =
+                if last == *case { Ok(Reuse::Everything) } else { data.checker().take_case(run) };
+            reuse = taken.inspect_err(|_| self.release(|_| true))?;
+            kept = (reuse != Reuse::Nothing).then_some(data);
         }
-        self.release(|id| kept.is_none() || id != device.id);
-        let data = match (kept, workload.custom()) {
-            (Some(mut data), _) => {
-                check_host_memory(data.checker().problem(), device).map(|()| data)?
-            }
-            (None, custom) => {
-                let problem = workload.problem_for(&case.settings, &case.tuning)?;
-                check_host_memory(&*problem, device)?;
-                match custom {
-                    Some(custom) => Data::User(UserChecker::new(run, custom)?.into()),
-                    None => Data::BuiltIn(BuiltInChecker::new(run, problem).into()),
-                }
-            }
+        self.release(|id| reuse != Reuse::Everything || id != device.id);
+        let data = match kept {
+            Some(mut data) => check_host_memory(data.checker().problem(), device).map(|()| data)?,
+            None => Data::new(run)?,
         };
         self.current = Some((case.clone(), run.seed, data));
         Ok(())
@@ -191,10 +198,17 @@ impl Handler {
                     PlanSubject::new(device, plan.clone(), &checker.inputs(), &layout, regions)?;
                 work(&mut subject, checker, runs)
             }
-            (None, Data::BuiltIn(checker)) => {
-                work(on_host.get_or_insert_with(|| checker.host_subject()), &mut **checker, runs)
+            (None, data) => {
+                let subject = match (on_host.take(), run.workload.command(), &mut *data) {
+                    (Some(subject), ..) => subject,
+                    (None, Some(command), data) => {
+                        Box::new(CommandSubject::new(run, command, &data.checker().inputs())?)
+                    }
+                    (None, None, Data::BuiltIn(checker)) => Box::new(checker.host_subject()),
+                    _ => return Err(Error::Unsupported("`cpu` runs no kernels".into()).into()),
+                };
+                work(&mut **on_host.insert(subject), data.checker(), runs)
             }
-            (None, Data::User(_)) => Err(Error::Unsupported("`cpu` runs no kernels".into()).into()),
         }
     }
 
@@ -205,7 +219,9 @@ impl Handler {
         running: Running<'_>,
     ) -> Result<Verdict, Failure> {
         let mut verdict = self.with_subject(run, |subject, checker, runs| {
-            checker.check(subject, running).inspect(|_| *runs += 1)
+            let verdict = checker.check(subject, running)?;
+            *runs += 1;
+            Ok(Verdict { clock: subject.clock(), ..verdict })
         })?;
         let Some((device, (.., data))) =
             self.devices.get_mut(&run.device.id).zip(self.current.as_mut())

@@ -13,7 +13,11 @@ use super::{
     probes::flush_bytes,
     subject::{Running, Subject, TimedRun, Timer},
 };
-use crate::{Block, Result, case::Problem, device::host};
+use crate::{
+    Block, Result,
+    case::{Clock, Problem},
+    device::host,
+};
 
 pub struct HostSubject {
     problem: Arc<dyn Problem>,
@@ -54,14 +58,18 @@ impl Subject for HostSubject {
     }
 
     fn timer(&self) -> Timer {
-        Timer { tick_ns: host().timer_resolution_ns, holds: false }
+        Timer { tick_ns: host().timer_resolution_ns, holds: false, warms_up: true }
+    }
+
+    fn clock(&self) -> Clock {
+        Clock::Host
     }
 
     fn timed_run(&mut self, _: bool) -> Result<TimedRun> {
         let (inputs, start) = (Block::views(&self.inputs), Instant::now());
         self.problem.run_on_host(&inputs, &mut self.output)?;
         let wall = start.elapsed();
-        Ok(TimedRun { device: Some(wall), wall, is_throttled: false })
+        Ok(TimedRun { device: Some(wall), wall, ..TimedRun::ZERO })
     }
 
     fn output_checksums(&mut self) -> Result<Vec<u64>> {

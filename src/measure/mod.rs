@@ -2,12 +2,17 @@
 //! a driver's crash or a kernel's hang costs one case.
 
 mod built_in;
+mod case_memory;
 mod checked_runs;
 mod checker;
 mod checksums;
+mod command_subject;
 mod handler;
 mod host_subject;
+mod judge;
 mod known_answers;
+mod launcher;
+mod memory_file;
 mod open_device;
 mod plan_subject;
 #[cfg(test)]
@@ -21,18 +26,21 @@ mod regions;
 mod runner;
 mod sampled;
 mod sampling;
+pub mod sanitizer;
 mod scheduler;
 mod self_test;
 mod sensors;
 mod subject;
 mod supervisor;
+mod unchecked;
 mod user;
 mod worker;
 
 pub use known_answers::{build_ahead, verify};
+pub use launcher::serve_launcher;
 pub use protocol::Cause;
 pub use reference::AnswerFile;
-pub use runner::{Observer, Runner, Winner};
+pub use runner::{Observer, Outcome, Runner, Winner};
 pub use scheduler::Scheduler;
 pub use supervisor::Supervisor;
 pub use worker::serve;

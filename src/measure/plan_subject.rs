@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Block, Result,
-    case::{Cache, Figure},
+    case::{Cache, Clock, Figure},
     device::Element,
     results::{Details, Limit, Readings},
     runtime::{Arg, BoundPlan, Layout, Output, Plan, Prepared, Storage},
@@ -104,7 +104,15 @@ impl Subject for PlanSubject<'_> {
     fn timer(&self) -> Timer {
         let info = &self.bound.context.info;
         let may_wait = info.capabilities().inline_ptx || self.bound.calls.len() > 1;
-        Timer { tick_ns: info.timer_resolution_ns, holds: self.plan().host.is_none() && may_wait }
+        Timer {
+            tick_ns: info.timer_resolution_ns,
+            holds: self.plan().host.is_none() && may_wait,
+            warms_up: true,
+        }
+    }
+
+    fn clock(&self) -> Clock {
+        if self.plan().host.is_some() { Clock::Host } else { Clock::Device }
     }
 
     fn timed_run(&mut self, is_held: bool) -> Result<TimedRun> {
@@ -118,6 +126,7 @@ impl Subject for PlanSubject<'_> {
             device,
             wall,
             is_throttled: self.monitor.as_mut().is_some_and(Monitor::is_throttled),
+            ..TimedRun::ZERO
         })
     }
 
@@ -140,8 +149,8 @@ impl Subject for PlanSubject<'_> {
         tolerance: Tolerance,
     ) -> Result<bool> {
         let (context, region): (_, &Region) = (self.bound.context, &self.regions.outputs[output]);
-        // A processor's output is in the host's memory already.
-        match context.info.is_processor {
+        // A processor's output is in the host's memory already, and no kernel of ours reads `f16`.
+        match context.info.is_processor || element == Element::F16 {
             true => Ok(false),
             false => {
                 self.probes.is_close(context, region.of(&self.bound), element, right, tolerance)

@@ -198,7 +198,18 @@ impl Probes {
         let fp64_operations = rate("probe_fp64").ok();
         let byte_products = rate("probe_tensor").ok().map(|rate| 128.0 * rate);
         let integer_products = rate("probe_integer")?;
+        // A vector register holds twice as many `f32` as `f64`, and OpenCL's vectors end at 16.
+        let floats = if info.vector_lanes > 1 { (2 * info.vector_lanes).min(16) } else { 1 };
+        let per_lane = f64::from(floats) / f64::from(info.vector_lanes);
+        let fp32_operations = Some(per_lane * rate("probe_fp32")?);
         let bytes = bytes as f64 / copy_time;
-        Ok(Ceilings { device: info.id, bytes, integer_products, fp64_operations, byte_products })
+        Ok(Ceilings {
+            device: info.id,
+            bytes,
+            integer_products,
+            fp32_operations,
+            fp64_operations,
+            byte_products,
+        })
     }
 }

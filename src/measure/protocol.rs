@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error,
-    case::{Cache, Case, Verified},
+    case::{Cache, Case, Clock, Verified},
     config::Handle,
     device::{DeviceInfo, Inventory},
     results::{Ceilings, Details, Status},
@@ -25,21 +25,24 @@ pub enum Request {
     SelfTest(DeviceInfo),
     /// Builds the programs of these cases of one problem and device, side by side.
     Build(Handle, DeviceInfo, Vec<Case>),
-    /// Leaves the output of the problem's reference kernel in its answer file.
+    /// Leaves the output of the problem's reference in its answer file.
     Reference(Box<Run>),
     /// Runs the case untimed, and checks it. Holds the fingerprints that earlier cases agree on.
     Check(Box<Run>, Option<Vec<u64>>),
     Sample(Box<Run>, Box<Sampling>),
+    /// Runs the case once, for a sanitizer that the worker runs under.
+    Sanitize(Box<Run>),
 }
 
 /// A case, and all that a new worker needs to run it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
+    /// For the case of a rival, this is the rival.
     pub workload: Handle,
     pub case: Case,
     pub device: DeviceInfo,
     pub seed: u64,
-    /// The answer file, for a problem with a reference kernel.
+    /// The answer file, for a problem with a reference.
     pub answer: Option<PathBuf>,
 }
 
@@ -47,7 +50,8 @@ pub struct Run {
 pub struct Sampling {
     pub turn: Turn,
     pub cache: Cache,
-    /// From the case's verdict.
+    /// These two are from the case's verdict.
+    pub clock: Clock,
     pub checksums: Vec<Option<u64>>,
     /// Asks for the case's details.
     pub profile: Option<Profile>,
@@ -80,6 +84,7 @@ pub struct Samples {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verdict {
     pub verified: Verified,
+    pub clock: Clock,
     /// Why the check shows less than it should.
     pub remark: Option<String>,
     /// Of each right output, on its device; `None` for an output that is not compared.
@@ -98,6 +103,7 @@ impl Verdict {
     pub fn new(verified: Verified) -> Self {
         Self {
             verified,
+            clock: Clock::Device,
             remark: None,
             checksums: Vec::new(),
             fingerprints: None,

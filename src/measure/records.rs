@@ -7,11 +7,16 @@ use crate::user::is_all;
 /// A core looks at this many records or more at a time.
 pub const MIN_RECORDS: usize = 1 << 12;
 
+/// A longer record, such as a whole transform, is too long to search by eye.
+const MAX_SHORT_BYTES: usize = 256;
+
 /// A record that is wrong. Records are residues and hashes, so its error is counted in bits.
 pub struct WrongRecord {
     index: u64,
     is_unwritten: bool,
     wrong_bits: u64,
+    /// Where it first differs, if it is long.
+    first_byte: Option<usize>,
 }
 
 impl WrongRecord {
@@ -21,6 +26,11 @@ impl WrongRecord {
             index,
             is_unwritten: is_all(got, poison),
             wrong_bits: got.iter().zip(wanted).map(|(a, b)| u64::from((a ^ b).count_ones())).sum(),
+            first_byte: got
+                .iter()
+                .zip(wanted)
+                .position(|(a, b)| a != b)
+                .filter(|_| got.len() > MAX_SHORT_BYTES),
         })
     }
 
@@ -32,8 +42,10 @@ impl WrongRecord {
         })?;
         let fault =
             if first.is_unwritten { "was not written" } else { "differs from the reference" };
+        let place =
+            first.first_byte.map(|byte| format!(", first in its byte {byte}")).unwrap_or_default();
         Some(format!(
-            "record {} of the output {fault}; {count} of {compared} differ, and the largest error \
+            "record {} of the output {fault}{place}; {count} of {compared} differ, and the largest error \
              is {most_bits} wrong bits",
             first.index
         ))

@@ -1,16 +1,15 @@
-//! Runs a user's reference kernel once for a problem, and shares its answer among all workers.
+//! Runs a user's reference once for a problem, and shares its answer among all workers.
 
 use std::{
     fs::File,
     io::{BufReader, Seek},
-    os::fd::{AsRawFd, OwnedFd},
     path::{Path, PathBuf},
 };
 
-use rustix::fs::{MemfdFlags, memfd_create};
-
 use super::{
     checker::check_host_memory,
+    launcher::Launcher,
+    memory_file::MemoryFile,
     open_device::OpenDevice,
     plan_subject::PlanSubject,
     protocol::{Failure, Run},
@@ -21,29 +20,28 @@ use crate::{
     Block, Result,
     block::POISONS,
     config::ProblemCases,
+    device::host,
     error::About,
     results::Status,
     runtime::{Operation, Tuning},
-    user::{Answer, Instance},
+    user::{Answer, CommandLine, Custom, Instance},
 };
 
 const SUBJECT: &str = "the reference's output in memory";
 
-/// A file in the supervising process's memory, so that it outlives a worker and no kill leaves it behind.
-pub struct AnswerFile(Option<OwnedFd>);
+/// It lies in the supervising process's memory, so that it outlives a worker.
+pub struct AnswerFile(Option<MemoryFile>);
 
 impl AnswerFile {
-    /// Only a problem with a reference kernel has a file.
+    /// Only a problem with a reference that gives an answer has a file.
     pub fn new(cases: &ProblemCases) -> Result<Self> {
-        let reference =
-            cases.workload.custom().and_then(|custom| custom.declared.reference.as_ref());
-        let file = reference.map(|_| memfd_create("answer", MemfdFlags::CLOEXEC).about(SUBJECT));
-        file.transpose().map(Self)
+        let reference = cases.workload.custom().and_then(Custom::answering_reference);
+        reference.map(|_| MemoryFile::new(SUBJECT)).transpose().map(Self)
     }
 
     /// Where a worker can open it.
     pub fn path(&self) -> Option<PathBuf> {
-        Some(format!("/proc/{}/fd/{}", std::process::id(), self.0.as_ref()?.as_raw_fd()).into())
+        self.0.as_ref().map(MemoryFile::path)
     }
 }
 
@@ -75,7 +73,11 @@ pub fn write_answer(
     }
     let mut first_refusal = None;
     for reference in custom.reference_instances(&run.case.settings)? {
-        match run_reference(&reference, run.seed, device, running) {
+        let answer = match custom.declared.reference.as_ref().and_then(|own| own.command.as_ref()) {
+            Some(line) => run_program(line, &reference, run.seed, running),
+            None => run_kernels(&reference, run.seed, device, running),
+        };
+        match answer {
             Ok(answer) => {
                 return Ok(file.rewind().and_then(|()| answer.write(&file)).about(SUBJECT)?);
             }
@@ -88,7 +90,25 @@ pub fn write_answer(
     first_refusal.map_or(Ok(()), Err)
 }
 
-fn run_reference(
+/// The instance gives the program its inputs, and says which outputs it must write.
+fn run_program(
+    line: &CommandLine,
+    instance: &Instance,
+    seed: u64,
+    running: Running<'_>,
+) -> Result<Answer, Failure> {
+    check_host_memory(instance, host())?;
+    let (start, mut launcher) = (instance.initial_memory(seed, &[])?, Launcher::start()?);
+    let folder = &launcher.folder.clone();
+    instance.write_inputs(folder, &start, false)?;
+    running(true);
+    launcher.run(line, &instance.placeholders(folder), &instance.custom.directory)?.successful()?;
+    running(false);
+    let end = instance.read_outputs(folder, &start).map_err(Failure::wrong)?;
+    Answer::of_reference(instance, &start, [&end, &end]).map_err(Failure::wrong)
+}
+
+fn run_kernels(
     reference: &Instance,
     seed: u64,
     device: &mut OpenDevice,
@@ -98,7 +118,7 @@ fn run_reference(
     let plan = (reference as &dyn Operation).fitting_plan(&Tuning::default(), info)?;
     check_host_memory(reference, info)?;
     let (start, regions) =
-        (reference.initial_memory(seed)?, Regions::of_plan(&plan, &layout, info));
+        (reference.initial_memory(seed, &[])?, Regions::of_plan(&plan, &layout, info));
     device.release();
     let subject: &mut dyn Subject =
         &mut PlanSubject::new(device, plan.into(), &[&start], &layout, regions)?;

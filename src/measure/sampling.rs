@@ -40,7 +40,7 @@ pub fn take_turn(
 ) -> Result<Samples, Failure> {
     let start = Instant::now();
     let mut samples = Samples { batch: turn.batch.unwrap_or(1), ..Samples::default() };
-    let (mut warming_up, mut holds, mut dropped_in_a_row) = (true, false, 0);
+    let (mut warming_up, mut holds, mut dropped_in_a_row) = (timer.warms_up, false, 0);
     loop {
         let timed = run(samples.batch, holds)?;
         let Some(device_time) = timed.device else {
@@ -73,7 +73,9 @@ pub fn take_turn(
             true => None,
         };
         samples.wall_ns.extend(wall_time.map(|time| (time / samples.batch).as_nanos() as u64));
-        samples.device_ns.push((device_time / samples.batch).as_nanos() as u64);
+        let own =
+            timed.printed_ns.is_empty().then(|| (device_time / samples.batch).as_nanos() as u64);
+        samples.device_ns.extend(own.into_iter().chain(timed.printed_ns));
         samples.details.throttled_samples += usize::from(timed.is_throttled);
         samples.spent = start.elapsed();
         if samples.device_ns.len() >= turn.max_samples || samples.spent >= turn.max_time {
@@ -176,13 +178,14 @@ mod tests {
 
     const TURN: Turn = Turn { max_samples: 5, max_time: Duration::MAX, batch: None };
 
-    const TIMER: Timer = Timer { tick_ns: 1, holds: false };
+    const TIMER: Timer = Timer { tick_ns: 1, holds: false, warms_up: true };
 
     fn timed(device_ns: Option<u64>, wall_ns: u64) -> Result<TimedRun, Failure> {
         Ok(TimedRun {
             device: device_ns.map(Duration::from_nanos),
             wall: Duration::from_nanos(wall_ns),
             is_throttled: device_ns == Some(5000),
+            ..TimedRun::ZERO
         })
     }
 

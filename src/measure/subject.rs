@@ -5,7 +5,7 @@ use std::{ops::Add, sync::Arc, time::Duration};
 use super::protocol::Profile;
 use crate::{
     Block, Result,
-    case::Cache,
+    case::{Cache, Clock},
     device::Element,
     results::{Details, Readings},
     runtime::Layout,
@@ -30,6 +30,9 @@ pub trait Subject {
     fn flush_cache(&mut self) -> Result<()>;
 
     fn timer(&self) -> Timer;
+
+    /// What its last run was timed by.
+    fn clock(&self) -> Clock;
 
     /// Times one run, with the device held back if it is told to.
     fn timed_run(&mut self, is_held: bool) -> Result<TimedRun>;
@@ -99,6 +102,8 @@ pub struct Timer {
     pub tick_ns: u64,
     /// Whether the device must be held back while the host submits.
     pub holds: bool,
+    /// Whether a turn starts with runs that do not count. A new process would gain nothing by them.
+    pub warms_up: bool,
 }
 
 pub struct TimedRun {
@@ -106,11 +111,17 @@ pub struct TimedRun {
     pub device: Option<Duration>,
     pub wall: Duration,
     pub is_throttled: bool,
+    /// The samples that a program printed, which take the place of `device`.
+    pub printed_ns: Vec<u64>,
 }
 
 impl TimedRun {
-    pub const ZERO: Self =
-        Self { device: Some(Duration::ZERO), wall: Duration::ZERO, is_throttled: false };
+    pub const ZERO: Self = Self {
+        device: Some(Duration::ZERO),
+        wall: Duration::ZERO,
+        is_throttled: false,
+        printed_ns: Vec::new(),
+    };
 }
 
 impl Add for TimedRun {
@@ -121,6 +132,7 @@ impl Add for TimedRun {
             device: self.device.zip(other.device).map(|(own, other)| own + other),
             wall: self.wall + other.wall,
             is_throttled: self.is_throttled || other.is_throttled,
+            printed_ns: [self.printed_ns, other.printed_ns].concat(),
         }
     }
 }

@@ -19,7 +19,8 @@ use wait_timeout::ChildExt;
 use super::protocol::{Cause, Executor, Failure, Reply, Request, send};
 use crate::{
     Error, Result,
-    device::{Backend, DeviceInfo, Inventory, Selector, host},
+    device::{DeviceInfo, Inventory, Selector, host},
+    error::About,
     results::{Ceilings, Status},
     terminal::Escaping,
 };
@@ -29,6 +30,12 @@ const PREPARATION_LIMIT: Duration = Duration::from_secs(3600);
 
 /// Time for a worker to end by itself, which lets a profiler inside it write its report.
 pub const GRACE: Duration = Duration::from_secs(1);
+
+/// Time for a sanitizer to finish its log.
+const WRAPPER_GRACE: Duration = Duration::from_secs(60);
+
+/// How often a sanitizer's log is looked at.
+const POLL: Duration = Duration::from_millis(200);
 
 /// Each worker that precompiles holds a compiler and the data.
 const MAX_COMPILING_WORKERS: u32 = 8;
@@ -66,12 +73,22 @@ fn pass_on(output: PipeReader) -> String {
 
 impl Worker {
     /// The socket is the worker's standard input. What drivers and kernels print joins our standard
-    /// error.
-    fn start() -> io::Result<Self> {
+    /// error. A `wrapper` is a program that takes the worker's command as its last arguments.
+    fn start(wrapper: Option<Command>) -> Result<Self, Failure> {
+        Self::spawn(wrapper).map_err(|error| {
+            Failure::of_machine(format!("the worker process did not start: {error}"))
+        })
+    }
+
+    fn spawn(wrapper: Option<Command>) -> io::Result<Self> {
         let ((ours, theirs), (output, pipe)) = (UnixStream::pair()?, io::pipe()?);
         let (sender, last_line) = mpsc::channel();
         thread::Builder::new().spawn(move || sender.send(pass_on(output)))?;
         let mut command = Command::new(std::env::current_exe()?);
+        if let Some(mut wrapper) = wrapper {
+            wrapper.arg(command.get_program());
+            command = wrapper;
+        }
         command.arg("worker").stdin(OwnedFd::from(theirs)).stdout(pipe.try_clone()?).stderr(pipe);
         Ok(Self { child: command.spawn()?, stream: BufReader::new(ours), last_line })
     }
@@ -139,6 +156,32 @@ impl Drop for Worker {
     }
 }
 
+/// Asks a worker that runs under the `wrapper`, and waits until both have ended. The worker is told to
+/// end early once `has_enough` says so.
+pub fn ask_once(
+    wrapper: Command,
+    request: &Request,
+    has_enough: &(dyn Fn() -> bool + Sync),
+) -> Result<Reply, Failure> {
+    let mut worker = Worker::start(Some(wrapper))?;
+    let socket = worker.stream.get_ref().try_clone().about("the worker's socket")?;
+    let (answered, waiting) = mpsc::channel::<()>();
+    let outcome = thread::scope(|scope| {
+        scope.spawn(move || {
+            let goes_on = || waiting.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout);
+            while goes_on() && !has_enough() {}
+            // A report that has begun gets time to end.
+            goes_on();
+            socket.shutdown(Shutdown::Write)
+        });
+        let outcome = worker.ask(request, PREPARATION_LIMIT);
+        drop(answered);
+        outcome
+    });
+    let _ = worker.child.wait_timeout(WRAPPER_GRACE);
+    outcome
+}
+
 impl Supervisor {
     /// Drivers load in the worker only, so that they start once and cannot crash the run.
     pub fn inventory(&mut self, selectors: &[Selector]) -> Result<Inventory> {
@@ -153,21 +196,19 @@ impl Supervisor {
     /// Those of the devices' ceilings that can be measured.
     pub fn ceilings(&mut self, devices: &[DeviceInfo]) -> Vec<Ceilings> {
         let measured =
-            devices.iter().filter(|device| device.id.backend != Backend::Cpu).filter_map(
-                |device| match self.ask(&Request::Ceilings(device.clone()), PREPARATION_LIMIT) {
+            devices.iter().filter(|device| device.id.backend.has_kernels()).filter_map(|device| {
+                match self.ask(&Request::Ceilings(device.clone()), PREPARATION_LIMIT) {
                     Ok(Reply::Ceilings(ceilings)) => Some(ceilings),
                     _ => None,
-                },
-            );
+                }
+            });
         measured.collect()
     }
 }
 
 impl Executor for Supervisor {
     fn ask(&mut self, request: &Request, timeout: Duration) -> Result<Reply, Failure> {
-        let mut worker = self.worker.take().map_or_else(Worker::start, Ok).map_err(|error| {
-            Failure::of_machine(format!("the worker process did not start: {error}"))
-        })?;
+        let mut worker = self.worker.take().map_or_else(|| Worker::start(None), Ok)?;
         let outcome = worker.ask(request, timeout);
         if !matches!(outcome, Err(Failure { status: Status::Crashed | Status::Timeout, .. }))
             && matches!(worker.child.try_wait(), Ok(None))

@@ -3,19 +3,21 @@
 use std::time::Duration;
 
 use super::{
-    checker::{Checker, nondeterministic},
+    case_memory::CaseMemory,
+    checker::{Checker, Reuse, check_host_memory, nondeterministic},
+    judge::Judge,
     protocol::{Failure, Run, Verdict},
     reference::read_answer,
-    regions::{Region, Regions},
+    regions::Regions,
     subject::{Running, Subject},
 };
 use crate::{
-    Block, Result,
+    Result,
     block::POISONS,
-    case::Problem,
+    case::{Problem, Verified},
     device::DeviceInfo,
-    runtime::{Operation, Plan},
-    user::{Answer, Buffer, Custom, Instance, is_all},
+    runtime::Plan,
+    user::{Answer, Buffer, Custom, is_all},
 };
 
 /// Outputs that differ after two poisons are blamed on the poisons only if that repeats this often.
@@ -23,24 +25,35 @@ use crate::{
 const CONFIRMATIONS: usize = 8;
 
 pub struct UserChecker {
-    instance: Instance,
+    memory: CaseMemory,
     answer: Answer,
-    /// The case's memory as a run starts, and as it was last downloaded.
-    start: Block,
-    end: Block,
+    judge: Option<Judge>,
 }
 
 impl UserChecker {
     pub fn new(run: &Run, custom: &Custom) -> Result<Self> {
         let instance = custom.instance(&run.case.settings, &run.case.tuning)?;
-        let answer = read_answer(run)?.with_files(&instance)?;
-        let start = instance.initial_memory(run.seed)?;
-        Ok(Self { instance, answer, end: Block::zeroed(start.len()), start })
+        check_host_memory(&instance, &run.device)?;
+        Ok(Self {
+            answer: read_answer(run)?.with_expected(&instance)?,
+            memory: CaseMemory::new(instance, run.seed, &[])?,
+            judge: custom.judge().map(Judge::new).transpose()?,
+        })
+    }
+
+    /// What is wrong with the outputs that were last downloaded, after a run from this poison.
+    fn fault(&mut self, poison: u8, running: Running<'_>) -> Result<Option<String>, Failure> {
+        let Self { memory, answer, judge } = self;
+        match (memory.instance.mismatch(answer, &memory.end, poison), judge) {
+            (None, Some(judge)) => judge.objection(memory, &memory.end, running),
+            (mismatch, _) => Ok(mismatch),
+        }
     }
 
     /// The outputs that nothing is compared with, each with its place among the outputs.
     fn unanswered(&self) -> impl Iterator<Item = (usize, &Buffer)> {
-        self.instance
+        self.memory
+            .instance
             .outputs()
             .enumerate()
             .filter(|&(index, _)| self.answer.output(index).is_none())
@@ -48,15 +61,17 @@ impl UserChecker {
 
     /// Keeps the marks of the elements that hold this poison too. There is a list for each output.
     fn narrow_unwritten(&self, unwritten: &mut [Vec<bool>], poison: u8) {
-        for (marks, buffer) in unwritten.iter_mut().zip(self.instance.outputs()) {
-            let elements = self.end[buffer.bytes.clone()].chunks(buffer.element.bytes());
+        for (marks, buffer) in unwritten.iter_mut().zip(self.memory.instance.outputs()) {
+            let elements = self.memory.end[buffer.bytes.clone()].chunks(buffer.element.bytes());
             marks.iter_mut().zip(elements).for_each(|(mark, bytes)| *mark &= is_all(bytes, poison));
         }
     }
 
     /// A poisoned output must be written whole, unless the reference leaves some of it too.
     fn check_written(&self, unwritten: &[Vec<bool>]) -> Result<(), Failure> {
-        for (index, (marks, buffer)) in unwritten.iter().zip(self.instance.outputs()).enumerate() {
+        for (index, (marks, buffer)) in
+            unwritten.iter().zip(self.memory.instance.outputs()).enumerate()
+        {
             let count = marks.iter().filter(|&&mark| mark).count();
             let right = self.answer.output(index);
             if let Some(first) = marks.iter().position(|&mark| mark)
@@ -67,7 +82,7 @@ impl UserChecker {
                     .map(|doubt| format!(". Also, {doubt}"));
                 return Err(Failure::wrong(format!(
                     "element {first} of {} was not written, and neither were {} others of its {}{}",
-                    buffer.name(),
+                    buffer.name,
                     count - 1,
                     marks.len(),
                     also.as_deref().unwrap_or(
@@ -98,7 +113,7 @@ impl UserChecker {
                     continue 'outputs;
                 }
             }
-            let name = buffer.name();
+            let name = &buffer.name;
             return Err(Failure::wrong(format!(
                 "{name} depends on what memory held before the run. {READS_FIRST}"
             )));
@@ -112,38 +127,27 @@ const READS_FIRST: &str = "The kernel may read an output or a scratch buffer bef
 
 impl Checker for UserChecker {
     fn problem(&self) -> &dyn Problem {
-        &self.instance
+        &self.memory.instance
     }
 
     fn inputs(&self) -> Vec<&[u8]> {
-        vec![&self.start]
+        vec![&self.memory.start]
     }
 
-    fn take_case(&mut self, run: &Run) -> Result<bool> {
-        let Some(custom) = run.workload.custom() else { return Ok(false) };
+    fn take_case(&mut self, run: &Run) -> Result<Reuse> {
+        let Some(custom) = run.workload.custom() else { return Ok(Reuse::Nothing) };
         let instance = custom.instance(&run.case.settings, &run.case.tuning)?;
-        Ok(std::mem::replace(&mut self.instance, instance).buffers == self.instance.buffers)
+        self.judge.iter_mut().for_each(Judge::forget);
+        let last = std::mem::replace(&mut self.memory.instance, instance);
+        Ok(if last.buffers == self.memory.instance.buffers {
+            Reuse::Everything
+        } else {
+            Reuse::Nothing
+        })
     }
 
     fn regions(&self, plan: &Plan, device: &DeviceInfo) -> Regions {
-        let mut regions = Regions::of_plan(plan, &self.instance.layout(), device);
-        regions.poisoned.retain(|_| !plan.parts.is_empty());
-        regions.outputs =
-            self.instance.outputs().map(|buffer| Region::of_output(buffer.bytes.clone())).collect();
-        let changing = self
-            .instance
-            .buffers
-            .iter()
-            .filter(|buffer| Instance::may_change(buffer, &self.answer));
-        let changing = Vec::from_iter(changing.map(|buffer| buffer.bytes.clone()));
-        regions.restored.retain(|bytes| changing.contains(bytes));
-        // Guards and inputs lie between the buffers that may change.
-        let starts = [0].into_iter().chain(changing.iter().map(|bytes| bytes.end));
-        let ends = changing.iter().map(|bytes| bytes.start).chain([self.start.len()]);
-        regions.read_only.extend(
-            starts.zip(ends).map(|(start, end)| (Region::of_output(start..end), String::new())),
-        );
-        regions
+        self.memory.regions(&self.answer, plan, device)
     }
 
     fn check(
@@ -151,7 +155,7 @@ impl Checker for UserChecker {
         subject: &mut dyn Subject,
         running: Running<'_>,
     ) -> Result<Verdict, Failure> {
-        let unwritten = self.instance.outputs().enumerate().map(|(index, buffer)| {
+        let unwritten = self.memory.instance.outputs().enumerate().map(|(index, buffer)| {
             let is_compared = self.answer.output(index).is_some_and(|right| !right.is_partial);
             vec![
                 true;
@@ -171,8 +175,8 @@ impl Checker for UserChecker {
             let fault = match faults.last().filter(|_| checksums.last() == Some(&sums)) {
                 Some(same) => Option::clone(same),
                 None => {
-                    download = download.or(subject.read_output(&mut self.end)?);
-                    self.instance.mismatch(&self.answer, &self.end, poison)
+                    download = download.or(subject.read_output(&mut self.memory.end)?);
+                    self.fault(poison, running)?
                 }
             };
             self.narrow_unwritten(&mut unwritten, poison);
@@ -188,16 +192,27 @@ impl Checker for UserChecker {
                 None => fault.clone(),
             }));
         }
+        // A judge decides alone what may stay unwritten, and sees every output that is new.
+        if let Some(judge) = &mut self.judge {
+            let is_idle = judge.objection(&self.memory, &self.memory.start, running)?.is_none();
+            let doubt = "the judge also accepts the outputs as they start, so it verifies nothing";
+            return Ok(Verdict {
+                remark: is_idle.then(|| doubt.into()),
+                checksums: checksums[0].iter().copied().map(Some).collect(),
+                download,
+                ..Verdict::new(if is_idle { Verified::None } else { Verified::Full })
+            });
+        }
         self.check_written(&unwritten)?;
         self.check_independent_of_poison(subject, &checksums, running)?;
         let checksums = checksums[0].iter().enumerate().map(|(index, &sum)| {
             self.answer.output(index).filter(|right| !right.is_partial).map(|_| sum)
         });
         Ok(Verdict {
-            remark: self.instance.remark(&self.answer),
+            remark: self.memory.instance.remark(&self.answer),
             checksums: checksums.collect(),
             download,
-            ..Verdict::new(self.instance.verified(&self.answer))
+            ..Verdict::new(self.memory.instance.verified(&self.answer))
         })
     }
 
@@ -206,8 +221,10 @@ impl Checker for UserChecker {
         subject: &mut dyn Subject,
         differing: &[usize],
         poison: u8,
+        running: Running<'_>,
     ) -> Result<(), Failure> {
-        let (outputs, mut is_close) = (Vec::from_iter(self.instance.outputs()), true);
+        let (outputs, mut is_close) =
+            (Vec::from_iter(self.memory.instance.outputs()), self.judge.is_none());
         for &index in differing {
             let element = outputs[index].element;
             is_close = match self.answer.output(index).filter(|_| is_close && element.is_float()) {
@@ -215,7 +232,7 @@ impl Checker for UserChecker {
                     index,
                     element,
                     &right.bytes,
-                    self.instance.tolerance(element),
+                    self.memory.instance.tolerance(element),
                 )?,
                 None => false,
             };
@@ -223,18 +240,11 @@ impl Checker for UserChecker {
         if is_close {
             return Ok(());
         }
-        subject.read_output(&mut self.end)?;
-        self.instance
-            .mismatch(&self.answer, &self.end, poison)
-            .map_or(Ok(()), |note| Err(nondeterministic(&note)))
+        subject.read_output(&mut self.memory.end)?;
+        self.fault(poison, running)?.map_or(Ok(()), |note| Err(nondeterministic(&note)))
     }
 
     fn check_stray_writes(&mut self, subject: &mut dyn Subject) -> Result<(), Failure> {
-        if subject.stray_write()?.is_none() {
-            return Ok(());
-        }
-        subject.read_output(&mut self.end)?;
-        let note = self.instance.stray_write(&self.answer, &self.start, &self.end);
-        Err(Failure::wrong(note.unwrap_or("the kernel wrote far outside its buffers".into())))
+        self.memory.check_stray_writes(&self.answer, subject)
     }
 }

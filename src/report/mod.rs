@@ -12,4 +12,4 @@ pub use gate::gate;
 pub use html::{html_report, is_html_report};
 pub use ranking::ranking;
 pub use run_tables::{device_lines, problem_table};
-pub use text::{Style, plain_table, time};
+pub use text::{Style, clock_caveat, plain_table, time};

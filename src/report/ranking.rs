@@ -7,28 +7,48 @@ use rayon::prelude::*;
 
 use super::{
     estimate::{Estimate, Ratio},
-    text::{plain_table, rate, time, with_weak_check},
+    text::{clock_caveat, plain_table, rate, time, with_weak_check},
 };
 use crate::{
     Error, Result,
     config::suggest,
-    results::{Record, RunFolder},
+    device::Backend,
+    results::{Case, Record, RunFolder},
     runtime::Key,
 };
 
 const COMMON_KEYS: [&str; 4] = [Key::GROUP_SIZE, Key::VARIANT, "backend", "device"];
 
-/// What is held equal, as a title, and the value of `by`.
-fn split(record: &Record, by: &str) -> Option<(String, String)> {
-    let case = &record.case;
-    let own = case.settings.0.iter().chain(&case.tuning.keys.0);
+/// What is held equal, as a title, and the value of `by`. Beside other variants, a rival's own keys are
+/// part of its name, since no other has them.
+fn split(run: &RunFolder, record: &Record, by: &str) -> Option<(String, String)> {
+    let Case { workload, settings, device, tuning } = &record.case;
+    let is_whole = by == Key::VARIANT && run.description.named_table(record).is_some();
+    let own = settings.0.iter().chain(tuning.keys.0.iter().filter(|_| !is_whole));
     let mut keys = Vec::from_iter(own.map(|(key, value)| (key.as_str(), value.short())));
-    keys.push((if by == "backend" { by } else { "device" }, case.device.to_string()));
-    keys.push((Key::VARIANT, case.tuning.variant.clone()));
-    keys.extend(case.tuning.group().map(|size| (Key::GROUP_SIZE, size.to_string())));
-    let (_, value) = keys.remove(keys.iter().position(|&(key, _)| key == by)?);
+    keys.push((if by == "backend" { by } else { "device" }, device.to_string()));
+    keys.push((Key::VARIANT, tuning.variant.clone()));
+    keys.extend(tuning.group().map(|size| (Key::GROUP_SIZE, size.to_string())));
+    let (_, mut value) = keys.remove(keys.iter().position(|&(key, _)| key == by)?);
+    if is_whole && !tuning.keys.0.is_empty() {
+        value += &format!(" {}", tuning.keys);
+    }
     let held: String = keys.iter().map(|(key, value)| format!(" {key}={value}")).collect();
-    Some((format!("{}{held}", case.workload), value))
+    Some((format!("{workload}{held}"), value))
+}
+
+/// A program has no device or work-group size to hold equal, so it joins each table of its problem.
+fn add_programs(groups: &mut IndexMap<String, Vec<(String, &Record)>>) {
+    let is_program = |record: &Record| record.case.device.backend == Backend::Command;
+    let of_programs =
+        Vec::from_iter(groups.values().filter(|entries| is_program(entries[0].1)).cloned());
+    for programs in of_programs {
+        let case = &programs[0].1.case;
+        let others = groups
+            .values_mut()
+            .filter(|own| !is_program(own[0].1) && own[0].1.case.has_problem_of(case));
+        others.for_each(|entries| entries.extend_from_slice(&programs));
+    }
 }
 
 pub fn ranking(run: &RunFolder, by: &str) -> Result<String> {
@@ -43,9 +63,12 @@ pub fn ranking(run: &RunFolder, by: &str) -> Result<String> {
     }
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for record in &run.records {
-        if let Some((title, value)) = split(record, by) {
+        if let Some((title, value)) = split(run, record, by) {
             groups.entry(title).or_default().push((value, record));
         }
+    }
+    if by == Key::VARIANT {
+        add_programs(&mut groups);
     }
     let groups = Vec::from_iter(groups.iter().filter(|(_, entries)| entries.len() > 1));
     if groups.is_empty() {
@@ -68,6 +91,7 @@ fn ranked_table(run: &RunFolder, by: &str, entries: &[(String, &Record)]) -> Str
         Some((estimate.median_ns as f64 / record.items.max(1) as f64, value, *record, estimate))
     }));
     timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let caveat = clock_caveat(timed.iter().filter_map(|(_, _, record, _)| record.clock()));
     let (mut rows, mut leaders) = (Vec::new(), Vec::new());
     for (place, &(item_ns, value, record, estimate)) in timed.iter().enumerate() {
         let (best_item_ns, _, best_record, best) = timed[0];
@@ -80,22 +104,25 @@ fn ranked_table(run: &RunFolder, by: &str, entries: &[(String, &Record)]) -> Str
             Ratio::new(item_ns / best_item_ns, [estimate, best].map(error), timed.len() - 1);
         let [times, bounds] = ratio.cells();
         let bounds = if place == 0 { String::new() } else { bounds };
-        rows.push(vec![
+        let row = rows.push_mut(vec![
             value.clone(),
             time(estimate.median_ns),
             rate(1e9 / item_ns),
             times,
             bounds,
         ]);
+        row.extend(record.clock().filter(|_| caveat.is_some()).map(|clock| clock.to_string()));
         leaders.extend((ratio.low <= 1.0).then(|| with_weak_check(value, record)));
     }
     let untimed = entries.iter().filter(|(_, record)| record.timing.is_none());
     rows.extend(untimed.map(|(value, record)| vec![value.clone(), record.status.to_string()]));
-    let mut text = plain_table(&[by, "median", "items/s", "time", "95% bounds"], rows, 1..5);
+    let mut header = vec![by, "median", "items/s", "time", "95% bounds"];
+    header.extend(caveat.is_some().then_some("clock"));
+    let mut text = plain_table(&header, rows, 1..5);
     let _ = match &leaders[..] {
         [] => Ok(()),
         [only] => write!(text, "\nbest: {only}"),
         _ => write!(text, "\ntie: {}", leaders.join(", ")),
     };
-    text
+    text + &caveat.map(|caveat| format!(", but {caveat}")).unwrap_or_default()
 }

@@ -6,13 +6,19 @@ use indexmap::IndexSet;
 
 use super::{
     details::{details_text, limit_text},
-    text::{Style, plain_table, rate, ratio, time, time_bounds, weak_check, with_weak_check},
+    text::{
+        Style, clock_caveat, plain_table, rate, ratio, significant, time, time_bounds, weak_check,
+        with_weak_check,
+    },
 };
 use crate::{
     case::Verified,
     device::Backend,
     results::{Description, Record, Summary},
 };
+
+/// Columns that only some tables have come before the histogram.
+const FIRST_OPTIONAL: usize = 9;
 
 const HEADER: [&str; 11] = [
     "device",
@@ -35,6 +41,7 @@ pub fn device_lines(run: &Description) -> String {
                 let rates = [
                     (Some(ceilings.bytes), "B/s copied"),
                     (Some(ceilings.integer_products), " 32-bit products/s"),
+                    (ceilings.fp32_operations, " FP32/s"),
                     (ceilings.fp64_operations, " FP64/s"),
                     (ceilings.byte_products, " byte products/s"),
                 ];
@@ -47,12 +54,27 @@ pub fn device_lines(run: &Description) -> String {
     Vec::from_iter(lines).join("\n")
 }
 
+fn shown<T>(cells: [T; 3], is_shown: [bool; 3]) -> impl Iterator<Item = T> {
+    cells.into_iter().zip(is_shown).filter_map(|(cell, is_shown)| is_shown.then_some(cell))
+}
+
 /// For the records of one problem, of which there is at least one.
 pub fn problem_table(records: &[Record], style: Style) -> String {
     let summaries: Vec<Option<Summary>> = records.iter().map(|record| record.summary()).collect();
     let timed = || records.iter().zip(&summaries).filter_map(|(r, s)| Some((r, s.as_ref()?)));
     let cpu = timed().find(|(record, _)| record.case.device.backend == Backend::Cpu);
     let best = timed().min_by_key(|(_, summary)| summary.p50);
+
+    let caveat = clock_caveat(records.iter().filter_map(Record::clock));
+    let optional_cells = |record: &Record, summary: &Summary| {
+        let [bytes, flops] =
+            record.declared_rates(summary).map(|own| own.map(|own| significant(own / 1e9)));
+        [bytes, flops, record.clock().filter(|_| caveat.is_some()).map(|clock| clock.to_string())]
+    };
+    let is_shown =
+        [0, 1, 2].map(|column| timed().any(|(r, s)| optional_cells(r, s)[column].is_some()));
+    let mut header = HEADER.to_vec();
+    header.splice(FIRST_OPTIONAL..FIRST_OPTIONAL, shown(["GB/s", "GFLOP/s", "clock"], is_shown));
 
     let mut notes = IndexSet::new();
     let rows = records.iter().zip(&summaries).map(|(record, summary)| {
@@ -72,19 +94,23 @@ pub fn problem_table(records: &[Record], style: Style) -> String {
                 rate(record.items_per_second(summary)),
                 speed_up.unwrap_or("-".into()),
                 limit_text(&timing.details, summary.p50).unwrap_or("-".into()),
-                style.sparkline(
-                    &timing.samples_ns,
-                    summary.min,
-                    summary.p99.unwrap_or(summary.max),
-                ),
             ]);
+            cells.extend(
+                shown(optional_cells(record, summary), is_shown)
+                    .map(|cell| cell.unwrap_or("-".into())),
+            );
+            cells.push(style.sparkline(
+                &timing.samples_ns,
+                summary.min,
+                summary.p99.unwrap_or(summary.max),
+            ));
             remarks
                 .extend(best.filter(|(best, _)| best.case == record.case).map(|_| "best".into()));
             remarks.extend((timing.verified == Verified::Sampled).then(|| "sampled".into()));
             remarks.extend(weak_check(timing.verified).map(String::from));
         } else {
             cells.push(record.status.to_string());
-            cells.resize(HEADER.len() - 1, String::new());
+            cells.resize(header.len() - 1, String::new());
         }
         if !record.note.is_empty() {
             remarks.push(format!("[{}]", notes.insert_full(&record.note).0 + 1));
@@ -92,10 +118,10 @@ pub fn problem_table(records: &[Record], style: Style) -> String {
         cells.push(remarks.join(" "));
         cells
     });
-    let (case, table) = (&records[0].case, plain_table(&HEADER, rows.collect(), 2..8));
+    let (case, table) = (&records[0].case, plain_table(&header, rows.collect(), 2..8));
     let mut text = format!("\n{} {}\n{table}", case.workload, case.settings);
     if let Some((best, timing)) = best.and_then(|(best, _)| Some((best, best.timing.as_ref()?))) {
-        for line in details_text(&timing.details).lines() {
+        for line in caveat.as_deref().into_iter().chain(details_text(&timing.details).lines()) {
             let _ = write!(text, "\n{}: {line}", with_weak_check("best", best));
         }
     }

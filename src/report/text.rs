@@ -4,7 +4,12 @@ use std::io::IsTerminal;
 
 use comfy_table::{CellAlignment, LineStyle, Table, presets};
 
-use crate::{case::Verified, results::Record};
+use indexmap::IndexSet;
+
+use crate::{
+    case::{Clock, Verified},
+    results::Record,
+};
 
 /// Piped output keeps to ASCII.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +70,10 @@ fn in_units(value: f64, scale: f64, units: &[&'static str]) -> (String, &'static
     (format!("{:.decimals$}", value / divisor), units[power])
 }
 
+pub fn significant(value: f64) -> String {
+    in_units(value, value, &[""]).0
+}
+
 const TIME_UNITS: [&str; 4] = ["ns", "us", "ms", "s"];
 
 pub fn time(nanoseconds: u64) -> String {
@@ -99,6 +108,18 @@ pub fn weak_check(verified: Verified) -> Option<&'static str> {
         Verified::Consistent => Some("consistent"),
         Verified::None => Some("unchecked"),
     }
+}
+
+/// The sentence that must go with a winner among these clocks, if they differ.
+pub fn clock_caveat(clocks: impl IntoIterator<Item = Clock>) -> Option<String> {
+    let meanings = IndexSet::<_>::from_iter(clocks).into_iter().map(|clock| match clock {
+        Clock::Device => "`device` counts only the kernels",
+        Clock::Host => "`host` counts the host's work too",
+        Clock::Process => "`process` counts a program's start and its files too",
+    });
+    let meanings = Vec::from_iter(meanings);
+    (meanings.len() > 1)
+        .then(|| format!("the times are from different clocks: {}", meanings.join("; ")))
 }
 
 /// Such as `best (unchecked)`, so that no winner passes for a checked one.

@@ -8,10 +8,13 @@ use serde_json::json;
 use toml::{Table, Value};
 
 use super::{CONFIG_FILE, Record};
-use crate::{case::Case, device::Element, user};
+use crate::{
+    case::Case,
+    user::{self, DataType, SourceList},
+};
 
 /// The keys of an argument that decide what work the kernel is given.
-const WORK_KEYS: [&str; 5] = ["value", "len", "fill", "below", "file"];
+const WORK_KEYS: [&str; 6] = ["value", "len", "fill", "below", "file", "fields"];
 
 /// The keys of a step that decide its launches.
 const STEP_KEYS: [&str; 3] = ["launch", "repeat", "swap"];
@@ -76,6 +79,7 @@ fn is_set(table: &Value, key: &str) -> bool {
 fn type_of(argument: &Value) -> String {
     let element = argument.get("type").map(text).unwrap_or_default();
     match (argument.get("value"), is_set(argument, "local")) {
+        _ if argument.get("fields").is_some() => "struct".into(),
         (Some(_), _) => element,
         (None, true) => format!("local {element}*"),
         (None, false) => format!("{element}*"),
@@ -85,7 +89,9 @@ fn type_of(argument: &Value) -> String {
 fn checked_output(bench: &Value, number: usize, argument: &Value) -> Option<CheckedOutput> {
     let is_checked = argument.get("expected").is_some()
         || is_set(argument, "output") && bench.get("reference").is_some();
-    let default = argument.get("type")?.clone().try_into::<Element>().ok()?.default_tolerance();
+    // A type that follows a macro may be a float, so its stated tolerances count.
+    let default = DataType::parse(&text(argument.get("type")?))
+        .map_or(Some(0.0), |data_type| data_type.element.default_tolerance());
     let stated = |key| bench.get(key).and_then(|value| text(value).parse().ok());
     is_checked.then(|| CheckedOutput {
         argument: number,
@@ -126,7 +132,7 @@ impl BenchDescription {
             })
         };
         Some(Self {
-            source: text(bench.get("source")?),
+            source: bench.get("source")?.clone().try_into::<SourceList>().ok()?.to_string(),
             label: None,
             name: bench.get("name").map(text),
             kernels: kernels(bench),

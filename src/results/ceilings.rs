@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{device::DeviceId, runtime::Work};
+use super::Limit;
+use crate::{
+    device::{DeviceId, Element},
+    runtime::Work,
+    user::DeclaredWork,
+};
 
 /// What a device can do in a second, in the units of [`Work`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +18,9 @@ pub struct Ceilings {
     pub bytes: f64,
     /// Products of 32 by 32 bits.
     pub integer_products: f64,
+    /// FP32 instructions; `None` in a run that did not measure them.
+    #[serde(default)]
+    pub fp32_operations: Option<f64>,
     /// FP64 instructions; `None` without FP64.
     pub fp64_operations: Option<f64>,
     /// Products of bytes on tensor cores; `None` without those.
@@ -29,5 +37,25 @@ impl Ceilings {
         ];
         let memory = ("memory", (data_bytes as f64 + work.extra_bytes) / self.bytes);
         others.into_iter().fold(memory, |most, other| if other.1 > most.1 { other } else { most })
+    }
+
+    /// The limit for a user's kernel. Its `flops` count in the precision of its widest floats, at two
+    /// for each fused multiply-add.
+    pub(crate) fn limit_of_declared(&self, work: &DeclaredWork) -> Option<Limit> {
+        let arithmetic = match work.precision {
+            Some(Element::F32) => self.fp32_operations.map(|rate| ("fp32", 2.0 * rate)),
+            Some(Element::F64) => self.fp64_operations.map(|rate| ("fp64", 2.0 * rate)),
+            _ => None,
+        };
+        let needs = work
+            .bytes
+            .zip(Some(("memory", self.bytes)))
+            .into_iter()
+            .chain(work.flops.zip(arithmetic));
+        let limits = needs.map(|(amount, (resource, rate))| Limit {
+            resource: resource.into(),
+            least_ns: (1e9 * amount / rate).round(),
+        });
+        limits.max_by(|a, b| a.least_ns.total_cmp(&b.least_ns))
     }
 }

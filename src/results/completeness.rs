@@ -60,12 +60,10 @@ impl Completeness<'_> {
 
     /// All that a reader must know of the run, which is called `name`. A sound run has none.
     pub fn notices(&self, name: impl Display) -> Vec<String> {
-        let remedy = if self.run.is_resumable() {
-            "`run --resume` finishes it"
-        } else if self.run.shards.is_empty() {
-            "run it again into a new folder"
-        } else {
-            "merge its shards again into a new folder"
+        let remedy = match self.run.resumed_by() {
+            Some(command) => format!("`{command} --resume` finishes it"),
+            None if self.run.shards.is_empty() => "run it again into a new folder".into(),
+            None => "merge its shards again into a new folder".into(),
         };
         let unfinished = (!self.is_finished())
             .then(|| format!("{name} is unfinished: it has {}; {remedy}", self.count()));

@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use sysinfo::System;
 
-use super::{BenchDescription, Ceilings, Record};
+use super::{BenchDescription, Ceilings, NamedTable, Record};
 use crate::{
     case::Cache,
     device::{DeviceInfo, host},
@@ -43,6 +43,9 @@ pub struct Description {
     /// The custom benches. Format 1 has them in its config only.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub benches: Vec<BenchDescription>,
+    /// The rivals, and the commands that have a name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named_tables: Vec<NamedTable>,
     /// Hashes of the config and of the files that it names, by what to call each.
     #[serde(default)]
     pub basis: BTreeMap<String, String>,
@@ -144,6 +147,7 @@ impl Description {
             cases: None,
             search: false,
             benches: Vec::new(),
+            named_tables: Vec::new(),
             basis: BTreeMap::new(),
             shard: None,
             shards: Vec::new(),
@@ -155,14 +159,21 @@ impl Description {
         Self { shard, ..self }
     }
 
-    /// Whether `run` wrote it, and not `tune` or `merge`.
-    pub(crate) fn is_resumable(&self) -> bool {
-        self.cases.is_some() && !self.search && self.shards.is_empty()
+    /// The command that wrote it and can go on with it. A merged run has none, and neither has a search
+    /// of format 1.
+    pub(crate) fn resumed_by(&self) -> Option<&'static str> {
+        let command = if self.search { Some("tune") } else { self.cases.map(|_| "run") };
+        command.filter(|_| self.shards.is_empty())
     }
 
     /// The run that measured the record: this one, or one of its shards.
     pub fn origin(&self, record: &Record) -> &Self {
         record.shard.and_then(|number| self.shards.get(number.wrapping_sub(1))).unwrap_or(self)
+    }
+
+    /// `None` unless the case is a rival's or a named command's.
+    pub(crate) fn named_table(&self, record: &Record) -> Option<&NamedTable> {
+        self.named_tables.iter().find(|table| table.has(&record.case))
     }
 
     /// The device that the case ran on.

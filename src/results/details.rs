@@ -22,6 +22,12 @@ pub struct Details {
     pub kernels: Vec<KernelDetails>,
     /// The workload's own, such as its stages' times. A name ends in its unit, if it has one.
     pub figures: Vec<(String, u64)>,
+    /// What one run reads and writes, by the config's `bytes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<f64>,
+    /// The floating-point operations of one run, by the config's `flops`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flops: Option<f64>,
     /// The resource that bounds the case, where its work has been counted.
     pub limit: Option<Limit>,
     /// What the card's sensors showed.
@@ -51,7 +57,7 @@ pub struct KernelDetails {
 /// The ceiling that a case's work comes nearest to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
-    /// `memory`, `integer`, `fp64` or `tensor`.
+    /// `memory`, `integer`, `fp32`, `fp64` or `tensor`.
     pub resource: String,
     /// What the work would take at that ceiling.
     pub least_ns: f64,

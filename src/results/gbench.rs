@@ -37,6 +37,7 @@ fn benchmark(record: &Record) -> Option<Value> {
         entry["error_message"] = json!(format!("{}: {}", record.status, record.note));
     } else {
         let summary = record.summary()?;
+        entry["label"] = json!(format!("clock={}", record.clock()?));
         entry["iterations"] = json!(summary.samples);
         entry["real_time"] = json!(summary.p50);
         entry["cpu_time"] = json!(record.timing.as_ref()?.wall_p50_ns);

@@ -12,6 +12,7 @@ mod folder;
 mod gbench;
 mod histogram;
 mod merge;
+mod named_table;
 mod recognition;
 mod record;
 mod records_file;
@@ -28,13 +29,14 @@ pub use details::{Details, KernelDetails, Limit, Readings};
 pub use export::Format;
 pub use folder::RunFolder;
 pub(crate) use merge::merge;
+pub use named_table::NamedTable;
 pub use record::{Record, Status, Timing};
 pub(crate) use records_file::RecordIndex;
 pub use statistics::Summary;
 pub(crate) use table::key_column;
 pub(crate) use writer::RunWriter;
 
-pub use crate::case::{Cache, Case, Verified};
+pub use crate::case::{Cache, Case, Clock, Verified};
 
 const DESCRIPTION_FILE: &str = "run.json";
 const CONFIG_FILE: &str = "config.toml";

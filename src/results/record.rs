@@ -1,7 +1,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Details, Summary};
-use crate::case::{Case, Verified};
+use crate::{
+    case::{Case, Clock, Verified},
+    device::Backend,
+};
+
+/// The workloads of format 1 whose host has work between the launches.
+const TIMED_BY_HOST: [&str; 4] = ["msm", "commit", "sumcheck", "zkmatmul"];
 
 /// How a case ended; its note says why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -52,6 +58,9 @@ pub struct Record {
 pub struct Timing {
     /// What its check has shown.
     pub verified: Verified,
+    /// What its samples were read from. Format 1 does not say; [`Record::clock`] works it out.
+    #[serde(default)]
+    pub clock: Option<Clock>,
     /// Each sample is the mean of this many runs.
     pub batch: u32,
     /// The median of what the host waits for one run.
@@ -68,6 +77,24 @@ impl Record {
     pub fn summary(&self) -> Option<Summary> {
         let timing = self.timing.as_ref()?;
         Summary::of(&timing.samples_ns, timing.batch > 1)
+    }
+
+    /// `None` for a case without timings.
+    pub fn clock(&self) -> Option<Clock> {
+        let Case { workload, device, .. } = &self.case;
+        let is_of_host = device.backend == Backend::Cpu || TIMED_BY_HOST.contains(&&**workload);
+        Some(self.timing.as_ref()?.clock.unwrap_or(if is_of_host {
+            Clock::Host
+        } else {
+            Clock::Device
+        }))
+    }
+
+    /// The bytes and the floating-point operations in a second at the median, where the config counts them.
+    pub fn declared_rates(&self, summary: &Summary) -> [Option<f64>; 2] {
+        let amounts =
+            self.timing.as_ref().map(|timing| [timing.details.bytes, timing.details.flops]);
+        amounts.unwrap_or_default().map(|amount| Some(amount? * 1e9 / summary.p50.max(1) as f64))
     }
 
     /// The rate at the median.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Description, Record};
-use crate::case::columns::{LEADING_COLUMNS, SHARD_COLUMNS, TRAILING_COLUMNS};
+use crate::case::columns::{LAST_COLUMNS, LEADING_COLUMNS, SHARD_COLUMNS, TRAILING_COLUMNS};
 
 /// A key gets a prefix where one of our columns has its name. No key can have a dot, so the result is free.
 pub fn key_column(key: &str, ours: &[&str]) -> String {
@@ -22,7 +22,7 @@ pub fn header_with(run: &Description, trailing: &[&str]) -> Vec<String> {
 /// The columns of `results.csv` that follow the keys.
 pub fn trailing_columns(run: &Description) -> Vec<&'static str> {
     let of_shards = SHARD_COLUMNS.into_iter().filter(|_| !run.shards.is_empty());
-    TRAILING_COLUMNS.into_iter().chain(of_shards).collect()
+    TRAILING_COLUMNS.into_iter().chain(of_shards).chain(LAST_COLUMNS).collect()
 }
 
 pub fn header(run: &Description) -> Vec<String> {
@@ -34,8 +34,9 @@ pub fn frames_keys(header: &[&str], trailing: &[&str]) -> bool {
     header.starts_with(&LEADING_COLUMNS) && header.ends_with(trailing)
 }
 
-/// Whether `header` gives this for some run.
+/// Whether `header` gives this for some run, or did so in any release.
 pub fn is_header(header: &[&str]) -> bool {
+    let header = header.strip_suffix(&LAST_COLUMNS).unwrap_or(header);
     frames_keys(header.strip_suffix(&SHARD_COLUMNS).unwrap_or(header), &TRAILING_COLUMNS)
 }
 
@@ -61,12 +62,17 @@ pub fn typed_row(run: &Description, record: &Record) -> Vec<Value> {
     cells.extend([
         json!(timing.map(|timing| timing.wall_p50_ns)),
         json!(record.items),
-        json!(summary.map(|summary| (record.items_per_second(&summary) * 1e3).round() / 1e3)),
+        json!(
+            summary.as_ref().map(|summary| (record.items_per_second(summary) * 1e3).round() / 1e3)
+        ),
         json!(record.note),
     ]);
     if !run.shards.is_empty() {
         cells.extend([json!(record.shard), json!(run.origin(record).machine.to_string())]);
     }
+    let rates = summary.map(|summary| record.declared_rates(&summary)).unwrap_or_default();
+    cells.push(json!(record.clock()));
+    cells.extend(rates.map(|rate| json!(rate.map(f64::round))));
     cells
 }
 

@@ -67,7 +67,7 @@ impl RunWriter {
     fn claim(&mut self) -> Result<()> {
         let (folder, name) = (&self.folder, self.folder.display());
         let taken = || {
-            let can_resume = self.description.is_resumable();
+            let can_resume = self.description.resumed_by().is_some();
             let or_resume = if can_resume { ", or add --resume to go on with a run" } else { "" };
             Error::Input(format!("{name} is not empty; give --out a new folder{or_resume}"))
         };
@@ -111,9 +111,10 @@ impl RunWriter {
     pub fn resume(folder: &Path, now: &Description, config: &str) -> Result<Self> {
         let (description, name) = (read_description(folder)?, folder.display());
         let changes = description.changes(now);
-        if !description.is_resumable() {
+        if let Some(command) = now.resumed_by().filter(|&own| description.resumed_by() != Some(own))
+        {
             return Err(Error::Input(format!(
-                "{name} was not written by `run`, so it cannot be resumed"
+                "{name} was not written by `{command}`, so it cannot be resumed"
             )));
         }
         if !changes.is_empty() {
@@ -124,6 +125,10 @@ impl RunWriter {
             )));
         }
         let mut writer = Self { locks: vec![lock(folder)?], ..Self::new(folder, description) };
+        // A search that had ended is unfinished again.
+        if writer.description.search && writer.description.cases.take().is_some() {
+            writer.write_description()?;
+        }
         writer.start(config).map(|()| writer)
     }
 

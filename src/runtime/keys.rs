@@ -39,6 +39,8 @@ pub enum Kind {
     },
     /// The value of a macro in a user's kernel.
     Macro,
+    /// A value for the arguments of an outside program.
+    Argument,
 }
 
 impl Kind {
@@ -58,6 +60,7 @@ impl Kind {
                 size.is_some_and(|size| (1..=max).contains(&size))
             }
             Self::Text { accepts, .. } => accepts(&text),
+            Self::Argument => !text.contains(char::is_control),
             Self::Macro => !text.contains(char::is_control) && !text.ends_with('\\'),
         }
     }
@@ -79,6 +82,7 @@ impl fmt::Display for Kind {
                 write!(f, "a size such as 64, 16x8 or 8x4x2, of up to {} in all", short(max))
             }
             Self::Text { what, .. } => write!(f, "{what}"),
+            Self::Argument => write!(f, "a number or one line of text"),
             Self::Macro => write!(f, "a number or one line of source"),
         }
     }

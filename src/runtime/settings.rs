@@ -123,6 +123,15 @@ impl Tuning {
         }
     }
 
+    /// The value of `variant`, of `work_group_size`, or of one of the operation's own keys.
+    pub fn get(&self, key: &str) -> Option<Value> {
+        match key {
+            Key::VARIANT => Some(Value::Text(self.variant.clone())),
+            Key::GROUP_SIZE => self.group(),
+            _ => self.keys.get(key).cloned(),
+        }
+    }
+
     /// Sets `variant`, `work_group_size` or one of the operation's own keys.
     #[must_use]
     pub fn with(mut self, key: &str, value: &str) -> Self {

@@ -1,4 +1,4 @@
-//! A problem's one right answer, from its reference kernel and its `expected` files.
+//! A problem's one right answer, from its reference and from `expected`.
 
 use std::{
     io::{self, BufRead, Write},
@@ -9,14 +9,16 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    comparison::{float, is_all},
+    comparison::is_all,
+    data_type::float,
+    fill::Fill,
     instance::{Buffer, Instance, Role},
 };
-use crate::{Block, Result, block::POISONS, error::About};
+use crate::{Block, Result, block::POISONS};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Answer {
-    /// One for each output in order, or none where there is no reference and no file.
+    /// One for each output in order, or none where there is no reference and no `expected`.
     outputs: Vec<Option<RightOutput>>,
     /// The bench's arguments whose counterparts the reference changes.
     pub changed_inputs: Vec<usize>,
@@ -29,7 +31,7 @@ pub struct RightOutput {
     #[serde(skip)]
     pub bytes: Arc<Block>,
     length: usize,
-    pub is_from_file: bool,
+    pub is_from_config: bool,
     /// The reference left some elements unwritten, and they hold the first poison.
     pub is_partial: bool,
     /// Why being equal to it shows nothing.
@@ -37,9 +39,9 @@ pub struct RightOutput {
 }
 
 impl RightOutput {
-    fn new(bytes: Block, is_from_file: bool) -> Self {
+    fn new(bytes: Block, is_from_config: bool) -> Self {
         let length = bytes.len();
-        Self { bytes: bytes.into(), length, is_from_file, is_partial: false, doubt: None }
+        Self { bytes: bytes.into(), length, is_from_config, is_partial: false, doubt: None }
     }
 }
 
@@ -74,7 +76,7 @@ impl Answer {
             reference.outputs().all(|buffer| passes(buffer, &start[buffer.bytes.clone()]));
         let outputs = reference.outputs().map(|buffer| {
             let [start, first, second] = [start, first, second].map(|all| &all[buffer.bytes.clone()]);
-            let (size, name) = (buffer.element.bytes(), buffer.name());
+            let (size, name) = (buffer.element.bytes(), &buffer.name);
             let is_unwritten = |&(a, b): &(&[u8], &[u8])| {
                 buffer.is_poisoned() && is_all(a, POISONS[0]) && is_all(b, POISONS[1])
             };
@@ -114,17 +116,19 @@ impl Answer {
         })
     }
 
-    /// A file's contents take the place of the reference's.
-    pub fn with_files(mut self, instance: &Instance) -> Result<Self> {
+    /// What `expected` gives takes the place of the reference's.
+    pub fn with_expected(mut self, instance: &Instance) -> Result<Self> {
         self.outputs.resize_with(instance.outputs().count(), || None);
         for (output, buffer) in self.outputs.iter_mut().zip(instance.outputs()) {
-            let Some(name) = &buffer.expected else { continue };
+            let Some(expected) = &buffer.expected else { continue };
+            let name = if let Fill::File(name) = expected { name } else { "`expected`" };
             let mut bytes = Block::zeroed(buffer.bytes.len());
-            instance.custom.files[name].read(&mut bytes).about(name)?;
+            expected.write(buffer.element, &mut bytes, (0, 0));
+            instance.read_file(expected, &mut bytes)?;
             let of_reference = output.as_ref().filter(|right| right.doubt.is_none());
             let comparison = instance.comparison(buffer, POISONS[0], false);
             if let Some(mismatch) = of_reference
-                .and_then(|right| comparison.mismatch(buffer.name(), &right.bytes, &bytes))
+                .and_then(|right| comparison.mismatch(&buffer.name, &right.bytes, &bytes))
             {
                 self.remarks
                     .push(format!("{name} counts, and the reference differs from it: {mismatch}"));

@@ -1,56 +1,49 @@
 //! Turns a bench's keys into the launch of one case, or of the problem's reference.
 
+use std::collections::HashSet;
+
 use super::{
-    Custom, Reference, VARIABLES,
+    Custom, MAX_ITEMS, Reference, compiler_options,
     formula::Variables,
     instance::{Buffer, Instance, Role},
-    invocation::Invocation,
-    kernel_text::{Sources, mentions},
+    invocation::{Invocation, shape},
+    macros::definitions,
+    meets,
     reference::counterparts,
     step::{StepView, joined_kernels},
 };
 use crate::{
     Error, Result,
+    device::Element,
     runtime::{Settings, Tuning, Value},
 };
 
-/// The values of four of [`VARIABLES`]: a size, and its three sides.
-fn sizes([x, y, z]: [u64; 3]) -> [Value; 4] {
-    [x * y * z, x, y, z].map(Value::Number)
-}
-
-/// What the source is built with. The group's size is among them only if the source asks for it,
-/// since that takes a build for each size.
-pub fn definitions(macros: &Settings, source: &Sources, group_size: [u32; 3]) -> Settings {
-    let names = VARIABLES[4..].iter().map(|name| name.to_uppercase());
-    let wanted = names
-        .zip(sizes(group_size.map(u64::from)))
-        .filter(|(name, _)| mentions(&source.text, name));
-    Settings(macros.0.iter().cloned().chain(wanted).collect())
-}
-
-impl Invocation<'_> {
-    pub fn variables(&self) -> Variables {
-        let mut variables = Variables::default();
-        let sizes = [self.grid, self.group_size.map(u64::from)].map(sizes);
-        VARIABLES
-            .iter()
-            .zip(sizes.as_flattened())
-            .for_each(|(name, size)| variables.set(name, size));
-        self.macros.0.iter().for_each(|(name, value)| variables.set(name, value));
-        variables
-    }
+/// What a bench's `bytes` and `flops` come to in one case.
+pub struct DeclaredWork {
+    pub bytes: Option<f64>,
+    pub flops: Option<f64>,
+    /// The widest type of floats among its buffers.
+    pub precision: Option<Element>,
 }
 
 impl Custom {
     pub(super) fn grid(&self, settings: &Settings) -> Result<[u64; 3]> {
+        if let Some(rival) = &self.rival {
+            let mut variables = Variables::of(settings);
+            variables.set("items", &Value::Number(rival.sizes.items));
+            let grid = shape(&rival.grid, [rival.sizes.items, 1, 1], &variables);
+            return match grid.map_err(Error::Input)? {
+                grid if grid.into_iter().fold(1, u64::saturating_mul) <= MAX_ITEMS => Ok(grid),
+                _ => Err(Error::Input("a rival may have 2^40 work-items".into())),
+            };
+        }
         let size = settings.get(if self.has_grid { "grid" } else { "items" });
         size.and_then(Value::shape)
             .ok_or_else(|| Error::Input("`items` or `grid` is missing".into()))
     }
 
     /// The problem's parameters, and then these defines.
-    fn macros(
+    pub(super) fn macros(
         &self,
         settings: &Settings,
         defines: impl Iterator<Item = (String, Value)>,
@@ -59,13 +52,22 @@ impl Custom {
         Settings(parameters.cloned().chain(defines).collect())
     }
 
-    fn invocation(&self, settings: &Settings, tuning: &Tuning) -> Result<Invocation<'_>> {
+    pub(super) fn invocation(
+        &self,
+        settings: &Settings,
+        tuning: &Tuning,
+    ) -> Result<Invocation<'_>> {
         let defines = tuning.keys.0.iter().filter(|(name, _)| self.defines.contains(name));
         let (declared, kernel) = (&self.declared, tuning.keys.parse("kernel")?);
+        let options = tuning.keys.get(compiler_options::KEY).filter(|_| self.has_compiler_options);
         Ok(Invocation {
-            source: &self.sources[&self.source],
-            is_cuda: self.source.ends_with(".cu"),
+            custom: self,
+            source: self.text_of(&self.source),
+            is_cuda: self.source.is_cuda(),
             macros: self.macros(settings, defines.cloned()),
+            keys: self.rival.as_ref().map(|_| settings.clone()).unwrap_or_default(),
+            compiler_options: options.map(Value::to_string).unwrap_or_default(),
+            is_reference: false,
             grid: self.grid(settings)?,
             group_size: tuning.group_shape.unwrap_or([tuning.work_group_size.unwrap_or(1), 1, 1]),
             steps: StepView::list(&declared.steps, kernel, &declared.launch, &declared.args),
@@ -84,26 +86,35 @@ impl Custom {
         // In the bench's order, so that a case with the same values shares the build.
         let mut defines = Vec::from_iter(reference.defines.clone());
         defines.sort_by_key(|(name, _)| self.defines.iter().position(|own| own == name));
-        let own_args = reference.args.as_deref();
+        let (own_args, declared) = (reference.args.as_deref(), &self.declared);
+        // A program has no launches, and gets the buffers of the bench's.
+        let (steps, launch) = match reference.program() {
+            Some(_) => (&declared.steps, &declared.launch),
+            None => (&reference.steps, &reference.launch),
+        };
         Ok(reference.group_shapes(grid).into_iter().map(move |group_size| Invocation {
-            source: &self.sources[source],
-            is_cuda: source.ends_with(".cu"),
+            custom: self,
+            source: self.text_of(source),
+            is_cuda: source.is_cuda(),
             macros: self.macros(settings, defines.iter().cloned()),
+            keys: Settings::default(),
+            compiler_options: reference.compiler_options.clone().unwrap_or_default(),
+            is_reference: true,
             grid,
             group_size,
             steps: StepView::list(
-                &reference.steps,
+                steps,
                 reference.kernel.clone(),
-                &reference.launch,
-                own_args.unwrap_or(&self.declared.args),
+                launch,
+                own_args.unwrap_or(&declared.args),
             ),
             counterparts: own_args.map_or(Vec::new(), |own| counterparts(own, &self.declared.args)),
         }))
     }
 
     pub fn instance(&self, settings: &Settings, tuning: &Tuning) -> Result<Instance> {
-        let mut instance = Instance::new(self, self.invocation(settings, tuning)?)?;
-        if let Some(reference) = &self.declared.reference
+        let mut instance = Instance::new(self.invocation(settings, tuning)?)?;
+        if let Some(reference) = self.answering_reference()
             && let Some(first) = self.reference_invocations(reference, settings)?.next()
         {
             let (variables, mut constraints) =
@@ -118,8 +129,7 @@ impl Custom {
     /// first. There is none without a reference.
     pub fn reference_instances(&self, settings: &Settings) -> Result<Vec<Instance>> {
         let Some(reference) = &self.declared.reference else { return Ok(Vec::new()) };
-        let mut all =
-            self.reference_invocations(reference, settings)?.map(|one| Instance::new(self, one));
+        let mut all = self.reference_invocations(reference, settings)?.map(Instance::new);
         let mut instances = Vec::from_iter(all.next().transpose()?);
         for other in all.flatten() {
             if check_output_lengths(&other.buffers, &instances[0].buffers).is_ok() {
@@ -129,30 +139,57 @@ impl Custom {
         Ok(instances)
     }
 
-    /// The macros that a case is built with.
-    pub fn definitions(&self, settings: &Settings, tuning: &Tuning) -> Settings {
-        let case = self.invocation(settings, tuning);
-        case.map(|case| definitions(&case.macros, case.source, case.group_size)).unwrap_or_default()
+    /// The compiler's flags that stand for a case's settings.
+    pub fn flags(&self, settings: &Settings, tuning: &Tuning) -> Vec<String> {
+        let Ok(case) = self.invocation(settings, tuning) else { return Vec::new() };
+        let macros =
+            definitions(&case.macros, &case.keys, &case.source.group_macros, case.group_size);
+        let macros = macros.0.iter().map(|(name, value)| format!("-D{name}={value}"));
+        macros.chain(case.compiler_options.split_whitespace().map(String::from)).collect()
+    }
+
+    pub fn declares_work(&self) -> bool {
+        self.declared.bytes.is_some() || self.declared.flops.is_some()
+    }
+
+    pub fn declared_work(&self, settings: &Settings, tuning: &Tuning) -> Result<DeclaredWork> {
+        let case = self.invocation(settings, tuning)?;
+        let variables = case.variables();
+        let [bytes, flops] = [&self.declared.bytes, &self.declared.flops].map(|formula| {
+            formula.as_ref().map(|own| own.amount(&variables)).transpose().map_err(Error::Input)
+        });
+        let buffers = case.resolve(&variables).map_err(Error::Input)?.buffers;
+        let floats = buffers.iter().map(|buffer| buffer.element).filter(|own| own.is_float());
+        let precision = floats.max_by_key(|element| element.bytes());
+        Ok(DeclaredWork { bytes: bytes?, flops: flops?, precision })
     }
 
     /// Whether the case meets the constraints. An error is the config's.
     pub(super) fn has_case(&self, settings: &Settings, tuning: &Tuning) -> Result<bool> {
         let case = self.invocation(settings, tuning)?;
         let variables = case.variables();
-        for constraint in &self.declared.constraints {
-            if !constraint.holds(&variables).map_err(Error::Input)? {
-                return Ok(false);
-            }
+        compiler_options::check_macros(&case.compiler_options, |name| variables.has(name))
+            .map_err(Error::Input)?;
+        if !meets(&self.declared.constraints, &variables)? {
+            return Ok(false);
         }
-        let (_, buffers) = case.resolve(self, &variables).map_err(Error::Input)?;
-        let Some(reference) = &self.declared.reference else { return Ok(true) };
+        let buffers = case.resolve(&variables).map_err(Error::Input)?.buffers;
+        for formula in self.declared.bytes.iter().chain(&self.declared.flops) {
+            formula.amount(&variables).map_err(Error::Input)?;
+        }
+        let Some(reference) = self.answering_reference() else { return Ok(true) };
         for reference in self.reference_invocations(reference, settings)?.take(1) {
-            let resolved = reference.resolve(self, &reference.variables());
-            let (_, own) =
+            let resolved = reference.resolve(&reference.variables());
+            let own =
                 resolved.map_err(|error| Error::Input(format!("in the reference: {error}")))?;
-            check_output_lengths(&buffers, &own).map_err(Error::Input)?;
+            check_output_lengths(&buffers, &own.buffers).map_err(Error::Input)?;
         }
         Ok(true)
+    }
+
+    /// The reference, unless it only judges each case's output.
+    pub fn answering_reference(&self) -> Option<&Reference> {
+        self.declared.reference.as_ref().filter(|reference| reference.judge.is_none())
     }
 
     /// Whether the bench's kernel of this name is the reference too.
@@ -161,14 +198,20 @@ impl Custom {
         let template = |name: &str| name.split('<').next().map(|stem| stem.trim().to_owned());
         self.declared.reference.as_ref().is_some_and(|reference| {
             let source = reference.source.as_ref().unwrap_or(&self.source);
-            let [own, other] = [&self.source, source].map(|path| &self.sources[path].hashes[path]);
-            own == other && reference.kernels().any(|name| template(name) == template(kernel))
+            let [own, other] = [&self.source, source].map(|list| {
+                HashSet::<_>::from_iter(list.0.iter().map(|path| &self.text_of(list).hashes[path]))
+            });
+            (own.is_subset(&other) || other.is_subset(&own))
+                && reference.kernels().any(|name| template(name) == template(kernel))
         })
     }
 
     /// The note for a case whose reference has failed, in its run or else before it.
     pub fn blame_reference(&self, fault: &str, is_of_run: bool) -> String {
         let Some(reference) = &self.declared.reference else { return fault.into() };
+        if let Some(program) = reference.program() {
+            return format!("in the reference ({program}): {}", fault.trim_end());
+        }
         let (kernel, defines) = (joined_kernels(reference.kernels()), &reference.defines);
         let values =
             String::from_iter(defines.iter().map(|(name, value)| format!(" {name}={value}")));
@@ -192,7 +235,7 @@ impl Custom {
     pub(super) fn advice_on_launch(&self) -> Option<String> {
         let (reference, size) =
             (self.declared.reference.as_ref()?, if self.has_grid { "grid" } else { "items" });
-        (reference.launch.is_empty() && !self.declared.launch.is_empty()).then(|| {
+        (reference.program().is_none() && reference.launch.is_empty() && !self.declared.launch.is_empty()).then(|| {
             format!(
                 "The reference runs over all of `{size}`, not over the bench's `launch`; if it needs \
                  another, write reference = {{ kernel = \"{}\", launch = ... }}",
@@ -205,15 +248,18 @@ impl Custom {
 fn check_output_lengths(of_case: &[Buffer], of_reference: &[Buffer]) -> Result<(), String> {
     let [own, right] =
         [of_case, of_reference].map(|all| all.iter().filter(|one| one.role == Role::Output));
-    match own.zip(right).find(|(own, right)| own.bytes.len() != right.bytes.len()) {
-        None => Ok(()),
-        Some((own, right)) => Err(format!(
-            "{} is an output of {} elements, but of {} for the reference. A problem has one right \
-             answer, so move a macro that changes it from `defines` to `parameters`, and give a \
-             work-group size that changes it a bench of its own",
-            own.name(),
-            own.bytes.len() / own.element.bytes(),
-            right.bytes.len() / right.element.bytes()
-        )),
-    }
+    let form = |buffer: &Buffer| (buffer.element, buffer.bytes.len() / buffer.element.bytes());
+    let Some((own, right)) = own.zip(right).find(|(own, right)| form(own) != form(right)) else {
+        return Ok(());
+    };
+    let [found, wanted] = [own, right].map(|buffer| match own.element == right.element {
+        true => form(buffer).1.to_string(),
+        false => buffer.element.to_string(),
+    });
+    Err(format!(
+        "{} is an output of {found} elements, but of {wanted} for the reference. A problem has one \
+         right answer, so move a macro that changes it from `defines` to `parameters`, and give a \
+         work-group size that changes it a bench of its own",
+        own.name
+    ))
 }

@@ -1,8 +1,8 @@
 //! Compares a buffer with its right contents, and says how they differ.
 
-use bytemuck::pod_read_unaligned;
 use rayon::prelude::*;
 
+use super::data_type::float;
 use crate::device::Element;
 
 /// A core compares at least this many elements at a time.
@@ -10,14 +10,6 @@ const MIN_ELEMENTS: usize = 1 << 12;
 
 pub fn is_all(bytes: &[u8], byte: u8) -> bool {
     bytes.iter().all(|&own| own == byte)
-}
-
-/// The value of an `f32` or an `f64`.
-pub fn float(bytes: &[u8]) -> f64 {
-    match bytes.len() {
-        4 => pod_read_unaligned::<f32>(bytes).into(),
-        _ => pod_read_unaligned(bytes),
-    }
 }
 
 fn integer(bytes: &[u8], element: Element) -> i128 {
@@ -28,7 +20,7 @@ fn integer(bytes: &[u8], element: Element) -> i128 {
 
 fn shown(bytes: &[u8], element: Element) -> String {
     match element {
-        Element::F32 => format!("{:?}", float(bytes) as f32),
+        Element::F16 | Element::F32 => format!("{:?}", float(bytes) as f32),
         Element::F64 => format!("{:?}", float(bytes)),
         _ => integer(bytes, element).to_string(),
     }

@@ -1,24 +1,25 @@
 //! One case of a user's kernels, or their reference. Its one input holds every buffer as it starts,
 //! between guards, and its output is a copy of that for the kernel to work on.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{
-    Custom,
-    argument::Fill,
-    cases::definitions,
+    Custom, compiler_options,
+    data_type::float_bits,
+    fill::Fill,
     headers,
-    invocation::{Invocation, KernelCall},
-    kernel_text::{ENTRY_NAMESPACE, Sources, opencl_to_cuda},
+    invocation::{Invocation, KernelCall, Resolved},
+    kernel_text::{ENTRY_NAMESPACE, GroupLimit, Sources, group_attribute, opencl_to_cuda},
+    macros::definitions,
     no_host_function,
 };
 use crate::{
     Block, Error, Result,
     case::Problem,
-    device::{Backend, DeviceInfo, Element, Program, Signature},
+    device::{Backend, DeviceInfo, Element, Parameter, Passing, Program, Signature},
     error::About,
     runtime::{Arg, Launch, Layout, Operation, Part, Plan, Settings, Tuning},
 };
@@ -43,18 +44,23 @@ pub enum Role {
 pub struct Buffer {
     /// What messages call it.
     pub name: String,
+    /// The stems of its `.npy` files, by its name at the end and at the start.
+    pub stem: String,
+    pub initial_stem: String,
     /// The place in the bench's `buffers` or `args` that it stands for, which decides its random contents.
     pub counterpart: usize,
     pub element: Element,
+    /// False for a buffer of a rival's problem, which a kernel may read as any type.
+    pub is_typed: bool,
     pub role: Role,
     pub bytes: Range<usize>,
     pub fill: Fill,
-    pub expected: Option<String>,
+    pub expected: Option<Fill>,
 }
 
 impl Buffer {
-    pub fn name(&self) -> &str {
-        &self.name
+    pub(super) fn parameter(&self) -> Parameter {
+        Parameter { passing: Passing::Buffer, element: self.is_typed.then_some(self.element) }
     }
 
     pub fn is_poisoned(&self) -> bool {
@@ -75,13 +81,11 @@ impl Buffer {
         for (distance, place) in before.rchunks_mut(size).enumerate().chain(after) {
             // A huge float spoils whatever reads it, but would absorb a stray addition. The nearest is
             // negative, which clamping at zero changes too.
-            let scale = if self.role == Role::Input { 1e12 } else { 1e-3 };
+            let huge = if self.element == Element::F16 { 1e4 } else { 1e12 };
+            let scale = if self.role == Role::Input { huge } else { 1e-3 };
             let float = rng.random_range(1.0..2.0) * if distance % 2 == 0 { -scale } else { scale };
-            let bits = match self.element {
-                Element::F32 => (float as f32).to_bits().into(),
-                Element::F64 => f64::to_bits(float),
-                _ => rng.random::<u64>() & !1 | 2,
-            };
+            let bits =
+                float_bits(self.element, float).unwrap_or_else(|| rng.random::<u64>() & !1 | 2);
             place.copy_from_slice(&bits.to_le_bytes()[..size]);
         }
     }
@@ -93,7 +97,14 @@ pub struct Instance {
     is_cuda: bool,
     /// The parameters and the defines.
     pub macros: Settings,
+    /// The keys of a rival's problem.
+    keys: Settings,
+    /// All that the case's formulas can name.
+    pub(super) values: Settings,
+    compiler_options: String,
+    is_reference: bool,
     items: u64,
+    by_value: Vec<Arc<[u8]>>,
     pub calls: Vec<KernelCall>,
     pub buffers: Vec<Buffer>,
     /// A constraint that the settings of the problem's reference break.
@@ -106,15 +117,20 @@ fn memory_bytes(buffers: &[Buffer]) -> usize {
 }
 
 impl Instance {
-    pub(super) fn new(custom: &Custom, invocation: Invocation<'_>) -> Result<Self> {
-        let (calls, buffers) =
-            invocation.resolve(custom, &invocation.variables()).map_err(Error::Input)?;
+    pub(super) fn new(invocation: Invocation<'_>) -> Result<Self> {
+        let Resolved { calls, buffers, by_value, .. } =
+            invocation.resolve(&invocation.variables()).map_err(Error::Input)?;
         Ok(Self {
-            custom: custom.clone(),
+            custom: invocation.custom.clone(),
             source: invocation.source.clone(),
             is_cuda: invocation.is_cuda,
+            values: invocation.values(),
             macros: invocation.macros,
+            keys: invocation.keys,
+            compiler_options: invocation.compiler_options,
+            is_reference: invocation.is_reference,
             items: invocation.grid.iter().product(),
+            by_value,
             calls,
             buffers,
             constraint_against_reference: None,
@@ -135,6 +151,8 @@ impl Instance {
     ) -> Result<(Program, String)> {
         let mut signature =
             Signature { kernels: vec![call.kernel.clone()], parameters: call.parameters.clone() };
+        let of_options = compiler_options::macros(&self.compiler_options);
+        let macros = &Settings(macros.0.iter().cloned().chain(of_options).collect());
         let definitions = macros.0.iter().map(|(name, value)| format!("#define {name} {value}\n"));
         let text = String::from_iter(definitions) + &self.source.text;
         const CHECKS: &str = "#include \"cuda/user/signature.cuh\"\n";
@@ -149,19 +167,70 @@ impl Instance {
             }
         };
         let kernel = signature.kernels[0].clone();
-        Ok((Program::of_user(&headers::expand_headers(&text, device), signature), kernel))
+        let mut program = Program::of_user(&headers::expand_headers(&text, device), signature);
+        program.options = compiler_options::for_api(
+            &self.compiler_options,
+            device.id.backend,
+            self.is_reference,
+        )?;
+        Ok((program, kernel))
+    }
+
+    /// The size that the kernel's `reqd_work_group_size` gives.
+    fn required_size(&self, call: &KernelCall) -> Option<[u32; 3]> {
+        let Sources { text, has_group_attribute: true, .. } = &*self.source else { return None };
+        let mut macros =
+            definitions(&self.macros, &self.keys, &self.source.group_macros, call.group_size);
+        macros.0.extend(compiler_options::macros(&self.compiler_options));
+        match group_attribute(text, &call.kernel, &macros).limit? {
+            GroupLimit::Exactly(shape) => Some(shape.map(|side| side as u32)),
+            GroupLimit::AtMost(_) => None,
+        }
+    }
+
+    /// The group size of each launch. The first swept kernel that requires a size decides the case's, so
+    /// any later one gets its own.
+    fn group_sizes(&self, device: &DeviceInfo) -> Result<Vec<[u32; 3]>> {
+        let (mut known, mut deciding) = (HashMap::new(), None);
+        let sizes = self.calls.iter().map(|call| {
+            let required = known
+                .entry((&call.kernel, call.group_size))
+                .or_insert_with(|| self.required_size(call));
+            let Some(required @ [x, y, z]) = *required else { return Ok(call.group_size) };
+            if call.is_swept && *deciding.get_or_insert(&call.kernel) != &call.kernel {
+                return Ok(required);
+            }
+            // OpenCL's driver refuses another size by itself, and CUDA has no such attribute.
+            match required != call.group_size && self.is_translated(device) {
+                true => Err(Error::Unsupported(format!(
+                    "`{}` requires groups of {x}x{y}x{z}",
+                    call.kernel
+                ))),
+                false => Ok(call.group_size),
+            }
+        });
+        sizes.collect()
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = &Buffer> {
         self.buffers.iter().filter(|buffer| buffer.role == Role::Output)
     }
 
-    /// Every buffer and guard as a run starts, with the first poison.
-    pub fn initial_memory(&self, seed: u64) -> Result<Block> {
+    /// Does nothing unless the contents are a file's.
+    pub(super) fn read_file(&self, contents: &Fill, place: &mut [u8]) -> Result<()> {
+        let Fill::File(name) = contents else { return Ok(()) };
+        self.custom.files[name].read(place).about(name)
+    }
+
+    /// Every buffer and guard as a run starts, with the first poison. Only a rival needs `inputs`,
+    /// which are its problem's.
+    pub fn initial_memory(&self, seed: u64, inputs: &[&[u8]]) -> Result<Block> {
         let mut memory = self.random_inputs(seed).remove(0);
         for buffer in &self.buffers {
-            if let Fill::File(name) = &buffer.fill {
-                self.custom.files[name].read(&mut memory[buffer.bytes.clone()]).about(name)?;
+            let place = &mut memory[buffer.bytes.clone()];
+            match buffer.fill {
+                Fill::Input(index) => place.copy_from_slice(inputs[index]),
+                _ => self.read_file(&buffer.fill, place)?,
             }
         }
         Ok(memory)
@@ -192,11 +261,13 @@ impl Operation for Instance {
             bytes: buffer.bytes.clone(),
             is_write_only: buffer.is_poisoned(),
         });
-        let mut plan = Plan { parts: parts.collect(), ..Plan::default() };
+        let mut plan =
+            Plan { parts: parts.collect(), values: self.by_value.clone(), ..Plan::default() };
         // For each program, what it was made from and its kernel's name.
         let mut known = Vec::new();
-        for call in &self.calls {
-            let macros = definitions(&self.macros, self.source.as_ref(), call.group_size);
+        for (call, group_size) in self.calls.iter().zip(self.group_sizes(device)?) {
+            let macros =
+                definitions(&self.macros, &self.keys, &self.source.group_macros, group_size);
             let origin = (&call.kernel, &call.parameters, macros);
             let program = known.iter().position(|(own, _)| *own == origin).unwrap_or(known.len());
             if program == known.len() {
@@ -204,7 +275,7 @@ impl Operation for Instance {
                 plan.programs.push(new);
                 known.push((origin, kernel));
             }
-            let (mut args, group_size) = (call.args.clone(), call.group_size);
+            let mut args = call.args.clone();
             if self.is_translated(device) {
                 pass_local_offsets(&mut args);
             }

@@ -3,28 +3,33 @@
 use std::sync::Arc;
 
 use super::{
-    Argument, ArgumentEntry, Custom, Formula, MAX_BYTES,
+    Argument, ArgumentEntry, Custom, Formula, MAX_GROUP_SIZE, VARIABLES,
+    buffers::Identity,
     formula::Variables,
-    instance::{Buffer, GUARD_BYTES, Role},
+    instance::{Buffer, Role},
     kernel_text::Sources,
+    macros::{resolved, sizes},
     step::{STEP, StepView},
 };
 use crate::{
-    device::{Element, Parameter},
+    device::{Element, Parameter, Passing},
     runtime::{Arg, Settings, Value},
 };
 
 /// The host must be able to submit them all while the device is held back.
 pub const MAX_LAUNCHES: usize = 1024;
 
-const MAX_GROUP_SIZE: u64 = 1 << 16;
-
 /// Launches as the config describes them, before their formulas are worked out.
 pub struct Invocation<'a> {
+    pub custom: &'a Custom,
     pub source: &'a Arc<Sources>,
     pub is_cuda: bool,
     /// The parameters and the defines.
     pub macros: Settings,
+    /// The keys of a rival's problem.
+    pub keys: Settings,
+    pub compiler_options: String,
+    pub is_reference: bool,
     pub grid: [u64; 3],
     pub group_size: [u32; 3],
     pub steps: Vec<StepView<'a>>,
@@ -37,12 +42,29 @@ pub struct KernelCall {
     pub kernel: String,
     pub work_items: [u64; 3],
     pub group_size: [u32; 3],
+    /// Whether that size is the case's.
+    pub is_swept: bool,
     pub parameters: Vec<Parameter>,
     pub args: Vec<Arg>,
 }
 
+/// An invocation with its formulas worked out.
+#[derive(Default)]
+pub struct Resolved {
+    pub calls: Vec<KernelCall>,
+    pub buffers: Vec<Buffer>,
+    /// The vectors and structures among the arguments.
+    pub by_value: Vec<Arc<[u8]>>,
+    /// For each name, the declared buffer that has it now.
+    holders: Vec<usize>,
+}
+
 /// A dimension without a formula is 1, unless there is none at all.
-fn shape(formulas: &[Formula], or: [u64; 3], variables: &Variables) -> Result<[u64; 3], String> {
+pub fn shape(
+    formulas: &[Formula],
+    or: [u64; 3],
+    variables: &Variables,
+) -> Result<[u64; 3], String> {
     let mut sides = if formulas.is_empty() { or } else { [1; 3] };
     for (side, formula) in sides.iter_mut().zip(formulas) {
         *side = formula.size(variables)?;
@@ -50,146 +72,100 @@ fn shape(formulas: &[Formula], or: [u64; 3], variables: &Variables) -> Result<[u
     Ok(sides)
 }
 
-/// Where the next buffer starts. Two guards lie between neighbours, so each stray byte has an owner.
-fn next_start(buffers: &[Buffer]) -> usize {
-    buffers.last().map_or(0, |last| last.guarded().end) + GUARD_BYTES
-}
-
-impl Custom {
-    /// The size of a buffer or of local memory, which must leave the case within its limit.
-    fn bytes_of(
-        &self,
-        argument: &Argument,
-        variables: &Variables,
-        start: usize,
-    ) -> Result<usize, String> {
-        let size = argument.element.bytes() as u64;
-        let files = Vec::from_iter(argument.file.iter().chain(&argument.expected));
-        let bytes = match &argument.len {
-            Some(len) => len.size(variables)?.saturating_mul(size),
-            None => self.files[files[0]].bytes,
-        };
-        if let Some(name) = files.iter().find(|&&name| self.files[name].bytes != bytes) {
-            let [held, wanted] = [self.files[*name].bytes, bytes].map(|bytes| bytes / size);
-            return Err(format!("{name} has {held} elements, and the buffer {wanted}"));
-        }
-        match bytes.saturating_add(start as u64) > MAX_BYTES {
-            true => Err(format!("a case's buffers may have {} GiB together", MAX_BYTES >> 30)),
-            false => Ok(bytes as usize),
-        }
-    }
-
-    /// Adds a buffer to the list, and returns its place there.
-    fn add_buffer(
-        &self,
-        buffers: &mut Vec<Buffer>,
-        (name, counterpart): (String, usize),
-        argument: &Argument,
-        variables: &Variables,
-    ) -> Result<usize, String> {
-        let start = next_start(buffers);
-        let bytes = self.bytes_of(argument, variables, start)?;
-        buffers.push(Buffer {
-            name,
-            counterpart,
-            element: argument.element,
-            role: argument.role(),
-            bytes: start..start + bytes,
-            fill: argument.fill(bytes as u64, variables)?,
-            expected: argument.expected.clone(),
-        });
-        Ok(buffers.len() - 1)
-    }
-
-    /// The config's reader has made sure that there is one of this name.
-    fn place_of(&self, name: &str) -> usize {
-        self.declared.buffers.keys().position(|own| own == name).expect("the buffer is declared")
-    }
-}
-
 impl Invocation<'_> {
+    /// All that formulas can name.
+    pub fn values(&self) -> Settings {
+        let group = self.group_size.map(u64::from);
+        let sizes = [self.grid, group].map(sizes).into_iter().flatten();
+        let macros = self
+            .macros
+            .0
+            .iter()
+            .map(|(name, value)| (name.clone(), resolved(value, group, &self.keys)));
+        let own = VARIABLES.map(String::from).into_iter().zip(sizes).chain(macros);
+        Settings(self.keys.0.iter().cloned().chain(own).collect())
+    }
+
+    pub fn variables(&self) -> Variables {
+        Variables::of(&self.values())
+    }
+
+    /// The config's reader has made sure that there is a buffer of this name.
+    fn place_of(&self, name: &str) -> usize {
+        let mut names = self.custom.declared.buffers.keys();
+        names.position(|own| own == name).expect("the buffer is declared")
+    }
+
     /// Named buffers lie in the order of the names that they have at the end, so that the outputs of
     /// all cases and of the reference are in one order.
-    pub fn resolve(
-        &self,
-        custom: &Custom,
-        variables: &Variables,
-    ) -> Result<(Vec<KernelCall>, Vec<Buffer>), String> {
-        let mut buffers = Vec::new();
-        for (place, (name, argument)) in custom.declared.buffers.iter().enumerate() {
-            let name = format!("`{name}`");
-            custom
-                .add_buffer(&mut buffers, (name.clone(), place), argument, variables)
-                .map_err(|error| format!("the buffer {name}: {error}"))?;
+    pub fn resolve(&self, variables: &Variables) -> Result<Resolved, String> {
+        let (declared, mut all) = (&self.custom.declared.buffers, Resolved::default());
+        for (counterpart, (stem, argument)) in declared.iter().enumerate() {
+            let identity = Identity { name: format!("`{stem}`"), stem: stem.clone(), counterpart };
+            let place = self.add_buffer(&mut all.buffers, identity, argument, variables);
+            all.holders.push(place.map_err(|error| format!("the buffer `{stem}`: {error}"))?);
         }
-        // For each name, the declared buffer that has it now.
-        let mut holders = Vec::from_iter(0..buffers.len());
-        let mut calls = Vec::new();
         for (number, step) in (1..).zip(&self.steps) {
-            self.add_calls(step, custom, variables, &mut buffers, &mut holders, &mut calls)
-                .map_err(|error| match self.steps.len() {
-                    1 => error,
-                    _ => format!("step {number}: {error}"),
-                })?;
+            self.add_calls(step, variables, &mut all).map_err(|error| match self.steps.len() {
+                1 => error,
+                _ => format!("step {number}: {error}"),
+            })?;
         }
+        let Resolved { calls, buffers, holders, .. } = &mut all;
         if calls.is_empty() {
             return Err("no step is launched".into());
         }
         // Each holder moves to the place of its last name, with its initial contents.
-        let contents = holders.iter().map(|&holder| (holder, buffers[holder].fill.clone()));
-        for (place, contents) in Vec::from_iter(contents).into_iter().enumerate() {
-            (buffers[place].counterpart, buffers[place].fill) = contents;
-        }
-        let names = Vec::from_iter(custom.declared.buffers.keys());
-        for (place, &holder) in
-            holders.iter().enumerate().filter(|&(place, &holder)| place != holder)
-        {
-            buffers[place].name += &format!(" (declared as `{}`)", names[holder]);
+        let moved = holders.iter().enumerate().filter(|&(place, &holder)| place != holder);
+        let moved = moved.map(|(place, &holder)| {
+            (place, holder, buffers[holder].stem.clone(), buffers[holder].fill.clone())
+        });
+        for (place, holder, stem, fill) in Vec::from_iter(moved) {
+            let buffer = &mut buffers[place];
+            buffer.name += &format!(" (declared as `{stem}`)");
+            (buffer.counterpart, buffer.initial_stem, buffer.fill) = (holder, stem, fill);
         }
         for arg in calls.iter_mut().flat_map(|call| &mut call.args) {
             if let Arg::Part(part) = arg {
                 *part = holders.iter().position(|holder| holder == part).unwrap_or(*part);
             }
         }
-        Ok((calls, buffers))
+        Ok(all)
     }
 
     fn add_calls(
         &self,
         step: &StepView<'_>,
-        custom: &Custom,
         variables: &Variables,
-        buffers: &mut Vec<Buffer>,
-        holders: &mut [usize],
-        calls: &mut Vec<KernelCall>,
+        all: &mut Resolved,
     ) -> Result<(), String> {
         let repeats = step.repeat.map_or(Ok(1), |repeat| repeat.bits(Element::U64, variables));
         let repeats =
             repeats.map_err(|error| format!("`repeat` takes a whole number from 0: {error}"))?;
-        if repeats > (MAX_LAUNCHES - calls.len()) as u64 {
+        if repeats > (MAX_LAUNCHES - all.calls.len()) as u64 {
             return Err(format!("a case may have {MAX_LAUNCHES} launches"));
         }
-        let swap = step.swap.map(|names| names.each_ref().map(|name| custom.place_of(name)));
-        if let Some([a, b]) = swap.map(|places| places.map(|place| &buffers[place]))
-            && (a.element, a.bytes.len()) != (b.element, b.bytes.len())
+        let swap = step.swap.map(|names| names.each_ref().map(|name| self.place_of(name)));
+        if let Some([a, b]) = swap.map(|places| places.map(|place| &all.buffers[place]))
+            && (a.bytes.len() != b.bytes.len()
+                || a.is_typed && b.is_typed && a.element != b.element)
         {
             return Err(format!("{} and {} need one type and length to swap", a.name, b.name));
         }
         let mut counted = step.repeat.map(|_| variables.clone());
         for count in 0..repeats {
             counted.iter_mut().for_each(|own| own.set(STEP, &Value::Number(count)));
-            let variables = counted.as_ref().unwrap_or(variables);
-            let call = self.call(step, custom, variables, buffers, holders);
-            calls.push(call.map_err(|error| match step.repeat {
+            let call = self.call(step, counted.as_ref().unwrap_or(variables), all);
+            all.calls.push(call.map_err(|error| match step.repeat {
                 Some(_) => format!("with `{STEP}` = {count}: {error}"),
                 None => error,
             })?);
             if let Some([a, b]) = swap {
-                holders.swap(a, b);
+                all.holders.swap(a, b);
                 // An input that is swapped gets written under its other name.
                 for place in [a, b] {
-                    if buffers[place].role == Role::Input {
-                        buffers[place].role = Role::Workspace;
+                    if all.buffers[place].role == Role::Input {
+                        all.buffers[place].role = Role::Workspace;
                     }
                 }
             }
@@ -200,57 +176,63 @@ impl Invocation<'_> {
     fn call(
         &self,
         step: &StepView<'_>,
-        custom: &Custom,
         variables: &Variables,
-        buffers: &mut Vec<Buffer>,
-        holders: &[usize],
+        all: &mut Resolved,
     ) -> Result<KernelCall, String> {
         let group_size = shape(step.work_group_size, self.group_size.map(u64::from), variables)?;
         if group_size.into_iter().fold(1, u64::saturating_mul) > MAX_GROUP_SIZE {
             return Err(format!("a group may have {MAX_GROUP_SIZE} work-items"));
         }
-        if !custom.has_grid && step.launch.len() < 2 && group_size[1..] != [1, 1] {
+        if !self.custom.has_grid && step.launch.len() < 2 && group_size[1..] != [1, 1] {
             return Err("a group of several dimensions needs a `grid`".into());
         }
         let work_items = shape(step.launch, self.grid, variables)?;
         let entries = step.args.iter().enumerate().map(|(index, entry)| match entry {
-            ArgumentEntry::Named(name) => Ok((
-                custom.declared.buffers[name].parameter(),
-                Arg::Part(holders[custom.place_of(name)]),
-            )),
+            ArgumentEntry::Named(name) => {
+                let place = self.place_of(name);
+                Ok((all.buffers[place].parameter(), Arg::Part(all.holders[place])))
+            }
             ArgumentEntry::Inline(argument) => self
-                .inline(index, argument, custom, variables, buffers)
-                .map(|arg| (argument.parameter(), arg))
+                .inline(index, argument, variables, all)
                 .map_err(|error| format!("argument {}: {error}", index + 1)),
         });
         let (parameters, args) = entries.collect::<Result<_, _>>()?;
         let (kernel, group_size) = (step.kernel.clone(), group_size.map(|side| side as u32));
-        Ok(KernelCall { kernel, work_items, group_size, parameters, args })
+        let is_swept = step.work_group_size.is_empty();
+        Ok(KernelCall { kernel, work_items, group_size, is_swept, parameters, args })
     }
 
     fn inline(
         &self,
         index: usize,
         argument: &Argument,
-        custom: &Custom,
         variables: &Variables,
-        buffers: &mut Vec<Buffer>,
-    ) -> Result<Arg, String> {
-        let element = argument.element;
-        if let Some(value) = &argument.value {
-            return Ok(Arg::Scalar {
-                bits: value.bits(element, variables)?,
-                bytes: element.bytes(),
-            });
+        all: &mut Resolved,
+    ) -> Result<(Parameter, Arg), String> {
+        if argument.is_by_value() {
+            let (parameter, bytes) = argument.by_value(variables, self.is_cuda)?;
+            if parameter.passing == Passing::Value {
+                let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+                return Ok((parameter, Arg::Scalar { bits, bytes: bytes.len() }));
+            }
+            all.by_value.push(bytes.into());
+            return Ok((parameter, Arg::Value(all.by_value.len() - 1)));
         }
         if argument.local {
-            return custom.bytes_of(argument, variables, next_start(buffers)).map(Arg::Local);
+            let data_type = argument.type_in(variables)?;
+            let bytes = self.bytes_of(argument, data_type, variables, &all.buffers)?;
+            let parameter = Parameter { passing: Passing::Local, element: Some(data_type.element) };
+            return Ok((parameter, Arg::Local(bytes)));
         }
         // A buffer that only the reference has gets a number past the bench's arguments.
-        let unpaired = custom.declared.args.len() + index;
-        let counterpart =
-            self.counterparts.get(index).map_or(index, |pair| pair.unwrap_or(unpaired));
-        let identity = (format!("argument {}", index + 1), counterpart);
-        custom.add_buffer(buffers, identity, argument, variables).map(Arg::Part)
+        let declared = &self.custom.declared;
+        let own = self.counterparts.get(index).map_or(Some(index), |&pair| pair);
+        let identity = Identity {
+            name: format!("argument {}", index + 1),
+            stem: format!("arg{}", index + 1),
+            counterpart: declared.buffers.len() + own.unwrap_or(declared.args.len() + index),
+        };
+        let place = self.add_buffer(&mut all.buffers, identity, argument, variables)?;
+        Ok((all.buffers[place].parameter(), Arg::Part(place)))
     }
 }

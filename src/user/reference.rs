@@ -1,11 +1,11 @@
-//! The kernel that gives a problem's right answer.
+//! The kernel or the program that gives a problem's right answer.
 
 use std::collections::BTreeMap;
 
 use num_integer::Integer;
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, ArgumentEntry, Formula, Step};
+use super::{Argument, ArgumentEntry, CommandLine, Formula, SourceList, Step};
 use crate::runtime::Value;
 
 /// The largest groups that `auto` takes, for a line of work-items and for a grid.
@@ -15,11 +15,16 @@ const AUTO_GRID: [u64; 3] = [8, 8, 1];
 /// The table form of `reference`, with the bench's first values filled in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reference {
-    /// Empty where it has `steps`.
+    /// A program that writes the right outputs, in place of any kernel.
+    pub command: Option<CommandLine>,
+    /// A program that says whether a case's outputs are right, in place of any kernel.
+    pub judge: Option<CommandLine>,
+    /// Empty where it has `steps` or a program.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub kernel: String,
     /// `None` for the bench's own.
-    pub source: Option<String>,
+    pub source: Option<SourceList>,
+    pub compiler_options: Option<String>,
     /// One for each of the bench's defines, and any more that the table gives.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub defines: BTreeMap<String, Value>,
@@ -38,9 +43,29 @@ pub struct Reference {
 impl Reference {
     pub const AUTO: &str = "auto";
 
+    /// One that has neither a kernel nor a program yet.
+    pub fn new(defines: BTreeMap<String, Value>, work_group_size: Value) -> Self {
+        Self {
+            command: None,
+            judge: None,
+            kernel: String::new(),
+            source: None,
+            compiler_options: None,
+            defines,
+            launch: Vec::new(),
+            work_group_size,
+            args: None,
+            steps: Vec::new(),
+        }
+    }
+
+    pub fn program(&self) -> Option<&CommandLine> {
+        self.command.as_ref().or(self.judge.as_ref())
+    }
+
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
         let of_steps = self.steps.iter().map(|step| &*step.kernel);
-        of_steps.chain(self.steps.is_empty().then_some(&*self.kernel))
+        of_steps.chain(Some(&*self.kernel).filter(|name| !name.is_empty()))
     }
 
     /// The groups to try in turn, until the device accepts one. Those after the config's own divide

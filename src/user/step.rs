@@ -13,7 +13,7 @@ pub const STEP: &str = "step";
 pub enum ArgumentEntry {
     /// One of the bench's `buffers`.
     Named(String),
-    Inline(Argument),
+    Inline(Box<Argument>),
 }
 
 impl ArgumentEntry {

@@ -40,7 +40,7 @@ impl Instance {
             let place = guards.find(|&place| start[place] != end[place])?;
             let index = (place as isize - buffer.bytes.start as isize).div_euclid(size);
             let side = if index < 0 { "before the start" } else { "past the end" };
-            Some(format!("wrote {side} of {}, at element {index}", buffer.name()))
+            Some(format!("wrote {side} of {}, at element {index}", buffer.name))
         })
     }
 
@@ -56,7 +56,7 @@ impl Instance {
                 Some(format!(
                     "the kernel wrote to {}, which is an input: {} of its elements changed, the first \
                      at {first}. If that is meant, give the buffer `in_place = true`",
-                    buffer.name(),
+                    buffer.name,
                     1 + changed.count()
                 ))
             })
@@ -69,9 +69,9 @@ impl Instance {
             let right = answer.output(index)?;
             let comparison = self.comparison(buffer, poison, right.is_partial);
             let mut text =
-                comparison.mismatch(buffer.name(), &memory[buffer.bytes.clone()], &right.bytes)?;
+                comparison.mismatch(&buffer.name, &memory[buffer.bytes.clone()], &right.bytes)?;
             let advice = [self.advice_on_defines(), self.custom.advice_on_launch()];
-            let advice = advice.into_iter().flatten().filter(|_| !right.is_from_file);
+            let advice = advice.into_iter().flatten().filter(|_| !right.is_from_config);
             advice.for_each(|advice| text += &format!(". {advice}"));
             right.doubt.iter().for_each(|doubt| text += &format!(". Also, {doubt}"));
             Some(text)
@@ -93,7 +93,7 @@ impl Instance {
             format!(
                 "the reference changes {}, which is not checked; give it `output = true` and a `fill` to \
                  check it, or else `in_place = true`",
-                buffer.name()
+                buffer.name
             )
         });
         let remarks =
@@ -103,7 +103,8 @@ impl Instance {
 
     /// For a case whose defines are not the reference's.
     fn advice_on_defines(&self) -> Option<String> {
-        let reference = self.custom.declared.reference.as_ref()?;
+        let reference =
+            self.custom.declared.reference.as_ref().filter(|own| own.program().is_none())?;
         if let Some(constraint) = &self.constraint_against_reference {
             return Some(format!(
                 "The reference has the first value of each define and of `work_group_size`, and those break \
@@ -131,7 +132,7 @@ impl Instance {
         match outputs.collect::<Option<Vec<_>>>().as_deref() {
             None | Some([]) => Verified::None,
             Some(outputs)
-                if outputs.iter().any(|right| !right.is_from_file)
+                if outputs.iter().any(|right| !right.is_from_config)
                     && self.calls.iter().any(|call| self.custom.is_reference(&call.kernel)) =>
             {
                 Verified::Consistent

@@ -31,10 +31,15 @@ impl Workload for Commit {
             item: "term",
             sized_kernels: "msm_accumulate",
             records: "none; use the library".into(),
-            buffers: "input0 holds canonical scalars of at most entry_bits. With hiding, input1 holds a blind for \
-                each row. msm_collect leaves each row's sum as x, y, zz and zzz in Montgomery form, and the host \
-                divides x by zz and y by zzz.",
+            buffers: "input0 holds canonical scalars of 32 bytes and at most entry_bits, a row after another. \
+                With hiding, input1 holds a blind for each row. output holds a point for each row, as x \
+                and y of 48 bytes in Montgomery form (times 2^384), with (0, 0) for the identity.",
         }
+    }
+
+    fn host_steps(&self) -> &'static str {
+        "msm_collect leaves each row's sum as x, y, zz and zzz in Montgomery form, and the host \
+         divides x by zz and y by zzz."
     }
 
     fn keys(&self) -> Vec<Key> {

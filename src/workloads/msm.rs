@@ -42,10 +42,15 @@ impl Workload for Msm {
             item: "term",
             sized_kernels: "msm_accumulate",
             records: "none; use the library".into(),
-            buffers: "input0 holds points as x and y in Montgomery form, with (0, 0) for the identity, and input1 \
-                canonical scalars. msm_collect leaves each window's sum as x, y, zz and zzz, lowest first, and \
-                the host adds those up. A window has one bit more than the fourth argument of msm_clear.",
+            buffers: "input0 holds the points, each as x and y of 48 bytes in Montgomery form (times 2^384), \
+                with (0, 0) for the identity. input1 holds canonical scalars of 32 bytes, and output the \
+                sum as one such point.",
         }
+    }
+
+    fn host_steps(&self) -> &'static str {
+        "msm_collect leaves each window's sum as x, y, zz and zzz, lowest first, and the host adds \
+         those up. A window has one bit more than the fourth argument of msm_clear."
     }
 
     fn keys(&self) -> Vec<Key> {

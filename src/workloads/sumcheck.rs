@@ -22,10 +22,15 @@ impl Workload for Sumcheck {
             item: "term",
             sized_kernels: "all",
             records: "none; use the library".into(),
-            buffers: "input0 and input1 hold canonical elements. After each launch the host adds up the groups' sums \
-                in scratch0 and draws a challenge, whose Montgomery form gives the next launch four more \
-                arguments. The host does the last rounds.",
+            buffers: "input0 and input1 hold canonical elements of 32 bytes. output holds the proof as such \
+                elements: the two final values, and then three for each round.",
         }
+    }
+
+    fn host_steps(&self) -> &'static str {
+        "After each launch the host adds up the groups' sums in scratch0 and draws a challenge, \
+         whose Montgomery form gives the next launch four more arguments. The host does the last \
+         rounds."
     }
 
     fn keys(&self) -> Vec<Key> {

@@ -123,3 +123,79 @@ pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
 }
+
+/// A folder whose config is run again and again, with few samples.
+pub struct Bench {
+    pub folder: tempfile::TempDir,
+}
+
+impl Bench {
+    /// Each file comes with its name. One that starts with `#!` is executable.
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let bench = Self { folder: folder_with(&[]) };
+        files.iter().for_each(|(name, text)| bench.write(name, text));
+        bench
+    }
+
+    pub fn path(&self, name: &str) -> std::path::PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// A child writes a script, since a descriptor that another test's fork holds would keep it busy.
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        let mode = if text.starts_with("#!") { "755" } else { "644" };
+        let mut install = Command::new("sh");
+        install
+            .args(["-c", r#"cat > "$1" && chmod "$2" "$1""#, "sh"])
+            .arg(self.path(name))
+            .arg(mode);
+        install.write_stdin(text).assert().success();
+    }
+
+    pub fn fieldbench(&self, arguments: &str) -> Outcome {
+        fieldbench(self.folder.path(), arguments)
+    }
+
+    /// Runs the config into the folder `out`, which it replaces.
+    pub fn run(&self, config: &str, arguments: &str) -> (Outcome, Vec<Row>) {
+        let measure =
+            if config.contains("[measure]") { "" } else { "[measure]\nmax_samples = 4\n" };
+        self.write("k.toml", &format!("{measure}{config}"));
+        let _ = std::fs::remove_dir_all(self.path("out"));
+        let outcome = self.fieldbench(format!("run k.toml --out out {arguments}").trim_end());
+        assert_ne!(outcome.code, 2, "{}", outcome.messages);
+        (outcome, csv_rows(&self.path("out/results.csv")))
+    }
+
+    /// The status, the check and the note of each case on the OpenCL device.
+    pub fn verdicts(&self, config: &str) -> Vec<String> {
+        let (_, rows) = self.run(config, "--device opencl:0");
+        rows.iter()
+            .map(|row| format!("{} {}: {}", row["status"], row["verified"], row["note"]))
+            .collect()
+    }
+
+    /// The config must be refused with the message, at the last line that has `place`.
+    pub fn assert_refused(&self, config: &str, place: &str, message: &str) {
+        self.write("bad.toml", config);
+        let Outcome { code, messages, .. } =
+            self.fieldbench("run bad.toml --dry-run --device opencl:0");
+        let line = config[..config.rfind(place).unwrap()].split('\n').count();
+        assert!(
+            code == 2
+                && messages.contains(message)
+                && messages.contains(&format!("bad.toml:{line}:")),
+            "{config}\n{messages}"
+        );
+    }
+}
+
+pub fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
+    rows.iter().map(|row| &*row[name]).collect()
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}

@@ -7,7 +7,7 @@ mod search_order;
 use std::time::Duration;
 
 use problem_state::{OVERRULED, ProblemState};
-pub use race::Winner;
+pub use race::{Outcome, Winner};
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
@@ -16,6 +16,7 @@ use super::{
     protocol::{
         Cause, Executor, Failure, Profile, Reply, Request, Run, Samples, Sampling, Turn, Verdict,
     },
+    sanitizer::sanitize,
 };
 use crate::{
     Result,
@@ -130,19 +131,19 @@ impl<E: Executor> Runner<'_, E> {
 
     /// Builds side by side. What fails shows later, in the cases that it affects.
     fn build(&mut self, tunings: &[Tuning], device: &DeviceInfo, state: &ProblemState<'_>) {
-        if device.id.backend != Backend::Cpu
-            && tunings.len() > 1
-            && self.too_slow(&*state.problem, device).is_none()
-        {
+        if !device.id.backend.has_kernels() || self.too_slow(&*state.problem, device).is_some() {
+            return;
+        }
+        let subject = |tuning: &Tuning| state.cases.subject(&tuning.variant);
+        let of_subjects = tunings.chunk_by(|a, b| std::ptr::eq(subject(a), subject(b)));
+        for tunings in of_subjects.filter(|tunings| tunings.len() > 1) {
             let cases = tunings.iter().map(|tuning| state.cases.case(device, tuning)).collect();
-            let _ = self.executor.ask(
-                &Request::Build(state.cases.workload.clone(), device.clone(), cases),
-                DEFAULT_TIMEOUT,
-            );
+            let request = Request::Build(subject(&tunings[0]).clone(), device.clone(), cases);
+            let _ = self.executor.ask(&request, DEFAULT_TIMEOUT);
         }
     }
 
-    /// Runs the problem's reference kernel, if it has one. Its failure is that of each case on the
+    /// Runs the problem's reference, if it has one. Its failure is that of each case on the
     /// device, so it is tried only once there.
     fn run_reference(&mut self, run: &Run, state: &mut ProblemState<'_>) -> Result<(), Failure> {
         let Some(custom) = run.workload.custom().filter(|_| run.answer.is_some()) else {
@@ -188,31 +189,47 @@ impl<E: Executor> Runner<'_, E> {
         self.too_slow(&*state.problem, &run.device).map_or(Ok(()), Err)?;
         self.run_reference(&run, state)?;
         let (timeout, device) = (self.timeout(&*state.problem, &run.device), run.device.clone());
-        match self.ask(&Request::Check(Box::new(run), state.agreed.clone()), &device, timeout)? {
+        let request = Request::Check(Box::new(run.clone()), state.agreed.clone());
+        let mut verdict = self.ask(&request, &device, timeout).and_then(|reply| match reply {
             Reply::Checked(verdict) => Ok(verdict),
             other => Err(unexpected(&other)),
+        });
+        match &mut verdict {
+            Ok(Verdict { remark, .. }) if self.options.sanitize => {
+                *remark =
+                    remark.take().into_iter().chain(sanitize(&run)?).reduce(|a, b| a + "; " + &b);
+            }
+            // What the sanitizer finds is the likely cause, and comes with its line.
+            Err(Failure { status: Status::Wrong | Status::Crashed, cause: Cause::Case, note })
+                if self.options.sanitize =>
+            {
+                if let Err(finding @ Failure { status: Status::Wrong, .. }) = sanitize(&run) {
+                    return Err(Failure::wrong(format!("{}\nBesides: {note}", finding.note)));
+                }
+            }
+            _ => {}
         }
+        verdict
     }
 
     /// Takes the last sample and the details, and says whether the case ended well.
     fn finish(&mut self, mut trial: Trial<'_>, state: &mut ProblemState<'_>) -> Result<bool> {
+        let ceilings = self.ceilings.iter().find(|ceilings| ceilings.device == trial.device.id);
         let profile = Profile {
-            ceilings: self
-                .ceilings
-                .iter()
-                .find(|ceilings| ceilings.device == trial.device.id)
-                .cloned(),
+            ceilings: ceilings.cloned(),
             measures_energy: self.options.max_time >= MIN_TIME_FOR_ENERGY
                 && trial.remark.is_none()
                 && (trial.leads || trial.samples.spent >= MIN_TIME_FOR_ENERGY),
         };
         let turn = trial.samples.last_turn();
         let outcome = match trial.generation == state.generation {
+            // A program may have printed all the samples at once.
+            true if trial.samples.device_ns.len() >= self.options.max_samples() => Ok(()),
             true => self.sample(&mut trial, turn, Some(profile), state),
             false => Err(Failure::wrong(OVERRULED)),
         };
         match outcome {
-            Ok(()) => state.pass(trial).map(|()| true),
+            Ok(()) => state.pass(trial, ceilings).map(|()| true),
             Err(failure) => state.fail(trial.case, failure).map(|()| false),
         }
     }
@@ -273,7 +290,7 @@ impl<E: Executor> Runner<'_, E> {
 
     /// A build error, a crash or a hang is its case's doing only if the device still works.
     fn self_test(&mut self, device: &DeviceInfo) -> Result<(), Failure> {
-        if device.id.backend == Backend::Cpu {
+        if !device.id.backend.has_kernels() {
             return Ok(());
         }
         let outcome = self.executor.ask(&Request::SelfTest(device.clone()), DEFAULT_TIMEOUT);
@@ -287,7 +304,8 @@ impl<E: Executor> Runner<'_, E> {
     }
 
     fn request(&self, case: &Case, device: &DeviceInfo, state: &ProblemState<'_>) -> Run {
-        let (workload, case, device) = (state.cases.workload.clone(), case.clone(), device.clone());
+        let (workload, case, device) =
+            (state.cases.subject(&case.tuning.variant).clone(), case.clone(), device.clone());
         Run { workload, case, device, seed: self.options.seed, answer: state.answer.path() }
     }
 
@@ -306,8 +324,8 @@ impl<E: Executor> Runner<'_, E> {
         state: &ProblemState<'_>,
     ) -> Result<(), Failure> {
         let timeout = self.timeout(&*state.problem, trial.device).saturating_add(turn.max_time);
-        let checksums = trial.verdict.checksums.clone();
-        let sampling = Sampling { turn, cache: self.options.cache, checksums, profile };
+        let (clock, checksums) = (trial.verdict.clock, trial.verdict.checksums.clone());
+        let sampling = Sampling { turn, cache: self.options.cache, clock, checksums, profile };
         let run = self.request(&trial.case, trial.device, state);
         match self.ask(
             &Request::Sample(Box::new(run), Box::new(sampling)),
@@ -317,6 +335,7 @@ impl<E: Executor> Runner<'_, E> {
             Reply::Sampled(samples) => {
                 self.time_sampling += samples.spent;
                 trial.samples.append(*samples);
+                trial.samples.device_ns.truncate(self.options.max_samples());
                 Ok(())
             }
             other => Err(unexpected(&other)),
@@ -324,7 +343,8 @@ impl<E: Executor> Runner<'_, E> {
     }
 
     fn too_slow(&self, problem: &dyn Problem, device: &DeviceInfo) -> Option<Failure> {
-        let is_named = self.selectors.iter().any(|s| *s != Selector::All && s.matches(device.id));
+        let is_named = device.id.backend == Backend::Command
+            || self.selectors.iter().any(|s| *s != Selector::All && s.matches(device.id));
         let seconds =
             estimate(problem, device).as_secs_f64() * (self.options.min_samples() + 1) as f64;
         (device.is_processor && !is_named && seconds > PROCESSOR_LIMIT.as_secs_f64()).then(|| {

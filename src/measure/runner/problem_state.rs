@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
+
 use super::{Observer, Trial};
 use crate::{
     Result,
-    case::{Case, Problem, Verified},
+    case::{Case, Clock, Problem, Verified},
     config::ProblemCases,
     device::{Backend, DeviceId},
     measure::{
         AnswerFile,
         protocol::{Cause, Failure, Samples, Verdict},
     },
-    results::{Record, Status, Summary, Timing},
+    results::{Ceilings, Record, Status, Summary, Timing},
 };
 
 pub const OVERRULED: &str = "its output differs from one that is right at that place";
@@ -29,6 +31,8 @@ pub struct ProblemState<'a> {
     agreeing: Vec<Case>,
     /// How often the agreed output has turned out to be wrong.
     pub generation: usize,
+    /// Those that its cases have been timed by.
+    pub clocks: IndexSet<Clock>,
 }
 
 impl<'a> ProblemState<'a> {
@@ -46,19 +50,31 @@ impl<'a> ProblemState<'a> {
             agreed: None,
             agreeing: vec![],
             generation: 0,
+            clocks: IndexSet::new(),
         })
     }
 
-    pub fn pass(&mut self, trial: Trial<'_>) -> Result<()> {
+    pub fn pass(&mut self, trial: Trial<'_>, ceilings: Option<&Ceilings>) -> Result<()> {
         let Samples { device_ns, wall_ns, batch, mut details, .. } = trial.samples;
-        let Verdict { verified, remark, upload, download, figures, .. } = trial.verdict;
+        let Verdict { verified, clock, remark, upload, download, figures, .. } = trial.verdict;
         [details.upload_ns, details.download_ns] =
             [upload, download].map(|time| Some(time?.as_nanos() as u64));
         details.figures.extend(figures);
+        let Case { settings, tuning, .. } = &trial.case;
+        if let Some(custom) =
+            self.cases.subject(&tuning.variant).custom().filter(|own| own.declares_work())
+        {
+            let work = custom.declared_work(settings, tuning)?;
+            (details.bytes, details.flops) = (work.bytes, work.flops);
+            details.limit = ceilings.and_then(|ceilings| ceilings.limit_of_declared(&work));
+        }
         let mut notes = Vec::from_iter(remark.into_iter().chain(trial.remark.map(String::from)));
         let count = device_ns.len();
         if trial.case.device.backend == Backend::Cpu {
             notes.push(self.problem.reference_library().to_owned());
+        }
+        if clock == Clock::Process {
+            notes.push("the whole process is timed, since it prints no `time_ns=` line".into());
         }
         if batch > 1 {
             notes.push(format!("each sample is the mean of {batch} runs"));
@@ -85,8 +101,16 @@ impl<'a> ProblemState<'a> {
         if verified == Verified::Sampled {
             self.agreeing.push(trial.case.clone());
         }
+        self.clocks.insert(clock);
         let wall_p50_ns = Summary::of(&wall_ns, true).map_or(0, |summary| summary.p50);
-        let timing = Timing { verified, batch, wall_p50_ns, samples_ns: device_ns, details };
+        let timing = Timing {
+            verified,
+            clock: Some(clock),
+            batch,
+            wall_p50_ns,
+            samples_ns: device_ns,
+            details,
+        };
         self.end(trial.case, Status::Ok, notes.join("; "), Some(timing))
     }
 

@@ -1,25 +1,23 @@
 //! Finds a problem's fastest tuning: a few samples each, and more only for those still in the race.
 
 use std::{
-    collections::HashMap,
+    collections::HashSet,
     time::{Duration, Instant},
 };
 
 use indexmap::IndexMap;
 
-use super::{
-    GROUP_SIZE, Observer, ProblemState, Runner, Trial,
-    search_order::{Point, SearchOrder},
-};
+use super::{GROUP_SIZE, Observer, ProblemState, Runner, Trial, search_order::SearchOrder};
 use crate::{
     Result,
-    case::Verified,
+    case::{Clock, Verified},
     config::ProblemCases,
     device::DeviceInfo,
     measure::{
         AnswerFile,
         protocol::{Executor, Request},
     },
+    results::Record,
     runtime::Tuning,
 };
 
@@ -52,35 +50,54 @@ pub struct Winner {
 
 pub struct Outcome {
     pub winner: Option<Winner>,
+    /// With those of the search that it resumed.
     pub tried: usize,
     /// Whether every tuning was tried.
     pub is_whole: bool,
+    /// Those that the settings were timed by.
+    pub clocks: Vec<Clock>,
+}
+
+/// The tunings of an earlier search that could still win. They are timed again, beside the new ones.
+fn contenders(earlier: &[&Record]) -> Vec<Tuning> {
+    let mut timed =
+        Vec::from_iter(earlier.iter().filter_map(|record| Some((record.summary()?, record))));
+    timed.sort_by_key(|(summary, _)| summary.p50);
+    let bound = timed.first().map_or(0.0, |(leader, _)| MARGINS[1] * leader.p50 as f64);
+    let close = timed.iter().filter(|(summary, _)| summary.min as f64 <= bound).take(MAX_FINALISTS);
+    close.map(|(_, record)| record.case.tuning.clone()).collect()
 }
 
 impl<E: Executor> Runner<'_, E> {
     /// However small the budget, it looks for a second for a tuning that the constraints admit.
+    /// `earlier` are the records of this problem and device in a search that it resumes.
     pub fn race(
         &mut self,
         cases: &ProblemCases,
         answer: &AnswerFile,
         device: &DeviceInfo,
         budget: Duration,
+        earlier: &[&Record],
         observer: &dyn Observer,
     ) -> Result<Outcome> {
         let (start, state) = (Instant::now(), &mut ProblemState::new(cases, answer, observer)?);
         let exploring = budget.mul_f64(EXPLORING_SHARE);
         let mut order = SearchOrder::new(cases.spaces_on(device), self.options.seed);
-        let (mut trials, mut points) = (Vec::<Trial<'_>>::new(), HashMap::<Tuning, Point>::new());
+        let (mut trials, mut tried) = (Vec::<Trial<'_>>::new(), HashSet::new());
         let (mut is_whole, mut explored_around) = (false, None);
-        while !is_whole && (points.is_empty() || start.elapsed() < exploring) {
-            let pace = start.elapsed().as_secs_f64() / points.len() as f64;
+        let done = HashSet::<_>::from_iter(earlier.iter().map(|record| &record.case.tuning));
+        let contenders = contenders(earlier);
+        if !contenders.is_empty() {
+            self.screen(&contenders, device, &mut trials, state)?;
+        }
+        while !is_whole && (tried.is_empty() || start.elapsed() < exploring) {
+            let pace = start.elapsed().as_secs_f64() / (tried.len() + contenders.len()) as f64;
             let affordable =
                 (exploring.saturating_sub(start.elapsed()).as_secs_f64() / pace) as usize;
-            let size =
-                if points.is_empty() { FIRST_BATCH } else { affordable.clamp(1, GROUP_SIZE) };
+            let size = if tried.is_empty() { FIRST_BATCH } else { affordable.clamp(1, GROUP_SIZE) };
             // Where time is too short for all, the leader's neighbours are the best bet.
-            let leader = trials.first().map(|leader| points[&leader.case.tuning]);
-            let is_pressed = order.size() > (points.len() + affordable) as u64
+            let leader = trials.first().and_then(|leader| order.point_of(&leader.case.tuning));
+            let is_pressed = order.size() > (done.len() + tried.len() + affordable) as u64
                 && start.elapsed() > exploring / 4;
             if let Some(leader) = leader.filter(|_| is_pressed && leader != explored_around) {
                 order.try_neighbours_first(*explored_around.insert(leader));
@@ -91,10 +108,12 @@ impl<E: Executor> Runner<'_, E> {
                 && start.elapsed() < budget.max(Duration::from_secs(1))
             {
                 match order.step() {
-                    Some((point, tuning))
-                        if !points.contains_key(&tuning) && cases.admits(device, &tuning)? =>
+                    Some(tuning)
+                        if !tried.contains(&tuning)
+                            && !done.contains(&tuning)
+                            && cases.admits(device, &tuning)? =>
                     {
-                        points.insert(tuning.clone(), point);
+                        tried.insert(tuning.clone());
                         batch.push(tuning);
                     }
                     step => is_whole = step.is_none(),
@@ -106,7 +125,12 @@ impl<E: Executor> Runner<'_, E> {
             self.screen(&batch, device, &mut trials, state)?;
         }
         let winner = self.run_finals(trials, start + budget, state)?;
-        Ok(Outcome { winner, tried: points.len(), is_whole })
+        let clocks = earlier
+            .iter()
+            .filter_map(|record| record.clock())
+            .chain(state.clocks.clone())
+            .collect();
+        Ok(Outcome { winner, clocks, tried: done.len() + tried.len(), is_whole })
     }
 
     /// Leaves the trials that are still in the race, fastest first.
@@ -187,12 +211,14 @@ impl<E: Executor> Runner<'_, E> {
     /// nothing is being sampled.
     fn precompile(&mut self, batch: &[Tuning], device: &DeviceInfo, state: &mut ProblemState<'_>) {
         let is_small = |tuning: &&Tuning| {
-            let problem = state.cases.workload.problem_for(&state.cases.settings, tuning);
+            let problem =
+                state.cases.subject(&tuning.variant).problem_for(&state.cases.settings, tuning);
             problem.is_ok_and(|problem| {
                 problem.layout().data_bytes().iter().sum::<u64>() <= MAX_PRECOMPILED_BYTES
             })
         };
-        if !device.is_processor || self.too_slow(&*state.problem, device).is_some() {
+        let compiles = device.is_processor && device.id.backend.has_kernels();
+        if !compiles || self.too_slow(&*state.problem, device).is_some() {
             return;
         }
         let runs = batch.iter().filter(is_small);

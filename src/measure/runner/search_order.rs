@@ -36,6 +36,10 @@ impl SearchOrder {
         self.spaces.iter().map(Space::size).sum()
     }
 
+    pub fn point_of(&self, tuning: &Tuning) -> Option<Point> {
+        (0..).zip(&self.spaces).find_map(|(number, space)| Some((number, space.index_of(tuning)?)))
+    }
+
     /// Puts the point's neighbours first.
     pub fn try_neighbours_first(&mut self, (space, index): Point) {
         for neighbour in self.spaces[space].neighbours(index).into_iter().rev() {
@@ -43,8 +47,8 @@ impl SearchOrder {
         }
     }
 
-    /// The next point, which may have been given before.
-    pub fn step(&mut self) -> Option<(Point, Tuning)> {
+    /// The next tuning, which may have been given before.
+    pub fn step(&mut self) -> Option<Tuning> {
         if self.waiting.is_empty() {
             self.lines_left = self.lines_left.checked_sub(1)?;
             self.line = (self.line % self.lines + self.stride) % self.lines;
@@ -59,6 +63,6 @@ impl SearchOrder {
             }
         }
         let (space, index) = self.waiting.pop_front()?;
-        Some(((space, index), self.spaces[space].tuning(index)))
+        Some(self.spaces[space].tuning(index))
     }
 }

@@ -148,7 +148,7 @@ fn a_race_finds_the_fastest_and_spends_few_samples_on_losers() {
     let mut runner = Runner::new(&mut script, options, &[], &[]);
     let answer = AnswerFile::new(problem).unwrap();
     let outcome =
-        runner.race(problem, &answer, &card(), Duration::from_secs(3600), &records).unwrap();
+        runner.race(problem, &answer, &card(), Duration::from_secs(3600), &[], &records).unwrap();
     assert_eq!(
         (
             outcome.winner.map(|winner| (winner.tuning, winner.median_ns)),

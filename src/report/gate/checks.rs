@@ -27,6 +27,11 @@ pub fn lost_check(old: &Side<'_>, new: &Side<'_>) -> Option<String> {
         {
             Some("the kernel has become its own reference".into())
         }
+        _ if let Some((then, now)) = old.named_table().zip(new.named_table()) => {
+            let input =
+                now.unwatched_inputs.iter().find(|own| !then.unwatched_inputs.contains(own))?;
+            Some(format!("`{input}` may now change unchecked"))
+        }
         _ => lost_by_bench(old.bench?, new.bench?).or_else(|| newly_unwatched(old, new)),
     }
 }

@@ -69,12 +69,23 @@ impl<'a> Row<'a> {
             (Finding::Skipped, new.record.note.lines().next().map(String::from))
         } else if let Some(loss) = lost_check(old, new) {
             (Finding::CheckLost, Some(loss))
+        } else if let Some((then, now)) =
+            old.record.clock().zip(new.record.clock()).filter(|(a, b)| a != b)
+        {
+            (
+                Finding::Unclear,
+                Some(format!("`clock` was {then}, and is {now}, so the times do not compare")),
+            )
         } else {
             (timed.map_or(Finding::Untimed, |(finding, _)| finding), None)
         };
         let other_work = old.bench.zip(new.bench).filter(|(then, now)| then.work != now.work);
         let other_work = other_work
             .map(|_| "its `args` or its `launch` have changed, so the work may differ".into());
+        let tables =
+            old.named_table().zip(new.named_table()).filter(|(then, now)| then.work != now.work);
+        let other_work = other_work.or(tables
+            .map(|_| "its arguments or its buffers have changed, so the work may differ".into()));
         let (ratio, reasons) =
             (timed.map(|(_, ratio)| ratio), reason.into_iter().chain(other_work).collect());
         Self { old: Some(old), new: Some(new), finding, ratio, reasons }

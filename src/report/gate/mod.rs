@@ -15,7 +15,7 @@ use pairing::Partner;
 use side::Side;
 use unmatched::Added;
 
-use crate::{Error, Result, results::RunFolder, user};
+use crate::{Error, Result, device::Backend, results::RunFolder, user};
 
 /// The error for runs with nothing in common gives at most this many reasons.
 const MAX_REASONS: usize = 10;
@@ -76,7 +76,9 @@ fn rows<'a>(
 fn absent<'a>(old: &'a Side<'a>, new: &RunFolder, added: &Added<'_>) -> Row<'a> {
     let about = &new.description;
     let parts = if about.shards.is_empty() { slice::from_ref(about) } else { &about.shards };
+    // A run lists the device of commands only if its config has any.
     if old.is_timed()
+        && old.record.case.device.backend != Backend::Command
         && let Some(part) = parts.iter().find(|part| old.device_in(part).is_none())
     {
         let run = part

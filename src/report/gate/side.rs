@@ -11,7 +11,7 @@ use crate::{
     case::Verified,
     device::{DeviceId, DeviceInfo},
     report::estimate::Estimate,
-    results::{BenchDescription, Description, Record, RunFolder},
+    results::{BenchDescription, Description, NamedTable, Record, RunFolder},
     runtime::Key,
     user,
 };
@@ -49,6 +49,10 @@ impl<'a> Side<'a> {
 
     pub fn name(&self) -> Option<&'a str> {
         self.bench?.name.as_deref()
+    }
+
+    pub fn named_table(&self) -> Option<&'a NamedTable> {
+        self.run.description.named_table(self.record)
     }
 
     pub fn is_timed(&self) -> bool {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     details::{details_text, limit_text},
-    text::bin_counts,
+    text::{bin_counts, clock_caveat},
 };
 use crate::{
     results::{Record, RunFolder, key_column},
@@ -30,7 +30,7 @@ pub fn html_report(runs: &[(String, RunFolder)]) -> String {
         run.records.par_iter().map(|record| case(name, run, record).to_string())
     });
     let descriptions = Vec::from_iter(
-        runs.iter().map(|(name, run)| json!({"name": name, "about": run.description, "notices": run.completeness().notices(name)})),
+        runs.iter().map(|(name, run)| json!({"name": name, "about": run.description, "notices": notices(name, run)})),
     );
     let data = format!(
         r#"{{"runs":{},"percentiles":{},"cases":[{}]}}"#,
@@ -45,6 +45,16 @@ pub fn html_report(runs: &[(String, RunFolder)]) -> String {
     format!(
         "{page}{library}\n{DATA_ELEMENT}{data}</script>\n<script type=\"module\">{script}</script>\n"
     )
+}
+
+/// The charts set the cases of a problem side by side, whatever their clocks.
+fn notices(name: &str, run: &RunFolder) -> Vec<String> {
+    let mut notices = run.completeness().notices(name);
+    let caveat = clock_caveat(run.records.iter().filter_map(Record::clock));
+    notices.extend(
+        caveat.map(|caveat| format!("In {name}, {caveat}. The table of cases gives each one's.")),
+    );
+    notices
 }
 
 /// Whether `html_report` could have written the file.
@@ -74,7 +84,7 @@ fn case(run_name: &str, run: &RunFolder, record: &Record) -> Value {
         let top = summary.p99.unwrap_or(summary.max);
         json!({
             "median": summary.p50, "bounds": summary.p50_bounds, "p99": summary.p99, "samples": summary.samples,
-            "rate": record.items_per_second(&summary), "verified": timing.verified,
+            "rate": record.items_per_second(&summary), "verified": timing.verified, "clock": record.clock(),
             "limit": limit_text(&timing.details, summary.p50), "details": details_text(&timing.details),
             "range": [summary.min, top], "bins": bin_counts::<BINS>(&sorted, summary.min, top),
             "percentiles": Vec::from_iter(ranks.map(|rank| sorted[(rank * sorted.len()).div_ceil(1000).max(1) - 1])),

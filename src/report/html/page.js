@@ -1,6 +1,6 @@
 /**
  * @typedef {{median: number, bounds: number[] | null, p99: number | null, samples: number,
- *   rate: number, verified: string, range: number[], bins: number[], percentiles: number[],
+ *   rate: number, verified: string, clock: string, range: number[], bins: number[], percentiles: number[],
  *   limit: string | null, details: string}} Timing
  * @typedef {{run: string, workload: string, problem: string, device: string, variant: string,
  *   settings: Record<string, string | number>, group: number | null, shape: Cell, status: string, note: string,
@@ -193,8 +193,8 @@ function fillCases() {
   const header = ["run", "problem", "device", "variant", "group"];
   const start = (/** @type {Case} */ item) => [item.run, item.problem, item.device, item.variant, item.shape];
   const matches = (/** @type {Cell[]} */ row) => row.join(" ").includes(element("filter").value);
-  const rows = timed.map((item) => [...start(item), item.timing.median, item.timing.p99, item.timing.rate, item.timing.verified, item.timing.limit, item.timing.details]);
-  fillTable("cases", [...header, "median ns", "p99 ns", "items/s", "verified", "of limit", "details"], rows.filter(matches));
+  const rows = timed.map((item) => [...start(item), item.timing.median, item.timing.p99, item.timing.rate, item.timing.clock, item.timing.verified, item.timing.limit, item.timing.details]);
+  fillTable("cases", [...header, "median ns", "p99 ns", "items/s", "clock", "verified", "of limit", "details"], rows.filter(matches));
   const failures = data.cases.filter((item) => !item.timing).map((item) => [...start(item), item.status, item.note]);
   fillTable("failures", [...header, "status", "reason"], failures.filter(matches));
 }

@@ -4,7 +4,10 @@
 use std::rc::Rc;
 
 use super::{Formula, Parsed, Variables};
-use crate::runtime::{Key, Settings, Value};
+use crate::{
+    runtime::{Key, Settings, Value},
+    user::macros::{follows_group, resolved},
+};
 
 /// An item for each value tried: the number of a combination that it completes, if it does.
 struct Candidates {
@@ -12,6 +15,8 @@ struct Candidates {
     /// For each axis, the constraints whose names all have values from there on.
     decided: Vec<Vec<Rc<Parsed>>>,
     variables: Variables,
+    /// The axes that have a value which follows the work-group size, and so is known only at the end.
+    followers: Vec<usize>,
     /// The place of the value to try on the deepest axis, after those chosen on the earlier ones.
     places: Vec<usize>,
 }
@@ -30,14 +35,21 @@ impl Formula {
         let mut variables = Variables::default();
         settings.0.iter().for_each(|(name, value)| bind(&mut variables, name, value));
         let mut waiting = Vec::from_iter(constraints.iter().flat_map(Self::parsed));
-        let decided = Vec::from_iter(axes.iter().map(|(name, values)| {
-            bind(&mut variables, name, &values[0]);
+        let follows = |&axis: &usize| axes[axis].1.iter().any(follows_group);
+        let followers = Vec::from_iter((0..axes.len()).filter(follows));
+        let decided = Vec::from_iter(axes.iter().enumerate().map(|(axis, (name, values))| {
+            if name == Key::GROUP_SIZE {
+                followers.iter().for_each(|&axis| variables.set(&axes[axis].0, &values[0]));
+            }
+            if !followers.contains(&axis) {
+                bind(&mut variables, name, &values[0]);
+            }
             let is_known = |name: &String| variables.get(name).is_ok();
             waiting.extract_if(.., |parsed| parsed.names.iter().all(is_known)).collect()
         }));
         let only = axes.is_empty().then_some(Some(0));
         let places = if axes.is_empty() { vec![] } else { vec![0] };
-        Candidates { axes, decided, variables, places }.chain(only)
+        Candidates { axes, decided, variables, followers, places }.chain(only)
     }
 }
 
@@ -61,7 +73,13 @@ impl Iterator for Candidates {
         let depth = self.places.len().checked_sub(1)?;
         let (name, values) = &self.axes[depth];
         if !self.decided[depth..].iter().all(Vec::is_empty) {
-            bind(&mut self.variables, name, &values[self.places[depth]]);
+            let value = &values[self.places[depth]];
+            bind(&mut self.variables, name, value);
+            for &axis in self.followers.iter().filter(|_| name == Key::GROUP_SIZE) {
+                let ((name, values), shape) = (&self.axes[axis], value.shape().unwrap_or([1; 3]));
+                let value = resolved(&values[self.places[axis]], shape, &Settings::default());
+                self.variables.set(name, &value);
+            }
         }
         let fails = self.decided[depth].iter().any(|parsed| {
             parsed.tree.evaluate(&self.variables).and_then(|value| value.is_true()) == Ok(false)

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 use super::{Formula, Variables, scalar::Scalar, syntax, syntax::Token};
-use crate::user::kernel_text::is_identifier;
+use crate::{runtime::Value, user::kernel_text::is_identifier};
 
 impl Formula {
     /// What the kernel gets for a define. A constant expression is worked out, since C takes `2^4`
@@ -21,6 +21,15 @@ impl Formula {
             },
             other => Ok(other.to_string()),
         }
+    }
+
+    /// The value of a define that is an expression of just these variables. One with `^` is left to the
+    /// compiler, to which that is exclusive or.
+    pub fn dependent_macro(text: &str, variables: &Variables) -> Option<Value> {
+        let formula = Self(text.into());
+        formula.parsed().ok().filter(|parsed| !parsed.names.is_empty() && !text.contains('^'))?;
+        let text = formula.check(variables).and_then(|()| formula.text(variables)).ok()?;
+        Some(text.parse().map_or(Value::Text(text), Value::Number))
     }
 }
 

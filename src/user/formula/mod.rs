@@ -13,7 +13,11 @@ use scalar::Scalar;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use syntax::Parsed;
 
-use crate::{device::Element, runtime::Value};
+use super::data_type::{self, float_bits};
+use crate::{
+    device::Element,
+    runtime::{Settings, Value},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Formula(pub String);
@@ -52,6 +56,12 @@ impl<'de> Deserialize<'de> for Formula {
 pub struct Variables(Vec<(String, Scalar)>);
 
 impl Variables {
+    pub fn of(values: &Settings) -> Self {
+        let mut variables = Self::default();
+        values.0.iter().for_each(|(name, value)| variables.set(name, value));
+        variables
+    }
+
     /// A text stands for the value that a kernel would see in a macro.
     pub fn set(&mut self, name: &str, value: &Value) {
         let value = match value {
@@ -62,6 +72,10 @@ impl Variables {
             Some((_, old)) => *old = value,
             None => self.0.push((name.into(), value)),
         }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(known, _)| known == name)
     }
 
     fn get(&self, name: &str) -> Result<&Scalar, String> {
@@ -95,6 +109,13 @@ impl Formula {
         known.map_err(|cause| self.blame(cause))
     }
 
+    /// As `check`, before the names have values.
+    pub fn check_names(&self, names: &[String]) -> Result<(), String> {
+        self.check(&Variables(
+            names.iter().map(|name| (name.clone(), Scalar::Boolean(true))).collect(),
+        ))
+    }
+
     fn evaluate(&self, variables: &Variables) -> Result<Scalar, String> {
         self.parsed()?.tree.evaluate(variables).map_err(|cause| self.blame(cause))
     }
@@ -112,6 +133,21 @@ impl Formula {
         })
     }
 
+    /// A finite number above 0.
+    pub fn amount(&self, variables: &Variables) -> Result<f64, String> {
+        let value = self.evaluate(variables)?;
+        let number = value.to_f64().ok().filter(|number| number.is_finite() && *number > 0.0);
+        number.ok_or_else(|| format!("`{}` must be a number above 0, not {value}", self.0))
+    }
+
+    /// The value as a macro would spell it.
+    pub fn text(&self, variables: &Variables) -> Result<String, String> {
+        Ok(match self.evaluate(variables)? {
+            Scalar::Word(text) | Scalar::Source(text) => text,
+            number => number.to_string(),
+        })
+    }
+
     /// The value's bits in that type, which must be able to hold it.
     pub fn bits(&self, element: Element, variables: &Variables) -> Result<u64, String> {
         let width = 8 * element.bytes();
@@ -121,12 +157,12 @@ impl Formula {
         };
         let value = self.evaluate(variables)?;
         let float = value.to_f64().map_err(|cause| self.blame(cause))?;
-        let bits = match element {
-            Element::F64 => Some(float.to_bits()),
-            Element::F32 => Some(float as f32)
-                .filter(|narrow| narrow.is_finite() == float.is_finite())
-                .map(|narrow| narrow.to_bits().into()),
-            _ => (value.integer().and_then(|number| number.to_i128()))
+        let bits = match float_bits(element, float) {
+            Some(bits) => Some(bits).filter(|bits| {
+                data_type::float(&bits.to_le_bytes()[..element.bytes()]).is_finite()
+                    == float.is_finite()
+            }),
+            None => (value.integer().and_then(|number| number.to_i128()))
                 .filter(|number| range.contains(number))
                 .map(|number| number as u64),
         };

@@ -4,8 +4,14 @@ use std::{collections::BTreeMap, fmt::Write, fs::File, io::Read, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use super::tokens::{directive, lines, tokens};
-use crate::device::includes::{Included, expand};
+use super::{
+    has_group_attribute,
+    tokens::{directive, lines, mentions, tokens},
+};
+use crate::{
+    device::includes::{Included, expand},
+    user::{SourceList, macros::GROUP_MACROS},
+};
 
 /// Where our headers seem to lie. Their includes are left for the plan, which knows the device.
 pub const HEADER_FOLDER: &str = "fieldbench/";
@@ -23,23 +29,40 @@ pub struct Sources {
     pub text: String,
     /// The hash of each file, by its path from the config's folder.
     pub hashes: BTreeMap<String, String>,
+    /// Those of [`GROUP_MACROS`] that the text uses.
+    pub group_macros: Vec<String>,
+    /// Whether any kernel may limit its work-group size.
+    pub has_group_attribute: bool,
 }
 
 impl Sources {
-    /// `path` is relative to `folder`.
-    pub fn read(folder: &Path, path: &Path) -> Result<Self, String> {
-        let (mut reader, mut text) =
-            (Reader { folder, bytes: 0, hashes: BTreeMap::new() }, String::new());
-        let contents = reader.read(path, 0)?;
-        expand(&mut text, &path.to_string_lossy(), &contents, &mut |name, open| {
-            reader.resolve(name, open)
-        })?;
-        Ok(Self { text, hashes: reader.hashes })
+    /// The files of the list, one after another. All paths are relative to `folder`.
+    pub fn read(
+        folder: &Path,
+        list: &SourceList,
+        include_paths: &[String],
+    ) -> Result<Self, String> {
+        let (is_cuda, hashes) = (list.is_cuda(), BTreeMap::new());
+        let mut reader = Reader { folder, include_paths, is_cuda, bytes: 0, hashes };
+        let mut text = String::new();
+        for path in &list.0 {
+            let contents = reader.read(Path::new(path), 0)?;
+            expand(&mut text, path, &contents, &mut |name, open| reader.resolve(name, open))?;
+        }
+        let used = GROUP_MACROS.into_iter().filter(|name| mentions(&text, name));
+        Ok(Self {
+            group_macros: used.map(String::from).collect(),
+            has_group_attribute: has_group_attribute(&text),
+            hashes: reader.hashes,
+            text,
+        })
     }
 }
 
 struct Reader<'a> {
     folder: &'a Path,
+    include_paths: &'a [String],
+    is_cuda: bool,
     /// Of all files so far.
     bytes: usize,
     hashes: BTreeMap<String, String>,
@@ -50,19 +73,24 @@ impl Reader<'_> {
     fn resolve(&mut self, name: &str, open: &[String]) -> Result<Included, String> {
         let beside = Path::new(&open[open.len() - 1]).with_file_name(name);
         let real = |path: &Path| self.folder.join(path).canonicalize().ok();
-        Ok(match real(&beside).filter(|path| path.is_file()) {
+        let in_paths = self.include_paths.iter().map(|folder| Path::new(folder).join(name));
+        let found =
+            [beside].into_iter().chain(in_paths).find(|path| self.folder.join(path).is_file());
+        Ok(match found {
             // A file's guard would hide it from itself.
-            found @ Some(_) if open.iter().any(|outer| real(Path::new(outer)) == found) => {
+            Some(path) if open.iter().any(|outer| real(Path::new(outer)) == real(&path)) => {
                 Included::Lines(String::new())
             }
-            Some(_) => {
-                Included::File(beside.display().to_string(), self.read(&beside, open.len())?.into())
+            Some(path) => {
+                Included::File(path.display().to_string(), self.read(&path, open.len())?.into())
             }
             None if name.starts_with(HEADER_FOLDER) => Included::later(name),
-            None if open[0].ends_with(".cu") && BUILT_INTO_CUDA.contains(&name) => {
+            None if self.is_cuda && BUILT_INTO_CUDA.contains(&name) => {
                 Included::later("cuda/user/stdint.cuh")
             }
-            None => Included::Lines(format!("#error there is no file {name:?} beside this one")),
+            None => Included::Lines(format!(
+                "#error there is no file {name:?} beside this one, or in include_paths"
+            )),
         })
     }
 
@@ -85,10 +113,23 @@ impl Reader<'_> {
         let hash = blake3::hash(&bytes).to_string();
         let text =
             String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let text = normalised(&text, &name, &hash);
+        let text = normalised(&without_raw_string(&text), &name, &hash);
         self.hashes.insert(name, hash);
         Ok(text)
     }
+}
+
+/// Some projects put each kernel file in a raw string literal of C++, so that their host code can
+/// include it. Its two marks are taken out.
+fn without_raw_string(text: &str) -> String {
+    let mut lines = Vec::from_iter(text.split('\n'));
+    let is_code = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with("//");
+    if let Some((first, last)) = lines.iter().position(is_code).zip(lines.iter().rposition(is_code))
+        && (lines[first].trim(), lines[last].trim()) == ("R\"(", ")\"")
+    {
+        (lines[first], lines[last]) = ("", "");
+    }
+    lines.join("\n")
 }
 
 /// The same lines, with each include in its one spelling, a guard for `#pragma once`, and no block

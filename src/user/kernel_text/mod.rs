@@ -1,5 +1,6 @@
 //! Work on kernel source as text: a user's includes, and OpenCL to CUDA.
 
+mod group_size;
 mod includes;
 mod passages;
 mod subset;
@@ -10,6 +11,7 @@ mod vector_casts;
 mod vector_names;
 mod vector_words;
 
+pub use group_size::{GroupAttribute, GroupLimit, group_attribute, has_group_attribute};
 pub use includes::{HEADER_FOLDER, Sources};
 pub use to_cuda::{ENTRY_NAMESPACE, opencl_to_cuda};
 pub use tokens::{is_identifier, mentions};

@@ -53,7 +53,9 @@ impl Workload for FixnumWorkload {
             item: "operation",
             sized_kernels: "fixnum_montgomery, fixnum_cooperative, fixnum_elementwise and fixnum_add_sub, unless a processor has too few powers to fill its groups",
             records: records.collect(),
-            buffers: "Each input holds one operand of every item, or just one if it is shared, as 32-bit digits. Output holds each result, and then a digit that is 1 if it exists, where it may not.",
+            buffers: "input0, input1 and so on each hold one operand of every item, in the order of a record, or \
+                just one if it is shared. A number is 32-bit digits, lowest first. output holds each \
+                result, and then a digit that is 1 if it exists, where it may not.",
         }
     }
 

@@ -1,9 +1,7 @@
-//! Sets our bootstrap beside the `tfhe` crate's on all cores, with the same keys and ciphertexts: the
-//! rate, and the variance of the noise after the key switch and after the bootstrap.
+//! Sets our bootstrap beside the `tfhe` crate's with the same keys and ciphertexts. It prints the
+//! variance of the noise after the key switch and after the bootstrap.
 //!
 //! Arguments: the number of samples, and then device selectors.
-
-use std::time::Instant;
 
 use fieldbench::{
     Engine,
@@ -46,15 +44,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         };
         let (small, large) = (secrets.small_lwe_secret_key(), secrets.large_lwe_secret_key());
         let blocks = Vec::from_iter((0..count).map(|index| client.unchecked_encrypt(index % 16)));
-        let report = |name: &str, switched: Vec<&[u64]>, results: Vec<&[u64]>, seconds: f64| {
+        let report = |name: &str, switched: Vec<&[u64]>, results: Vec<&[u64]>| {
             let noises = [
                 noise(&small, switched.into_iter(), |value| value),
                 noise(&large, results.into_iter(), scramble),
             ];
-            println!(
-                "{params}, {name}: {:.1}/s; log2 of the variances {noises:.3?}",
-                count as f64 / seconds
-            );
+            println!("{params}, {name}: log2 of the variances {noises:.3?}");
         };
 
         let switched = blocks.par_iter().map(|block| {
@@ -66,15 +61,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             keyswitch_lwe_ciphertext(&keys.switching, &block.ct, &mut out);
             out
         });
-        let (switched, table, start): (Vec<_>, _, _) =
-            (switched.collect(), server.generate_lookup_table(scramble), Instant::now());
+        let (switched, table): (Vec<_>, _) =
+            (switched.collect(), server.generate_lookup_table(scramble));
         let results: Vec<_> =
             blocks.par_iter().map(|block| server.apply_lookup_table(block, &table)).collect();
         report(
             "tfhe",
             switched.iter().map(AsRef::as_ref).collect(),
             results.iter().map(|block| block.ct.as_ref()).collect(),
-            start.elapsed().as_secs_f64(),
         );
 
         let imported =
@@ -82,14 +76,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         for selector in &arguments[1..] {
             let engine = Engine::open(selector)?;
             let switched = keys.ours.apply(&engine, Op::KeySwitch, &[&imported], None)?;
-            keys.ours.apply(&engine, Op::Bootstrap, &[&imported], None)?;
-            let start = Instant::now();
             let results = keys.ours.apply(&engine, Op::Bootstrap, &[&imported], None)?;
             report(
                 selector,
                 switched.iter().map(Ciphertext::words).collect(),
                 results.iter().map(Ciphertext::words).collect(),
-                start.elapsed().as_secs_f64(),
             );
         }
     }

@@ -1,0 +1,99 @@
+//! The work-group sizes that a kernel's own attributes leave, for a config that names none.
+
+use super::{
+    Custom, Reference, SourceList, compiler_options,
+    kernel_text::{GroupAttribute, GroupLimit, group_attribute},
+    macros::{follows_group, resolved},
+    step::StepView,
+};
+use crate::{
+    case::Workload,
+    device::DeviceInfo,
+    runtime::{Settings, Tuning, Value},
+};
+
+fn spelled(shape: [u64; 3]) -> Value {
+    let sides = 1 + shape.iter().rposition(|&side| side > 1).unwrap_or(0);
+    match shape[..sides] {
+        [only] => Value::Number(only),
+        ref sides => Value::Text(Vec::from_iter(sides.iter().map(u64::to_string)).join("x")),
+    }
+}
+
+impl Custom {
+    /// The strictest attribute of the steps that take the case's size.
+    fn attribute(
+        &self,
+        list: &SourceList,
+        steps: &[StepView<'_>],
+        macros: &Settings,
+    ) -> GroupAttribute {
+        let (source, mut all) = (self.text_of(list), GroupAttribute::default());
+        let swept = steps.iter().filter(|step| step.work_group_size.is_empty());
+        for step in swept.filter(|_| source.has_group_attribute) {
+            let own = group_attribute(&source.text, &step.kernel, macros);
+            all.names.extend(own.names);
+            all.limit = all.limit.into_iter().chain(own.limit).min_by_key(|limit| match limit {
+                GroupLimit::Exactly(_) => 0,
+                GroupLimit::AtMost(most) => *most,
+            });
+        }
+        all
+    }
+
+    /// Whether its source has any such attribute.
+    pub fn limits_group_size(&self) -> bool {
+        self.text_of(&self.source).has_group_attribute
+    }
+
+    /// The sizes to try with this tuning's other keys, and the names of the keys that they depend on.
+    pub fn group_sizes(
+        &self,
+        settings: &Settings,
+        tuning: &Tuning,
+        device: &DeviceInfo,
+    ) -> (Vec<Value>, Vec<String>) {
+        let mut sweep = self.group_sweep(settings, device);
+        let Some(Ok(mut case)) =
+            self.limits_group_size().then(|| self.invocation(settings, tuning))
+        else {
+            return (sweep, Vec::new());
+        };
+        // A macro that follows the size stays a name, so an attribute with it limits nothing.
+        for (_, value) in case.macros.0.iter_mut().filter(|(_, value)| !follows_group(value)) {
+            *value = resolved(value, [1; 3], &case.keys);
+        }
+        case.macros.0.extend(compiler_options::macros(&case.compiler_options));
+        let GroupAttribute { limit, mut names } =
+            self.attribute(&self.source, &case.steps, &case.macros);
+        match limit {
+            None => {}
+            Some(GroupLimit::Exactly(shape)) => sweep = vec![spelled(shape)],
+            Some(GroupLimit::AtMost(most)) => {
+                let size = |value: &Value| value.shape().map_or(1, |sides| sides.iter().product());
+                sweep.retain(|value| size(value) <= most);
+                if sweep.iter().all(|value| matches!(value, Value::Number(size) if *size != most)) {
+                    sweep.push(Value::Number(most));
+                }
+            }
+        }
+        names.extend(["kernel", compiler_options::KEY].map(String::from));
+        (sweep, names)
+    }
+
+    /// The one size that the reference's kernel takes, with these parameters.
+    pub fn required_by(&self, reference: &Reference, parameters: &Settings) -> Option<Value> {
+        let of_options =
+            compiler_options::macros(reference.compiler_options.as_deref().unwrap_or_default());
+        let macros =
+            self.macros(parameters, reference.defines.clone().into_iter().chain(of_options));
+        let steps = StepView::list(&reference.steps, reference.kernel.clone(), &[], &[]);
+        match self
+            .attribute(reference.source.as_ref().unwrap_or(&self.source), &steps, &macros)
+            .limit
+        {
+            Some(GroupLimit::Exactly(shape)) => Some(spelled(shape)),
+            _ => None,
+        }
+    }
+}
