@@ -10,7 +10,7 @@ use crate::{
     case::Records,
     config::Config,
     device::{Backend, DeviceInfo},
-    report::{Style, device_lines, gate, html_report, problem_table, ranking},
+    report::{Ranking, Style, device_lines, gate, html_report, problem_table},
     results::{Format, RunFolder},
     runtime::Operation,
 };
@@ -95,7 +95,7 @@ proptest! {
         match RunFolder::open(folder.path()) {
             Err(error) => prop_assert!(error.to_string().contains(folder.path().to_str().unwrap())),
             Ok(run) => {
-                let _ = (ranking(&run, "work_group_size"), gate(&run, &run, 0.05), device_lines(&run.description));
+                let _ = (Ranking::of(&run, "work_group_size").map(|ranking| ranking.text()), gate(&run, &run, 0.05), device_lines(&run.description));
                 Format::value_variants().iter().for_each(|&format| _ = run.export(format, &mut io::sink()));
                 run.records.chunks(3).for_each(|records| _ = problem_table(records, Style::Plain));
                 prop_assert!(html_report(&[("run".into(), run)]).contains("</script>"));

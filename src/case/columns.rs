@@ -26,7 +26,8 @@ pub const TRAILING_COLUMNS: [&str; 16] = [
 pub const SHARD_COLUMNS: [&str; 2] = ["shard", "machine"];
 
 /// These come last. A key may have one of their names, and then gets a prefix.
-pub const LAST_COLUMNS: [&str; 3] = ["clock", "bytes_per_s", "flops_per_s"];
+pub const LAST_COLUMNS: [&str; 6] =
+    ["clock", "bytes_per_s", "flops_per_s", "run", "label", "commit"];
 
 pub fn is_fixed_column(name: &str) -> bool {
     LEADING_COLUMNS.contains(&name)

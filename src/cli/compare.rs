@@ -1,36 +1,96 @@
 use std::path::PathBuf;
 
+use rayon::prelude::*;
+use serde_json::json;
+
 use super::{open_run, show};
-use crate::{Result, report, results::RunFolder, runtime::Key};
+use crate::{
+    Error, Result,
+    report::{self, History, Ranking},
+    results::RunFolder,
+    runtime::Key,
+};
+
+pub const DEFAULT_THRESHOLD: f64 = 0.05;
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Format {
+    /// For the terminal
+    #[default]
+    Table,
+    /// For scripts
+    Json,
+    /// For a comment on a pull request
+    Markdown,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A run folder; with NEW, the old run
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
-    /// The run to check against DIR
-    new: Option<PathBuf>,
-    /// The key to rank: work_group_size, variant, backend, device or one of a workload's
-    #[arg(long, value_name = "KEY", default_value = Key::GROUP_SIZE, conflicts_with = "new")]
-    by: String,
-    /// Exit 1 if a case is slower by more than this, and by more than the noise
-    #[arg(long, value_name = "PERCENT", default_value = "5%", requires = "new", value_parser = share)]
-    fail_above: f64,
+    /// One run to rank, an old and a new one to check, or more for their history, oldest first
+    #[arg(value_name = "DIR", required = true)]
+    folders: Vec<PathBuf>,
+    /// The key to rank: work_group_size, variant, backend, device or one of a workload's [default: work_group_size]
+    #[arg(long, value_name = "KEY")]
+    by: Option<String>,
+    /// Exit 1 if a case is slower by more than this, and by more than the noise [default: 5%]
+    #[arg(long, value_name = "PERCENT", value_parser = share)]
+    fail_above: Option<f64>,
+    /// How to print the answer
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
 }
 
 /// The sign is required, since 0.05 could mean either.
-fn share(text: &str) -> Result<f64, &'static str> {
+pub fn share(text: &str) -> Result<f64, &'static str> {
     let percent = text.strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);
     percent.map(|percent| percent / 100.0).ok_or("write a percentage, such as 5%")
 }
 
-/// Returns whether nothing has regressed.
+/// Prints the gate's findings, and returns whether it passes.
+pub fn show_gate(old: &RunFolder, new: &RunFolder, threshold: f64, format: Format) -> Result<bool> {
+    let findings = report::gate(old, new, threshold)?;
+    show(match format {
+        Format::Table => findings.text(),
+        Format::Json => format!("{:#}", json!(findings)),
+        Format::Markdown => findings.markdown(),
+    })
+    .map(|()| findings.passes)
+}
+
+/// Returns whether nothing has regressed. Only two runs are judged.
 pub fn main(args: &Args) -> Result<bool> {
-    let Some(new) = &args.new else {
-        return show(report::ranking(&open_run(&args.folder)?, &args.by)?).map(|()| true);
-    };
-    let (old, new) = rayon::join(|| RunFolder::open(&args.folder), || RunFolder::open(new));
-    let findings = report::gate(&old?, &new?, args.fail_above)?;
-    show(findings.text).map(|()| findings.passes)
+    match (&args.folders[..], &args.by, args.fail_above) {
+        ([_], _, Some(_)) => {
+            return Err(Error::Input("--fail-above needs an old and a new run".into()));
+        }
+        ([_, _, ..], Some(_), _) => {
+            return Err(Error::Input("--by ranks the cases of one run".into()));
+        }
+        _ => {}
+    }
+    if let [only] = &args.folders[..] {
+        let run = open_run(only)?;
+        let ranking = Ranking::of(&run, args.by.as_deref().unwrap_or(Key::GROUP_SIZE))?;
+        return show(match args.format {
+            Format::Table => ranking.text(),
+            Format::Json => format!("{:#}", ranking.json()),
+            Format::Markdown => ranking.markdown(),
+        })
+        .map(|()| true);
+    }
+    let runs =
+        args.folders.par_iter().map(|own| Ok((own.display().to_string(), RunFolder::open(own)?)));
+    let (runs, threshold) =
+        (runs.collect::<Result<Vec<_>>>()?, args.fail_above.unwrap_or(DEFAULT_THRESHOLD));
+    if let [(_, old), (_, new)] = &runs[..] {
+        return show_gate(old, new, threshold, args.format);
+    }
+    let history = History::of(&runs, threshold);
+    show(match args.format {
+        Format::Table => history.text(),
+        Format::Json => format!("{:#}", json!(history)),
+        Format::Markdown => history.markdown(),
+    })
+    .map(|()| true)
 }

@@ -1,6 +1,7 @@
 //! A case's median, and how far it can be trusted. Errors are relative, in natural logarithms.
 
-use crate::results::{Record, RunFolder, Summary};
+pub use crate::results::paired::Ratio;
+use crate::results::{Description, Record, Summary, paired::FALSE_ALARM_RATE};
 
 /// Samples close in time share their noise, so batches of them are what varies independently.
 const BATCHES: usize = 10;
@@ -8,9 +9,6 @@ const BATCHES: usize = 10;
 /// What one run cannot show of the noise between runs: a new process gets other pages and cores.
 const GPU_RUN_NOISE: f64 = 0.005;
 const PROCESSOR_RUN_NOISE: f64 = 0.015;
-
-/// The chance, over all cases of a comparison, of a difference that is only noise.
-const FALSE_ALARM_RATE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -24,9 +22,9 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub fn of(record: &Record, run: &RunFolder) -> Option<Self> {
+    pub fn of(record: &Record, run: &Description) -> Option<Self> {
         let (summary, timing) = (record.summary()?, record.timing.as_ref()?);
-        let device = run.description.device(record)?;
+        let device = run.device(record)?;
         let log = |time: u64| (time.max(1) as f64).ln();
         let batches = timing.samples_ns.chunks(summary.samples.div_ceil(BATCHES));
         let medians = batches.filter_map(|batch| Summary::of(batch, true));
@@ -50,14 +48,6 @@ impl Estimate {
     }
 }
 
-/// One time over another.
-#[derive(Clone, Copy, Debug)]
-pub struct Ratio {
-    pub value: f64,
-    pub low: f64,
-    pub high: f64,
-}
-
 impl Ratio {
     /// The bounds hold for all of `comparisons` at once. A normal error passes z standard errors
     /// with a chance below exp(-z^2 / 2).
@@ -65,6 +55,14 @@ impl Ratio {
         let z = (2.0 * (comparisons.max(1) as f64 / FALSE_ALARM_RATE).ln()).sqrt();
         let factor = (z * errors[0].hypot(errors[1])).exp();
         Self { value, low: value / factor, high: value * factor }
+    }
+
+    /// Such as `4.2% longer`, or `3.10x as long`.
+    pub fn margin(&self) -> String {
+        match self.value < 2.0 {
+            true => format!("{:.1}% longer", 100.0 * (self.value - 1.0)),
+            false => format!("{} as long", super::text::ratio(self.value)),
+        }
     }
 
     pub fn cells(&self) -> [String; 2] {

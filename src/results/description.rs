@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use sysinfo::System;
 
-use super::{BenchDescription, Ceilings, NamedTable, Record};
+use super::{BenchDescription, Ceilings, Commit, NamedTable, Record};
 use crate::{
     case::Cache,
     device::{DeviceInfo, host},
@@ -20,6 +20,18 @@ pub struct Description {
     pub fieldbench_version: String,
     /// In RFC 3339.
     pub started: String,
+    /// Tells it from runs that started in the same second. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// What `--label` gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// That of the config's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Commit>,
+    /// The `id` of the old run whose samples were taken in pairs with this one's, by `run --against`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against: Option<String>,
     /// What the inputs were drawn from.
     pub seed: u64,
     /// The host that it ran on.
@@ -130,6 +142,10 @@ impl Description {
             format_version: FORMAT_VERSION,
             fieldbench_version: env!("CARGO_PKG_VERSION").into(),
             started: format!("{:.0}", jiff::Timestamp::now()),
+            id: Some(format!("{:08x}", rand::random::<u32>())),
+            label: None,
+            commit: None,
+            against: None,
             seed,
             machine: Machine {
                 system: System::long_os_version().unwrap_or_default(),
@@ -152,6 +168,23 @@ impl Description {
             shard: None,
             shards: Vec::new(),
         }
+    }
+
+    /// The name of its folder, with its label and its commit.
+    pub(crate) fn title(&self, folder: &str) -> String {
+        let more = Vec::from_iter(
+            self.label.iter().cloned().chain(self.commit.iter().map(Commit::to_string)),
+        );
+        if more.is_empty() { folder.into() } else { format!("{folder} [{}]", more.join(", ")) }
+    }
+
+    pub(crate) fn is_paired_with(&self, old: &Self) -> bool {
+        self.against.is_some() && self.against == old.id
+    }
+
+    /// The value of the column `run`.
+    pub(crate) fn identity(&self) -> String {
+        self.id.as_ref().map_or(self.started.clone(), |id| format!("{}-{id}", self.started))
     }
 
     pub(crate) fn of_shard(mut self, shard: Option<Shard>) -> Self {

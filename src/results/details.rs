@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::device::Resources;
+use crate::{device::Resources, runtime::Value};
 
 /// A figure that the device or its driver does not give is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,12 @@ pub struct Details {
     pub timer_cost_ns: Option<u64>,
     /// One for each kernel of each program.
     pub kernels: Vec<KernelDetails>,
+    /// The group sizes that were launched, where several values of `work_group_size` launch the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ran_in: Option<String>,
+    /// The `work_group_size` of the case with the same launches whose samples these are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timed_as: Option<Value>,
     /// The workload's own, such as its stages' times. A name ends in its unit, if it has one.
     pub figures: Vec<(String, u64)>,
     /// What one run reads and writes, by the config's `bytes`.

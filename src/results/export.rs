@@ -213,19 +213,19 @@ impl RunFolder {
 }
 
 /// Every mark that Markdown or HTML gives a meaning is escaped. An underscore within a word has none.
-fn markdown_line(cells: &[String]) -> String {
-    let mut line = String::from("|");
-    for cell in cells {
-        line.push(' ');
-        let mut follows_letter = false;
-        for character in cell.chars() {
-            if "\\`*[]<>|&~$@:".contains(character) || character == '_' && !follows_letter {
-                line.push('\\');
-            }
-            line.push(if character.is_control() { ' ' } else { character });
-            follows_letter = character.is_alphanumeric();
+pub fn markdown_text(text: &str) -> String {
+    let (mut escaped, mut follows_letter) = (String::new(), false);
+    for character in text.chars() {
+        if "\\`*[]<>|&~$@:#".contains(character) || character == '_' && !follows_letter {
+            escaped.push('\\');
         }
-        line.push_str(" |");
+        escaped.push(if character.is_control() { ' ' } else { character });
+        follows_letter = character.is_alphanumeric();
     }
-    line + "\n"
+    escaped
+}
+
+/// A row of a table.
+pub fn markdown_line(cells: &[String]) -> String {
+    cells.iter().fold("|".to_owned(), |line, cell| line + " " + &markdown_text(cell) + " |") + "\n"
 }

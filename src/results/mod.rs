@@ -2,6 +2,7 @@
 
 mod bench;
 mod ceilings;
+mod commit;
 mod completeness;
 mod derived;
 mod description;
@@ -13,6 +14,7 @@ mod gbench;
 mod histogram;
 mod merge;
 mod named_table;
+pub(crate) mod paired;
 mod recognition;
 mod record;
 mod records_file;
@@ -22,11 +24,13 @@ mod writer;
 
 pub use bench::{BenchDescription, CheckedOutput};
 pub use ceilings::Ceilings;
+pub use commit::Commit;
 pub(crate) use completeness::Completeness;
 pub use completeness::Damage;
 pub use description::{Description, Machine, Shard};
 pub use details::{Details, KernelDetails, Limit, Readings};
 pub use export::Format;
+pub(crate) use export::{markdown_line, markdown_text};
 pub use folder::RunFolder;
 pub(crate) use merge::merge;
 pub use named_table::NamedTable;

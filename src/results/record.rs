@@ -90,6 +90,26 @@ impl Record {
         }))
     }
 
+    /// The group sizes that were launched, where the work-group size made no difference to them.
+    pub(crate) fn ran_in(&self) -> Option<&str> {
+        self.timing.as_ref()?.details.ran_in.as_deref()
+    }
+
+    /// Whether its samples are those of another case with the same launches.
+    pub(crate) fn is_copy(&self) -> bool {
+        self.timing.as_ref().is_some_and(|timing| timing.details.timed_as.is_some())
+    }
+
+    pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
+        let [a, b] = [self, other]
+            .map(|Self { case, .. }| (case.device, &case.tuning.variant, &case.tuning.keys));
+        let timed_as = self.timing.as_ref().and_then(|timing| timing.details.timed_as.clone());
+        timed_as.is_some()
+            && timed_as == other.case.tuning.group()
+            && a == b
+            && self.case.has_problem_of(&other.case)
+    }
+
     /// The bytes and the floating-point operations in a second at the median, where the config counts them.
     pub fn declared_rates(&self, summary: &Summary) -> [Option<f64>; 2] {
         let amounts =

@@ -73,6 +73,11 @@ pub fn typed_row(run: &Description, record: &Record) -> Vec<Value> {
     let rates = summary.map(|summary| record.declared_rates(&summary)).unwrap_or_default();
     cells.push(json!(record.clock()));
     cells.extend(rates.map(|rate| json!(rate.map(f64::round))));
+    cells.extend([
+        json!(run.identity()),
+        json!(run.label),
+        json!(run.commit.as_ref().map(ToString::to_string)),
+    ]);
     cells
 }
 

@@ -8,7 +8,8 @@ use crate::report::estimate::{Estimate, Ratio};
 const SAME_MARGIN: f64 = 2.0;
 
 /// Those in capitals fail the gate.
-#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
 pub enum Finding {
     #[strum(serialize = "SLOWER")]
@@ -32,12 +33,14 @@ pub enum Finding {
     Untimed,
     Removed,
     Added,
+    /// Only a history has this, for a case that no longer fails.
+    Fixed,
 }
 
 impl Finding {
     pub fn is_failure(self) -> bool {
         use Finding::*;
-        !matches!(self, Faster | Same | Unclear | Untimed | Removed | Added)
+        !matches!(self, Faster | Same | Unclear | Untimed | Removed | Added | Fixed)
     }
 }
 
@@ -62,7 +65,11 @@ impl<'a> Row<'a> {
 
     /// `pairs` is how many comparisons the bounds must hold for.
     pub fn pair(old: &'a Side<'a>, new: &'a Side<'a>, threshold: f64, pairs: usize) -> Self {
-        let timed = old.estimate.zip(new.estimate).map(|(a, b)| by_time([a, b], threshold, pairs));
+        let timed =
+            old.estimate.zip(new.estimate).map(|(a, b)| match paired_ratio(old, new, pairs) {
+                Some(ratio) => (judged(ratio, threshold), ratio),
+                None => by_time([a, b], threshold, pairs),
+            });
         let (finding, reason) = if new.record.status.is_failure() {
             (Finding::Fails, None)
         } else if old.is_timed() && new.estimate.is_none() {
@@ -92,16 +99,32 @@ impl<'a> Row<'a> {
     }
 }
 
-fn by_time([old, new]: [Estimate; 2], threshold: f64, pairs: usize) -> (Finding, Ratio) {
+/// `None` unless `run --against` has sampled the two side by side.
+fn paired_ratio(old: &Side<'_>, new: &Side<'_>, pairs: usize) -> Option<Ratio> {
+    let (then, now) = old.record.timing.as_ref().zip(new.record.timing.as_ref())?;
+    let tick_ns = new.run.description.device(new.record)?.timer_resolution_ns as f64
+        / f64::from(now.batch.max(1));
+    let is_paired = new.run.description.is_paired_with(&old.run.description);
+    Ratio::of_pairs(&then.samples_ns, &now.samples_ns, tick_ns, pairs).filter(|_| is_paired)
+}
+
+fn judged(ratio: Ratio, threshold: f64) -> Finding {
+    let is_narrow = ratio.high.max(1.0 / ratio.low) <= 1.0 + SAME_MARGIN * threshold;
+    match ratio.value.max(1.0 / ratio.value) > 1.0 + threshold {
+        true if ratio.low > 1.0 => Finding::Slower,
+        true if ratio.high < 1.0 => Finding::Faster,
+        false if is_narrow => Finding::Same,
+        _ => Finding::Unclear,
+    }
+}
+
+/// For the cases of two separate runs.
+pub fn by_time([old, new]: [Estimate; 2], threshold: f64, pairs: usize) -> (Finding, Ratio) {
     let value = new.median_ns as f64 / old.median_ns as f64;
     let ratio = Ratio::new(value, [old.between_runs, new.between_runs], pairs);
     let has_enough_samples = old.within_run.is_finite() && new.within_run.is_finite();
-    let is_narrow = ratio.high.max(1.0 / ratio.low) <= 1.0 + SAME_MARGIN * threshold;
-    let finding = match value.max(1.0 / value) > 1.0 + threshold {
-        true if ratio.low > 1.0 => Finding::Slower,
-        true if ratio.high < 1.0 => Finding::Faster,
-        false if has_enough_samples && is_narrow => Finding::Same,
-        _ => Finding::Unclear,
-    };
-    (finding, ratio)
+    match judged(ratio, threshold) {
+        Finding::Same if !has_enough_samples => (Finding::Unclear, ratio),
+        finding => (finding, ratio),
+    }
 }

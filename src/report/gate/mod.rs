@@ -9,8 +9,10 @@ mod unmatched;
 
 use std::slice;
 
-use finding::{Finding, Row};
+use finding::Row;
+pub use finding::{Finding, by_time};
 use indexmap::IndexSet;
+pub use output::{CaseFinding, Findings, Outcome};
 use pairing::Partner;
 use side::Side;
 use unmatched::Added;
@@ -20,26 +22,63 @@ use crate::{Error, Result, device::Backend, results::RunFolder, user};
 /// The error for runs with nothing in common gives at most this many reasons.
 const MAX_REASONS: usize = 10;
 
-pub struct Findings {
-    pub text: String,
-    pub passes: bool,
+/// `threshold` is the share by which a case may be slower.
+pub fn findings(old: &RunFolder, new: &RunFolder, threshold: f64) -> Findings {
+    let (old_sides, new_sides) = (Side::all_of(old), Side::all_of(new));
+    let mut rows = rows(&old_sides, &new_sides, new, threshold);
+    // A failure that has no ratio counts as worse than any slow-down.
+    let badness = |row: &Row<'_>| match row.ratio {
+        _ if row.finding.is_failure() && row.finding != Finding::Slower => f64::INFINITY,
+        ratio => ratio.map_or(0.0, |ratio| ratio.value),
+    };
+    rows.sort_by(|a, b| {
+        (b.finding.is_failure().cmp(&a.finding.is_failure()))
+            .then(badness(b).total_cmp(&badness(a)))
+    });
+    let paired = new.description.is_paired_with(&old.description);
+    let mut notices = [notices("old", old, &old_sides), notices("new", new, &new_sides)].concat();
+    if rows.iter().any(|row| row.finding == Finding::Unclear && row.reasons.is_empty()) {
+        notices.push(match paired {
+            true => "The noise leaves some cases undecided. A longer --budget may decide them.".into(),
+            false => "The noise between separate runs leaves some cases undecided. `fieldbench run NEW.toml \
+                --against OLD.toml` samples both versions side by side, which cancels it.".into(),
+        });
+    }
+    Findings {
+        passes: new.is_finished() && !rows.iter().any(|row| row.finding.is_failure()),
+        threshold,
+        paired,
+        summary: output::summary(&rows),
+        differences: output::differences(&old.description, &new.description),
+        notices,
+        cases: rows.into_iter().map(CaseFinding::of).collect(),
+    }
 }
 
-/// `threshold` is the share by which a case may be slower.
+/// As `findings`, but runs that have nothing to compare must not pass.
 pub fn gate(old: &RunFolder, new: &RunFolder, threshold: f64) -> Result<Findings> {
-    let (old_sides, new_sides) = (Side::all_of(old), Side::all_of(new));
-    let rows = rows(&old_sides, &new_sides, new, threshold);
-    let passes = new.is_finished() && !rows.iter().any(|row| row.finding.is_failure());
-    let notices = [notices("old", old, &old_sides), notices("new", new, &new_sides)].concat();
-    if passes && rows.iter().all(|row| row.ratio.is_none()) {
-        let reasons = IndexSet::<_>::from_iter(rows.iter().flat_map(|row| &row.reasons));
-        let lines = reasons.into_iter().take(MAX_REASONS).chain(&notices);
+    let found = findings(old, new, threshold);
+    if found.passes && found.cases.iter().all(|case| case.ratio.is_none()) {
+        let of_old = found.cases.iter().filter(|case| case.old.is_some());
+        let reasons = IndexSet::<_>::from_iter(of_old.flat_map(|case| &case.reasons));
+        let lines = reasons.into_iter().take(MAX_REASONS).chain(&found.notices);
         let lines = String::from_iter(lines.map(|line| format!("\n  {line}")));
         return Err(Error::Input(format!("the runs have no timed case in common{lines}")));
     }
-    let cases = output::differences(&old.description, &new.description) + &output::cases(&rows);
-    let text = [vec![cases], notices, vec![output::summary(&rows)]].concat().join("\n");
-    Ok(Findings { text, passes })
+    Ok(found)
+}
+
+/// The places of the records that stand for one case in the two runs.
+pub fn pairs(old: &RunFolder, new: &RunFolder) -> Vec<[usize; 2]> {
+    let partners =
+        pairing::partners(&Side::all_of(old), &Side::all_of(new)).into_iter().enumerate();
+    partners
+        .filter_map(
+            |(own, partner)| {
+                if let Partner::Found(other) = partner { Some([own, other]) } else { None }
+            },
+        )
+        .collect()
 }
 
 fn rows<'a>(

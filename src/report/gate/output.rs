@@ -1,16 +1,20 @@
-//! The gate's findings as text.
+//! The gate's findings as data, and as text, Markdown and JSON.
 
 use std::fmt::Write;
 
 use indexmap::IndexSet;
+use serde::Serialize;
 
 use super::{
     finding::{Finding, Row},
     side::Side,
 };
 use crate::{
-    report::text::{plain_table, time, weak_check},
-    results::Description,
+    report::{
+        estimate::Ratio,
+        text::{plain_table, time, weak_check},
+    },
+    results::{Description, Status, markdown_line, markdown_text},
 };
 
 /// The summary always has the first four, and the others where there are any.
@@ -29,43 +33,124 @@ const COUNTED: [(Finding, &str); 12] = [
     (Finding::Added, "added"),
 ];
 
-fn case(row: &Row<'_>) -> String {
-    row.new.or(row.old).map(|side| side.record.case.to_string()).unwrap_or_default()
+/// A pull request's comment may have 65,536 characters.
+const MAX_MARKDOWN_ROWS: usize = 100;
+const MAX_MARKDOWN_NOTE: usize = 200;
+
+const HEADER: [&str; 6] = ["case", "old", "new", "time", "95% bounds", "finding"];
+
+/// How a case ended in one run.
+#[derive(Clone, Copy, Serialize)]
+pub struct Outcome {
+    /// Its place among the run's records.
+    #[serde(skip)]
+    pub index: usize,
+    pub status: Status,
+    pub median_ns: Option<u64>,
 }
 
-fn outcome(side: Option<&Side<'_>>) -> String {
-    side.map_or("-".into(), |side| {
-        side.estimate.map_or(side.record.status.to_string(), |estimate| time(estimate.median_ns))
-    })
+impl Outcome {
+    fn of(side: &Side<'_>) -> Self {
+        let median_ns = side.estimate.map(|estimate| estimate.median_ns);
+        Self { index: side.index, status: side.record.status, median_ns }
+    }
+
+    pub fn text(outcome: Option<Self>) -> String {
+        outcome.map_or("-".into(), |own| own.median_ns.map_or(own.status.to_string(), time))
+    }
 }
 
-/// The table, the reasons for its findings, and the cases that were removed or added.
-pub fn cases(rows: &[Row<'_>]) -> String {
-    let (listed, tabled): (Vec<_>, Vec<_>) =
-        rows.iter().partition(|row| matches!(row.finding, Finding::Removed | Finding::Added));
-    let mut notes = IndexSet::new();
-    let cells = tabled.iter().map(|row| {
-        let mut name = case(row);
-        for reason in &row.reasons {
-            let _ = write!(name, " [{}]", notes.insert_full(reason).0 + 1);
-        }
-        let [ratio, bounds] = row.ratio.map(|ratio| ratio.cells()).unwrap_or_default();
-        vec![name, outcome(row.old), outcome(row.new), ratio, bounds, row.finding.to_string()]
-    });
-    let header = ["case", "old", "new", "time", "95% bounds", ""];
-    let mut text = plain_table(&header, cells.collect(), 1..5);
-    for (number, note) in (1..).zip(notes) {
-        let _ = write!(text, "\n[{number}] {note}");
+/// A case that at least one of the runs has.
+#[derive(Serialize)]
+pub struct CaseFinding {
+    pub case: String,
+    pub finding: Finding,
+    pub old: Option<Outcome>,
+    pub new: Option<Outcome>,
+    /// The new time over the old.
+    pub ratio: Option<Ratio>,
+    pub reasons: Vec<String>,
+}
+
+impl CaseFinding {
+    pub(super) fn of(row: Row<'_>) -> Self {
+        let Row { old, new, finding, ratio, mut reasons } = row;
+        let check = new.and_then(Side::verified).and_then(weak_check);
+        reasons.extend(check.filter(|_| finding == Finding::Added).map(String::from));
+        let case = new.or(old).map(|side| side.record.case.to_string()).unwrap_or_default();
+        Self { case, finding, old: old.map(Outcome::of), new: new.map(Outcome::of), ratio, reasons }
     }
-    for row in listed {
-        let side = if row.old.is_some() { "old" } else { "new" };
-        let _ = write!(text, "\n{}, only in the {side} run: {}", row.finding, case(row));
-        let check = row.new.and_then(Side::verified).and_then(weak_check);
-        for remark in row.reasons.iter().map(String::as_str).chain(check) {
-            let _ = write!(text, " ({remark})");
-        }
+
+    fn cells(&self) -> Vec<String> {
+        let [ratio, bounds] = self.ratio.map(|ratio| ratio.cells()).unwrap_or_default();
+        let [old, new] = [self.old, self.new].map(Outcome::text);
+        vec![self.case.clone(), old, new, ratio, bounds, self.finding.to_string()]
     }
-    text
+}
+
+/// All that the gate says of two runs.
+#[derive(Serialize)]
+pub struct Findings {
+    pub passes: bool,
+    /// The share by which a case may be slower.
+    pub threshold: f64,
+    /// Whether the two were sampled side by side, by `run --against`.
+    pub paired: bool,
+    pub summary: String,
+    /// What besides the code could explain a change.
+    pub differences: Vec<String>,
+    /// What limits the evidence.
+    pub notices: Vec<String>,
+    /// The worst first.
+    pub cases: Vec<CaseFinding>,
+}
+
+impl Findings {
+    /// The table, the reasons for its findings, and the cases that were removed or added.
+    pub fn text(&self) -> String {
+        let is_unpaired =
+            |own: &&CaseFinding| matches!(own.finding, Finding::Removed | Finding::Added);
+        let (listed, tabled): (Vec<_>, Vec<_>) = self.cases.iter().partition(is_unpaired);
+        let mut notes = IndexSet::new();
+        let rows = tabled.iter().map(|case| {
+            let mut cells = case.cells();
+            for reason in &case.reasons {
+                let _ = write!(cells[0], " [{}]", notes.insert_full(reason).0 + 1);
+            }
+            cells
+        });
+        let mut text = String::from_iter(self.differences.iter().map(|lines| format!("{lines}\n")));
+        text += &plain_table(&HEADER, rows.collect(), 1..5);
+        for (number, note) in (1..).zip(notes) {
+            let _ = write!(text, "\n[{number}] {note}");
+        }
+        for CaseFinding { case, finding, old, reasons, .. } in listed {
+            let side = if old.is_some() { "old" } else { "new" };
+            let _ = write!(text, "\n{finding}, only in the {side} run: {case}");
+            reasons.iter().for_each(|reason| _ = write!(text, " ({reason})"));
+        }
+        self.notices.iter().chain([&self.summary]).fold(text, |text, line| text + "\n" + line)
+    }
+
+    /// For a comment on a pull request.
+    pub fn markdown(&self) -> String {
+        let verdict = if self.passes { "passes" } else { "fails" };
+        let mut text = format!("**The benchmark gate {verdict}.** {}.\n\n", self.summary);
+        text += &markdown_line(
+            &[&HEADER[..], &["note"]].concat().into_iter().map(String::from).collect::<Vec<_>>(),
+        );
+        text += "|---|--:|--:|--:|--:|---|---|\n";
+        for case in self.cases.iter().take(MAX_MARKDOWN_ROWS) {
+            let note = format!("{:.MAX_MARKDOWN_NOTE$}", case.reasons.join("; "));
+            text += &markdown_line(&[case.cells(), vec![note]].concat());
+        }
+        let more = self.cases.len().saturating_sub(MAX_MARKDOWN_ROWS);
+        let more = (more > 0).then(|| format!("{more} more cases are left out."));
+        for remark in more.iter().chain(&self.differences).chain(&self.notices) {
+            let _ = write!(text, "\n- {}", markdown_text(remark));
+        }
+        text.trim_end().into()
+    }
 }
 
 pub fn summary(rows: &[Row<'_>]) -> String {
@@ -76,8 +161,7 @@ pub fn summary(rows: &[Row<'_>]) -> String {
     format!("{} cases: {}", rows.len(), Vec::from_iter(counts).join(", "))
 }
 
-/// A line for each thing besides the code that could explain a change.
-pub fn differences(old: &Description, new: &Description) -> String {
+pub fn differences(old: &Description, new: &Description) -> Vec<String> {
     let facts = |run: &Description| {
         let devices = Vec::from_iter(
             run.devices.iter().map(|device| format!("{} ({})", device.name, device.driver)),
@@ -91,6 +175,6 @@ pub fn differences(old: &Description, new: &Description) -> String {
     };
     let differing = facts(old).into_iter().zip(facts(new)).filter(|(old, new)| old != new);
     differing
-        .map(|((what, old), (_, new))| format!("The {what} differ.\n  old: {old}\n  new: {new}\n"))
+        .map(|((what, old), (_, new))| format!("The {what} differ.\n  old: {old}\n  new: {new}"))
         .collect()
 }

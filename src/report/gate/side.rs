@@ -19,6 +19,8 @@ use crate::{
 pub struct Side<'a> {
     pub run: &'a RunFolder,
     pub record: &'a Record,
+    /// Its place among the run's records.
+    pub index: usize,
     /// The keys of the problem and of the tuning alike, apart from those that name a custom bench.
     pub keys: BTreeMap<&'a str, String>,
     pub bench: Option<&'a BenchDescription>,
@@ -30,10 +32,14 @@ pub struct Side<'a> {
 
 impl<'a> Side<'a> {
     pub fn all_of(run: &'a RunFolder) -> Vec<Self> {
-        run.records.par_iter().map(|record| Self::new(run, record)).collect()
+        run.records
+            .par_iter()
+            .enumerate()
+            .map(|(index, record)| Self::new(run, index, record))
+            .collect()
     }
 
-    fn new(run: &'a RunFolder, record: &'a Record) -> Self {
+    fn new(run: &'a RunFolder, index: usize, record: &'a Record) -> Self {
         let case = &record.case;
         let own = case.settings.0.iter().chain(&case.tuning.keys.0);
         let mut keys = BTreeMap::from_iter(own.map(|(key, value)| (&**key, value.to_string())));
@@ -43,8 +49,8 @@ impl<'a> Side<'a> {
             true => ["source", "kernel", "bench"].map(|key| keys.remove(key).unwrap_or_default()),
             false => Default::default(),
         };
-        let (bench, estimate) = (run.bench(case), Estimate::of(record, run));
-        Self { run, record, keys, bench, source: normalised(&source), kernel, estimate }
+        let (bench, estimate) = (run.bench(case), Estimate::of(record, &run.description));
+        Self { run, record, index, keys, bench, source: normalised(&source), kernel, estimate }
     }
 
     pub fn name(&self) -> Option<&'a str> {

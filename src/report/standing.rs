@@ -1,0 +1,140 @@
+//! Which of some cases is the fastest, and by how much. Every view takes its winners and ties from here.
+
+use indexmap::IndexMap;
+
+use super::{
+    estimate::{Estimate, Ratio},
+    text::{clock_caveat, time, with_weak_check},
+};
+use crate::results::{Description, Record};
+
+pub struct Place<'a> {
+    pub record: &'a Record,
+    pub median_ns: u64,
+    /// Its time for an item over the fastest's.
+    pub ratio: Ratio,
+}
+
+impl Place<'_> {
+    /// Whether it is the fastest, or cannot be told from that.
+    pub fn leads(&self) -> bool {
+        self.ratio.low <= 1.0
+    }
+}
+
+/// The timed cases, fastest first. A case that only repeats another's timing is left out.
+pub struct Standing<'a>(pub Vec<Place<'a>>);
+
+/// The cases of each problem and device, in the order of their first records.
+pub fn by_problem_and_device<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+) -> Vec<Vec<&'a Record>> {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for record @ Record { case, .. } in records {
+        groups.entry((&case.workload, &case.settings, case.device)).or_default().push(record);
+    }
+    groups.into_values().collect()
+}
+
+/// What tells the record's tuning from the others', such as `TILE=4 in groups of 64`.
+pub fn distinction(record: &Record, others: &[&Record]) -> String {
+    let tuning = &record.case.tuning;
+    let differs =
+        |key: &str| others.iter().any(|other| other.case.tuning.get(key) != tuning.get(key));
+    let of_variant =
+        Vec::from_iter(others.iter().filter(|other| other.case.tuning.variant == tuning.variant));
+    let keys = tuning.keys.0.iter().filter(|(key, value)| {
+        of_variant.iter().any(|other| other.case.tuning.keys.get(key) != Some(value))
+    });
+    let variant = differs("variant").then(|| tuning.variant.clone());
+    let group = tuning.group().filter(|_| differs("work_group_size") && record.ran_in().is_none());
+    let parts =
+        variant.into_iter().chain(keys.map(|(key, value)| format!("{key}={}", value.short())));
+    let parts = Vec::from_iter(parts.chain(group.map(|size| format!("groups of {size}"))));
+    if parts.is_empty() { tuning.variant.clone() } else { parts.join(", ") }
+}
+
+impl<'a> Standing<'a> {
+    /// The bounds hold together for these cases, or for `cases` if that is more. Two views that give the
+    /// same number agree on each tie.
+    pub fn of(
+        run: &Description,
+        records: impl IntoIterator<Item = &'a Record>,
+        cases: usize,
+    ) -> Self {
+        let timed = records.into_iter().filter_map(|record| {
+            let estimate = Estimate::of(record, run)?;
+            Some((estimate.median_ns as f64 / record.items.max(1) as f64, record, estimate))
+        });
+        let mut timed = Vec::from_iter(timed);
+        let cases = cases.max(timed.len());
+        let own = Vec::from_iter(
+            timed.iter().map(|own| own.1).filter(|own| own.ran_in().is_some() && !own.is_copy()),
+        );
+        timed.retain(|(_, record, _)| {
+            !record.is_copy() || !own.iter().any(|other| record.is_copy_of(other))
+        });
+        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let places = timed.iter().map(|&(item_ns, record, estimate)| {
+            let (best_item_ns, best_record, best) = timed[0];
+            let shared_rounds = record.case.has_problem_of(&best_record.case)
+                && record.case.device == best_record.case.device;
+            let error = |e: Estimate| {
+                if shared_rounds { e.within_run } else { e.within_run.max(e.between_runs) }
+            };
+            let ratio = Ratio::new(item_ns / best_item_ns, [estimate, best].map(error), cases - 1);
+            Place { record, median_ns: estimate.median_ns, ratio }
+        });
+        Self(places.collect())
+    }
+
+    /// For all the cases of one problem and device.
+    pub fn of_problem(run: &Description, records: &[&'a Record]) -> Self {
+        Self::of(run, records.iter().copied(), 0)
+    }
+
+    pub fn leaders(&self) -> impl Iterator<Item = &Place<'a>> {
+        self.0.iter().filter(|place| place.leads())
+    }
+
+    pub fn is_tie(&self) -> bool {
+        self.leaders().count() > 1
+    }
+
+    pub fn clock_caveat(&self) -> Option<String> {
+        clock_caveat(self.0.iter().filter_map(|place| place.record.clock()))
+    }
+
+    /// The winner or the tie, its time and its margins, in one sentence. `None` if nothing was timed.
+    pub fn verdict(&self) -> Option<String> {
+        const MAX_NAMED: usize = 3;
+        let (first, all) =
+            (self.0.first()?, Vec::from_iter(self.0.iter().map(|place| place.record)));
+        let name =
+            |place: &Place<'_>| with_weak_check(&distinction(place.record, &all), place.record);
+        let (leaders, best) = (Vec::from_iter(self.leaders()), time(first.median_ns));
+        let mut text = match leaders.len() {
+            _ if self.0.len() == 1 => format!("{} takes {best}", name(first)),
+            1 => format!("{} wins at {best}", name(first)),
+            count => {
+                let more = (count > MAX_NAMED).then(|| format!("{} more", count - MAX_NAMED));
+                let names = leaders.iter().take(MAX_NAMED).map(|place| name(place)).chain(more);
+                format!("tie at {best} between {}", Vec::from_iter(names).join(" and "))
+            }
+        };
+        let beaten = Vec::from_iter(self.0.iter().filter(|place| !place.leads()));
+        if let [next, .., worst] | [next @ worst] = beaten[..] {
+            text += &format!("; the runner-up ({}) takes {}", name(next), next.ratio.margin());
+            if beaten.len() > 1 {
+                text += &format!(", and the worst ({}) {}", name(worst), worst.ratio.margin());
+            }
+        }
+        if let Some(sizes) = first.record.ran_in() {
+            text += &format!(
+                "; `{}` ran in groups of {sizes} whatever the work-group size",
+                first.record.case.tuning.variant
+            );
+        }
+        Some(text + &self.clock_caveat().map(|caveat| format!("; {caveat}")).unwrap_or_default())
+    }
+}
