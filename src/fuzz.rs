@@ -97,7 +97,7 @@ proptest! {
             Ok(run) => {
                 let _ = (Ranking::of(&run, "work_group_size").map(|ranking| ranking.text()), gate(&run, &run, 0.05), device_lines(&run.description));
                 Format::value_variants().iter().for_each(|&format| _ = run.export(format, &mut io::sink()));
-                run.records.chunks(3).for_each(|records| _ = problem_table(records, Style::Plain));
+                run.records.chunks(3).for_each(|records| _ = problem_table(&run.description, records, Style::Plain));
                 prop_assert!(html_report(&[("run".into(), run)]).contains("</script>"));
             }
         }

@@ -99,7 +99,7 @@ fn no_child_and_no_file_outlives_its_program_or_the_run() {
     assert!(are_gone());
 
     fs::create_dir(bench.path("tmp")).unwrap();
-    for signal in [libc::SIGKILL, libc::SIGINT] {
+    for signal in [libc::SIGKILL, libc::SIGTERM] {
         fs::remove_file(bench.path("pids")).unwrap();
         let mut run = process::Command::new(env!("CARGO_BIN_EXE_fieldbench"));
         run.args(["run", "k.toml", "--set", "HOW=hangs", "--set", "timeout=5m"]);

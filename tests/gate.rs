@@ -325,7 +325,11 @@ fn the_benches_of_format_1_are_matched_by_their_config() {
 fn a_winner_without_an_independent_check_says_so() {
     let runs = Runs::new();
     let run = runs.start("run", "r", &bench(2, "reference = false; work_group_size = [4, 8]"));
-    let mut winners = run.out.lines().filter(|line| line.contains("best")).peekable();
+    let mut winners = run
+        .out
+        .lines()
+        .filter(|line| ["best", "tie", "wins"].iter().any(|word| line.contains(word)))
+        .peekable();
     assert!(
         winners.peek().is_some() && winners.all(|line| line.contains("unchecked")),
         "{}",

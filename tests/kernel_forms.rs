@@ -157,6 +157,6 @@ fn bytes_and_flops_give_rates_and_a_share_of_the_limit() {
     let [items, bytes, flops] = ["items_per_s", "bytes_per_s", "flops_per_s"]
         .map(|name| rows[0][name].parse::<f64>().unwrap());
     assert!((bytes - 8.0 * items).abs() < 1.0 && (flops - items).abs() < 1.0);
-    ["GB/s", "GFLOP/s", "% memory"].iter().for_each(|part| assert_contains(&outcome.out, part));
+    ["GB/s", "GFLOP/s", "peak: memory"].iter().for_each(|part| assert_contains(&outcome.out, part));
     bench.assert_refused(&config.replace("8 * items", "8 * item"), "bytes", "`item` is no key");
 }

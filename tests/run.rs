@@ -26,12 +26,16 @@ fn the_csv_the_histograms_and_the_samples_agree() {
         &format!("{SMALL} --set work_group_size=4,65536 --device cpu --device opencl:0 --out r"),
     );
     assert_eq!(run.code, 0, "{}", run.messages);
-    assert!(run.out.is_ascii() && !run.out.contains('\x1b') && run.out.contains("best"));
+    assert!(
+        run.out.is_ascii()
+            && !run.out.contains('\x1b')
+            && run.out.contains("fastest: ") | run.out.contains("best: ")
+    );
 
     let out = folder.path().join("r");
     let header = "workload,variant,backend,device,work_group_size,hash,leaves,status,verified,samples,\
         min_ns,p50_ns,p90_ns,p99_ns,max_ns,mean_ns,stddev_ns,p50_low_ns,p50_high_ns,wall_p50_ns,\
-        items,items_per_s,note,clock,bytes_per_s,flops_per_s\n";
+        items,items_per_s,note,clock,bytes_per_s,flops_per_s,run,label,commit\n";
     assert!(fs::read_to_string(out.join("results.csv")).unwrap().starts_with(header));
     let rows = csv_rows(&out.join("results.csv"));
     let columns =

@@ -238,12 +238,14 @@ fn a_folder_of_format_1_opens_whole_and_its_csv_is_never_read() {
     assert_eq!(export.lines().count(), original.lines().count());
     for (now, then) in export.lines().zip(original.lines()) {
         let added = match () {
-            () if then.starts_with("workload,") => ",clock,bytes_per_s,flops_per_s",
-            () if !then.contains(",ok,") => ",,,",
-            () if then.contains(",cpu,") => ",host,,",
-            () => ",device,,",
+            () if then.starts_with("workload,") => {
+                ",clock,bytes_per_s,flops_per_s,run,label,commit"
+            }
+            () if !then.contains(",ok,") => ",,,,20",
+            () if then.contains(",cpu,") => ",host,,,20",
+            () => ",device,,,20",
         };
-        assert_eq!(now, format!("{then}{added}"));
+        assert!(now.starts_with(&format!("{then}{added}")), "{now}");
     }
     assert!(fieldbench(folder.path(), "compare . .").out.contains("0 slower"));
     let details = fieldbench(folder.path(), "export . --format details").out;

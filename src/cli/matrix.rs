@@ -17,7 +17,7 @@ use crate::{
     config::{Config, Handle, Override, ProblemCases, ProgramFile},
     device::{DeviceInfo, Selector},
     measure::{Observer, Supervisor},
-    results::{BenchDescription, Description, NamedTable, Record, RunWriter, Status},
+    results::{BenchDescription, Commit, Description, NamedTable, Record, RunWriter, Status},
     runtime::Key,
     user::Custom,
 };
@@ -32,13 +32,20 @@ pub struct Matrix {
     /// Replace a key's values in every bench that has the key
     #[arg(long, value_name = "KEY=V[,V...]")]
     set: Vec<Override>,
+    /// A name for the run, which comparisons and reports show
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
 }
 
 impl Matrix {
     /// `fallback` stands in for a missing config.
     pub fn load(&self, fallback: Option<&Path>) -> Result<Config> {
-        let mut config =
-            Config::load(self.config.as_deref().or(fallback).unwrap_or(Path::new("quick")))?;
+        self.load_file(self.config.as_deref().or(fallback).unwrap_or(Path::new("quick")))
+    }
+
+    /// Any config, with these overrides.
+    pub fn load_file(&self, path: &Path) -> Result<Config> {
+        let mut config = Config::load(path)?;
         config.apply(&self.set)?;
         config.relabel_benches().map(|()| config)
     }
@@ -84,6 +91,8 @@ pub fn describe(config: &Config, problems: &[ProblemCases], devices: &[DeviceInf
         basis: config.basis(),
         benches,
         named_tables,
+        // An embedded config has no folder of its own.
+        commit: config.directory.is_absolute().then(|| Commit::of(&config.directory)).flatten(),
         ..description
     }
 }

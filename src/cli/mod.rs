@@ -1,5 +1,6 @@
 //! The command line.
 
+mod against;
 mod compare;
 mod compute;
 mod devices;
@@ -46,12 +47,13 @@ enum Command {
     /// Check and time every case of a matrix
     #[command(after_help = examples(&[
         "run merkle --device cuda --set leaves=2^16,2^20", "run my.toml --out runs/night --resume", "run my.toml --shard 2/4 --out part2",
+        "run my.toml --against ../main/my.toml",
     ]))]
     Run(run::Args),
     /// Find the best settings of a matrix, without timing every loser in full
     #[command(after_help = examples(&["tune my.toml --device cuda --budget 30s > best.toml"]))]
     Tune(tune::Args),
-    /// Rank one axis of a run, or check a new run against an old one
+    /// Rank one axis of a run, check a new run against an old one, or follow many
     #[command(after_help = examples(&["compare runs/a --by backend", "compare runs/old runs/new --fail-above 5%"]))]
     Compare(compare::Args),
     /// Write charts and tables of runs, as one HTML file

@@ -19,6 +19,11 @@ impl Progress {
         Self(bar)
     }
 
+    /// It shows messages, and no bar.
+    pub fn hidden() -> Self {
+        Self(ProgressBar::hidden())
+    }
+
     pub fn without_end() -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed}  {wide_msg}");
         Self(

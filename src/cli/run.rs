@@ -1,9 +1,11 @@
 use std::{
     path::{Path, PathBuf},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use super::{
+    against,
+    compare::{DEFAULT_THRESHOLD, share},
     matrix::{Log, Matrix, announce_programs, create_folder, describe},
     progress::Progress,
     show, tell, warn,
@@ -13,7 +15,7 @@ use crate::{
     config::ProblemCases,
     device::DeviceInfo,
     measure::{Runner, Scheduler, Supervisor, sanitizer},
-    report::{Style, device_lines, problem_table},
+    report::{Answers, Style, device_lines, legend, problem_table},
     results::{Description, Record, RecordIndex, RunWriter, Shard, Status},
     runtime::{Operation, Tuning},
 };
@@ -40,10 +42,23 @@ pub struct Args {
     /// Also run each case under compute-sanitizer or Oclgrind, and fail it for what they find
     #[arg(long)]
     sanitize: bool,
+    /// Time this older version of the config too, side by side, and exit as the gate does
+    #[arg(long, value_name = "OLD_CONFIG", conflicts_with_all = ["dry_run", "resume", "shard", "sanitize"])]
+    against: Option<PathBuf>,
+    /// With --against, exit 1 if a case is slower by more than this [default: 5%]
+    #[arg(long, value_name = "PERCENT", requires = "against", value_parser = share)]
+    fail_above: Option<f64>,
+    /// With --against, the most time for a case whose verdict stays unclear
+    #[arg(long, value_name = "TIME", default_value = "9s", requires = "against", value_parser = humantime::parse_duration)]
+    budget: Duration,
 }
 
 /// Returns whether the run is finished, some case ran and none failed. A shard may have no cases.
 pub fn main(args: &Args) -> Result<bool> {
+    if let Some(old) = &args.against {
+        let threshold = args.fail_above.unwrap_or(DEFAULT_THRESHOLD);
+        return against::main(&args.matrix, old, args.out.as_deref(), threshold, args.budget);
+    }
     let start = Instant::now();
     let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
     let mut config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
@@ -66,7 +81,8 @@ pub fn main(args: &Args) -> Result<bool> {
     if args.sanitize {
         sanitizer::require_installed(&devices)?;
     }
-    let description = Description { cases: Some(total), ..description };
+    let description =
+        Description { cases: Some(total), label: args.matrix.label.clone(), ..description };
     let writer = match resumed {
         Some(folder) => RunWriter::resume(folder, &description, &config.to_toml())?,
         None => create_folder(args.out.as_deref(), description, &config, &mut supervisor)?,
@@ -96,7 +112,19 @@ pub fn main(args: &Args) -> Result<bool> {
     tell(format_args!("Took {whole:.1?}, of which {sampling:.1?} was sampling"));
 
     show(device_lines(&description))?;
-    let (ok, failed) = tally(&folder, |records| show(problem_table(records, Style::of_stdout())))?;
+    let (mut answers, mut has_blank_p99, mut has_peak) = (Answers::new(&description), false, false);
+    let (ok, failed) = tally(&folder, |records| {
+        answers.add(records);
+        has_blank_p99 |= records.iter().filter_map(Record::summary).any(|own| own.p99.is_none());
+        has_peak |=
+            records.iter().flat_map(|own| &own.timing).any(|own| own.details.limit.is_some());
+        show(problem_table(&description, records, Style::of_stdout()))
+    })?;
+    let answers = Some(answers.lines().join("\n")).filter(|text| !text.is_empty());
+    legend(has_blank_p99, has_peak)
+        .iter()
+        .chain(&answers)
+        .try_for_each(|text| show(format_args!("\n{text}")))?;
     notices.iter().try_for_each(show)?;
     if total == 0 {
         tell("The matrix has no case for these devices, constraints and shard.");

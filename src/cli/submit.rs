@@ -70,9 +70,15 @@ fn script(args: &Args) -> Result<String> {
         quoted(&format!("{shards}/{:.16}.toml", blake3::hash(resolved.as_bytes()).to_string()));
     let devices: String =
         args.matrix.device.iter().map(|selector| format!(" --device {selector}")).collect();
+    let label = args
+        .matrix
+        .label
+        .as_ref()
+        .map(|label| format!(" --label={}", quoted(label)))
+        .unwrap_or_default();
     let (count, folder) = (args.shards, quoted(&shards));
     let run = format!(
-        r#"exec {fieldbench} run {config_path}{devices} --shard "$SLURM_ARRAY_TASK_ID/{count}" --out {folder}/"$SLURM_ARRAY_TASK_ID" --resume"#
+        r#"exec {fieldbench} run {config_path}{devices}{label} --shard "$SLURM_ARRAY_TASK_ID/{count}" --out {folder}/"$SLURM_ARRAY_TASK_ID" --resume"#
     );
     let merge =
         format!("cd {folder} && exec {fieldbench} merge $(seq {count}) --out {}", quoted(&out));

@@ -16,7 +16,7 @@ use crate::{
     config::{Config, Handle, ProblemCases, Space},
     device::{Backend, DeviceInfo},
     measure::{AnswerFile, Outcome, Runner, Supervisor, Winner},
-    report::{clock_caveat, time},
+    report::{Standing, time},
     results::{Description, Record, RunFolder, RunWriter},
     runtime::Tuning,
 };
@@ -52,7 +52,11 @@ pub fn main(args: &Args) -> Result<bool> {
             "`tune` needs an OpenCL or a CUDA device; `cpu` has no settings".into(),
         ));
     }
-    let description = Description { search: true, ..describe(&config, &problems, &devices) };
+    let description = Description {
+        search: true,
+        label: args.matrix.label.clone(),
+        ..describe(&config, &problems, &devices)
+    };
     let writer = match resumed {
         Some(folder) => RunWriter::resume(folder, &description, &config.to_toml())?,
         None => create_folder(args.out.as_deref(), description, &config, &mut supervisor)?,
@@ -63,10 +67,10 @@ pub fn main(args: &Args) -> Result<bool> {
         earlier.entry((&*case.workload, &case.settings, case.device)).or_default().push(record);
     }
     announce_programs(&config, "Will start");
-    let (folder, ceilings) = (writer.folder().to_owned(), writer.description.ceilings.clone());
+    let (folder, description) = (writer.folder().to_owned(), writer.description.clone());
     let log = Log::new(writer, &config, Progress::without_end());
     let (options, selectors) = (&config.options, &args.matrix.device);
-    let mut runner = Runner::new(supervisor, options, selectors, &ceilings);
+    let mut runner = Runner::new(supervisor, options, selectors, &description.ceilings);
 
     let has_cases =
         |problem: &ProblemCases, device: &&DeviceInfo| !problem.spaces_on(device).is_empty();
@@ -95,7 +99,12 @@ pub fn main(args: &Args) -> Result<bool> {
                 log.progress.tell(format!("warning: the winner of {stage} is {caveat}"));
                 result += &format!(", but {caveat}");
             }
-            result.extend(clock_caveat(outcome.clocks).map(|caveat| format!(", but {caveat}")));
+            let standing = Standing::of_search(&description, &outcome.timed, &winner.tuning);
+            result.extend(standing.clock_caveat().map(|caveat| format!(", but {caveat}")));
+            if let Some(verdict) = standing.verdict().filter(|_| standing.0.len() > 1) {
+                log.progress.tell(verdict.clone());
+                result += &format!("\n# {}", verdict.escape_debug());
+            }
             winners += &winner_text(problem, device, &winner.tuning, &result);
         }
     }

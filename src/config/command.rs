@@ -81,7 +81,7 @@ pub fn read_command(
     let line = table.get("command");
     let line = line.ok_or_else(|| at(table_item)("this bench needs a `command`".into()))?;
     let mut names = rival.as_ref().map_or(Vec::new(), |rival| rival.keys.clone());
-    let files = rival.as_ref().map_or(Vec::new(), |rival| rival.buffers.clone());
+    let files = rival.as_ref().map_or(Vec::new(), |rival| rival.buffer_names().collect());
     let taken = [&names[..], &files, &[Command::NAME.into()]].concat();
     let [parameters, defines] = read_macro_names(table, &taken)?;
     names.extend(parameters.iter().chain(&defines).cloned());

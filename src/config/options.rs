@@ -8,6 +8,7 @@ use super::values;
 use crate::case::Cache;
 
 const MAX_SAMPLES: u64 = 10_000_000;
+const MAX_PAIRS: usize = 20_000;
 const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Clone, Debug)]
@@ -49,6 +50,17 @@ impl Options {
 
     pub fn max_samples(&self) -> usize {
         self.max_samples.unwrap_or(self.min_samples().max(1000))
+    }
+
+    /// For `run --against`, whose own rule ends the sampling.
+    pub fn for_pairs(&self) -> Self {
+        let min_samples = Some(self.min_samples());
+        Self {
+            min_samples,
+            max_samples: Some(MAX_PAIRS.max(self.min_samples())),
+            max_time: Duration::ZERO,
+            ..self.clone()
+        }
     }
 
     pub fn set(&mut self, name: &str, text: &str) -> Result<(), String> {

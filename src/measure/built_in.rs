@@ -63,7 +63,7 @@ impl BuiltInChecker {
         let last = self.rival.take();
         let Some(custom) = run.workload.custom() else { return Ok(last.is_none()) };
         let instance = custom.instance(&run.case.settings, &run.case.tuning)?;
-        let last = last.filter(|last| last.instance.buffers == instance.buffers);
+        let last = last.filter(|last| last.instance.starts_as(&instance));
         let is_same = last.is_some();
         self.rival = Some(match last {
             Some(last) => CaseMemory { instance, ..last },

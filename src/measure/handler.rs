@@ -35,11 +35,12 @@ const MAX_PLANNED: usize = 128;
 #[derive(Default)]
 pub struct Handler {
     devices: HashMap<DeviceId, OpenDevice>,
-    /// The last case and its seed, with the data of its problem.
-    current: Option<(Case, u64, Data)>,
+    /// The last case, its seed and whether it was of the old version, with the data of its problem.
+    current: Option<(Case, u64, bool, Data)>,
     /// The subject of the current case, if that has no plan.
     on_host: Option<Box<dyn Subject>>,
-    planned: HashMap<Case, Planned>,
+    /// By case, and by whether it is of the old version.
+    planned: HashMap<(Case, bool), Planned>,
 }
 
 enum Data {
@@ -123,26 +124,29 @@ impl Handler {
     fn plan(
         &mut self,
         workload: &Handle,
-        case: &Case,
+        (case, is_old): (&Case, bool),
         device: &DeviceInfo,
     ) -> Result<&mut Planned> {
-        if !self.planned.contains_key(case) {
+        let key = (case.clone(), is_old);
+        if !self.planned.contains_key(&key) {
             let plan = device.id.backend.has_kernels().then(|| {
                 let problem: Box<dyn Operation> =
                     workload.problem_for(&case.settings, &case.tuning)?;
                 problem.fitting_plan(&case.tuning, device).map(Arc::new)
             });
             let has_room = self.planned.len() < MAX_PLANNED;
-            self.planned.retain(|known, _| has_room && known.has_problem_of(case));
-            self.planned.insert(case.clone(), Planned { plan: plan.transpose()?, runs: 0 });
+            self.planned
+                .retain(|known, _| has_room && (known.1 != is_old || known.0.has_problem_of(case)));
+            self.planned.insert(key.clone(), Planned { plan: plan.transpose()?, runs: 0 });
         }
-        Ok(self.planned.get_mut(case).expect("the case is planned"))
+        Ok(self.planned.get_mut(&key).expect("the case is planned"))
     }
 
     /// What fails here fails again in its own case.
     fn build(&mut self, workload: &Handle, device: &DeviceInfo, cases: &[Case]) -> Result<()> {
-        let plans =
-            cases.iter().filter_map(|case| self.plan(workload, case, device).ok()?.plan.clone());
+        let plans = cases
+            .iter()
+            .filter_map(|case| self.plan(workload, (case, false), device).ok()?.plan.clone());
         let plans = Vec::from_iter(plans);
         let context = &open(&mut self.devices, device)?.context;
         context.build(plans.iter().flat_map(|plan| &plan.programs)).map(drop)
@@ -160,12 +164,13 @@ impl Handler {
         let last = self
             .current
             .take()
-            .filter(|(last, seed, _)| last.has_problem_of(case) && *seed == run.seed);
-        self.on_host.take_if(|_| last.as_ref().is_none_or(|(last, ..)| last != case));
+            .filter(|(last, seed, ..)| last.has_problem_of(case) && *seed == run.seed);
+        let is_same =
+            last.as_ref().is_some_and(|(last, _, is_old, _)| last == case && *is_old == run.is_old);
+        self.on_host.take_if(|_| !is_same);
         let (mut kept, mut reuse) = (None, Reuse::Nothing);
-        if let Some((last, _, mut data)) = last {
-            let taken =
-                if last == *case { Ok(Reuse::Everything) } else { data.checker().take_case(run) };
+        if let Some((.., mut data)) = last {
+            let taken = if is_same { Ok(Reuse::Everything) } else { data.checker().take_case(run) };
             reuse = taken.inspect_err(|_| self.release(|_| true))?;
             kept = (reuse != Reuse::Nothing).then_some(data);
         }
@@ -174,7 +179,7 @@ impl Handler {
             Some(mut data) => check_host_memory(data.checker().problem(), device).map(|()| data)?,
             None => Data::new(run)?,
         };
-        self.current = Some((case.clone(), run.seed, data));
+        self.current = Some((case.clone(), run.seed, run.is_old, data));
         Ok(())
     }
 
@@ -184,11 +189,13 @@ impl Handler {
         run: &Run,
         work: impl FnOnce(&mut dyn Subject, &mut dyn Checker, &mut usize) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        self.plan(&run.workload, &run.case, &run.device)?;
+        self.plan(&run.workload, (&run.case, run.is_old), &run.device)?;
         self.make_current(run)?;
         let Self { devices, current, on_host, planned } = self;
-        let ((.., data), Planned { plan, runs }) =
-            current.as_mut().zip(planned.get_mut(&run.case)).expect("the case is current");
+        let ((.., data), Planned { plan, runs }) = current
+            .as_mut()
+            .zip(planned.get_mut(&(run.case.clone(), run.is_old)))
+            .expect("the case is current");
         match (plan, data) {
             (Some(plan), data) => {
                 let (device, checker) = (open(devices, &run.device)?, data.checker());

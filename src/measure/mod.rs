@@ -40,7 +40,7 @@ pub use known_answers::{build_ahead, verify};
 pub use launcher::serve_launcher;
 pub use protocol::Cause;
 pub use reference::AnswerFile;
-pub use runner::{Observer, Outcome, Runner, Winner};
+pub use runner::{Observer, Outcome, Pair, Runner, StoppingRule, Winner};
 pub use scheduler::Scheduler;
 pub use supervisor::Supervisor;
 pub use worker::serve;

@@ -18,7 +18,7 @@ use crate::{
     Block, Result,
     case::{Cache, Clock, Figure},
     device::Element,
-    results::{Details, Limit, Readings},
+    results::{Details, Readings},
     runtime::{Arg, BoundPlan, Layout, Output, Plan, Prepared, Storage},
     user::Tolerance,
 };
@@ -194,10 +194,6 @@ impl Subject for PlanSubject<'_> {
         cache: Cache,
         running: Running<'_>,
     ) -> Result<Details> {
-        let limit = profile.ceilings.as_ref().zip(self.plan().work).map(|(ceilings, work)| {
-            let (resource, seconds) = ceilings.limit(layout.data_bytes().iter().sum(), &work);
-            Limit { resource: resource.into(), least_ns: (seconds * 1e9).round() }
-        });
         // These runs go back to back, with nothing reset or checked between them.
         let is_repeatable = self.regions.restored.is_empty() && cache == Cache::Warm;
         let joules = match self.monitor {
@@ -211,7 +207,6 @@ impl Subject for PlanSubject<'_> {
             build_ns: Some(self.bound.prepared.build_time.as_nanos() as u64),
             kernels: profile::kernels(&self.bound, self.launch_times.take()),
             timer_cost_ns: self.probes.timer_cost().map(|time| time.as_nanos() as u64),
-            limit,
             joules_per_item: joules.map(|joules| joules / layout.items as f64),
             ..Details::default()
         })

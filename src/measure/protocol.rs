@@ -42,6 +42,8 @@ pub struct Run {
     pub case: Case,
     pub device: DeviceInfo,
     pub seed: u64,
+    /// Whether it is of the old version in `run --against`, whose cases may have the same keys as the new.
+    pub is_old: bool,
     /// The answer file, for a problem with a reference.
     pub answer: Option<PathBuf>,
 }
@@ -59,7 +61,6 @@ pub struct Sampling {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Profile {
-    pub ceilings: Option<Ceilings>,
     pub measures_energy: bool,
 }
 

@@ -17,7 +17,7 @@ use crate::{
     case::{Problem, Verified},
     device::DeviceInfo,
     runtime::Plan,
-    user::{Answer, Buffer, Custom, is_all},
+    user::{Answer, Buffer, Custom, Instance, is_all},
 };
 
 /// Outputs that differ after two poisons are blamed on the poisons only if that repeats this often.
@@ -28,22 +28,28 @@ pub struct UserChecker {
     memory: CaseMemory,
     answer: Answer,
     judge: Option<Judge>,
+    is_old: bool,
+    /// The answer and the judge of the other version in `run --against`.
+    other_version: Option<(Answer, Option<Judge>)>,
+}
+
+fn answer_and_judge(run: &Run, instance: &Instance) -> Result<(Answer, Option<Judge>)> {
+    let judge = instance.custom.judge().map(Judge::new).transpose()?;
+    Ok((read_answer(run)?.with_expected(instance)?, judge))
 }
 
 impl UserChecker {
     pub fn new(run: &Run, custom: &Custom) -> Result<Self> {
         let instance = custom.instance(&run.case.settings, &run.case.tuning)?;
         check_host_memory(&instance, &run.device)?;
-        Ok(Self {
-            answer: read_answer(run)?.with_expected(&instance)?,
-            memory: CaseMemory::new(instance, run.seed, &[])?,
-            judge: custom.judge().map(Judge::new).transpose()?,
-        })
+        let (answer, judge) = answer_and_judge(run, &instance)?;
+        let memory = CaseMemory::new(instance, run.seed, &[])?;
+        Ok(Self { memory, answer, judge, is_old: run.is_old, other_version: None })
     }
 
     /// What is wrong with the outputs that were last downloaded, after a run from this poison.
     fn fault(&mut self, poison: u8, running: Running<'_>) -> Result<Option<String>, Failure> {
-        let Self { memory, answer, judge } = self;
+        let Self { memory, answer, judge, .. } = self;
         match (memory.instance.mismatch(answer, &memory.end, poison), judge) {
             (None, Some(judge)) => judge.objection(memory, &memory.end, running),
             (mismatch, _) => Ok(mismatch),
@@ -137,13 +143,20 @@ impl Checker for UserChecker {
     fn take_case(&mut self, run: &Run) -> Result<Reuse> {
         let Some(custom) = run.workload.custom() else { return Ok(Reuse::Nothing) };
         let instance = custom.instance(&run.case.settings, &run.case.tuning)?;
+        if !self.memory.instance.starts_as(&instance) {
+            return Ok(Reuse::Nothing);
+        }
+        if std::mem::replace(&mut self.is_old, run.is_old) != run.is_old {
+            let (answer, judge) =
+                self.other_version.take().map_or_else(|| answer_and_judge(run, &instance), Ok)?;
+            self.other_version = Some((
+                std::mem::replace(&mut self.answer, answer),
+                std::mem::replace(&mut self.judge, judge),
+            ));
+        }
         self.judge.iter_mut().for_each(Judge::forget);
-        let last = std::mem::replace(&mut self.memory.instance, instance);
-        Ok(if last.buffers == self.memory.instance.buffers {
-            Reuse::Everything
-        } else {
-            Reuse::Nothing
-        })
+        self.memory.instance = instance;
+        Ok(Reuse::Everything)
     }
 
     fn regions(&self, plan: &Plan, device: &DeviceInfo) -> Regions {

@@ -1,5 +1,6 @@
 //! Views of run folders. Nothing here touches a device.
 
+mod answers;
 mod details;
 mod estimate;
 mod gate;
@@ -10,9 +11,11 @@ mod run_tables;
 mod standing;
 mod text;
 
+pub use answers::Answers;
 pub use gate::{gate, pairs};
 pub use history::History;
 pub use html::{html_report, is_html_report};
 pub use ranking::Ranking;
-pub use run_tables::{device_lines, problem_table};
-pub use text::{Style, clock_caveat, plain_table, time};
+pub use run_tables::{device_lines, legend, problem_table};
+pub use standing::Standing;
+pub use text::{Style, plain_table, time};

@@ -5,34 +5,53 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 
 use super::{
-    details::{details_text, limit_text},
+    details::details_text,
+    standing::{Standing, by_problem_and_device},
     text::{
-        Style, clock_caveat, plain_table, rate, ratio, significant, time, time_bounds, weak_check,
+        Style, clock_caveat, plain_table, rate, ratio, significant, time, weak_check,
         with_weak_check,
     },
 };
 use crate::{
     case::Verified,
-    device::Backend,
-    results::{Description, Record, Summary},
+    results::{Description, Record, Summary, Timing},
+    runtime::Key,
 };
 
-/// Columns that only some tables have come before the histogram.
-const FIRST_OPTIONAL: usize = 9;
+const MAX_WIDTH: usize = 100;
 
-const HEADER: [&str; 11] = [
-    "device",
-    "variant",
+/// The first column is wrapped down to this width before any other is left out.
+const MIN_CASE_WIDTH: usize = 24;
+
+/// The columns between the case and the remarks. One that is empty in all rows is left out.
+const FIGURES: [&str; 11] = [
     "group",
     "median",
-    "95% bounds",
+    "ratio",
+    "samples",
     "p99",
     "items/s",
-    "vs cpu",
-    "of limit",
+    "of peak",
+    "GB/s",
+    "GFLOP/s",
+    "clock",
     "histogram",
-    "",
 ];
+
+/// These make room, in this order, where a table is too wide.
+const DISPENSABLE: [&str; 4] = ["histogram", "p99", "items/s", "samples"];
+
+/// What the tables do not explain by themselves.
+pub fn legend(has_blank_p99: bool, has_peak: bool) -> Option<String> {
+    let p99 = has_blank_p99.then_some(
+        "p99 is left blank below 200 samples, and where a sample is the mean of several runs.",
+    );
+    let peak = has_peak.then_some(
+        "`of peak` is the speed as a share of the most that the device's peak rate allows for the problem.\n\
+         Data that fits in a cache can pass 100%.",
+    );
+    Some(Vec::from_iter(p99.into_iter().chain(peak)).join("\n")).filter(|text| !text.is_empty())
+}
 
 pub fn device_lines(run: &Description) -> String {
     let lines = run.devices.iter().map(|device| {
@@ -47,82 +66,160 @@ pub fn device_lines(run: &Description) -> String {
                 ];
                 let rates =
                     rates.iter().filter_map(|(per_second, unit)| Some(rate((*per_second)?) + unit));
-                format!("\n  ceilings: {}", Vec::from_iter(rates).join(", "))
+                let wrapping = textwrap::Options::new(MAX_WIDTH)
+                    .initial_indent("  ")
+                    .subsequent_indent("    ");
+                format!(
+                    "\n{}",
+                    textwrap::fill(
+                        &format!("peak rates: {}", Vec::from_iter(rates).join(", ")),
+                        wrapping
+                    )
+                )
             });
         format!("{}: {} ({}){}", device.id, device.name, device.driver, String::from_iter(ceilings))
     });
     Vec::from_iter(lines).join("\n")
 }
 
-fn shown<T>(cells: [T; 3], is_shown: [bool; 3]) -> impl Iterator<Item = T> {
-    cells.into_iter().zip(is_shown).filter_map(|(cell, is_shown)| is_shown.then_some(cell))
+/// What says which case a record is, apart from its problem and its work-group size.
+fn words(Record { case, .. }: &Record) -> Vec<String> {
+    let keys = case.tuning.keys.0.iter().map(|(key, value)| format!("{key}={}", value.short()));
+    [case.device.to_string(), case.tuning.variant.clone()].into_iter().chain(keys).collect()
+}
+
+/// A cell for each of [`FIGURES`]. `fastest_ns` is the least median of the table.
+fn figures(
+    record: &Record,
+    fastest_ns: Option<u64>,
+    has_clocks: bool,
+    style: Style,
+) -> [Option<String>; 11] {
+    let group = record.ran_in().map(|_| "any".into()).or(record
+        .case
+        .tuning
+        .group()
+        .map(|size| size.to_string()));
+    let mut cells = [const { None }; FIGURES.len()];
+    let Some((summary @ Summary { p50, .. }, Timing { details, samples_ns, .. })) =
+        record.summary().zip(record.timing.as_ref())
+    else {
+        (cells[0], cells[1]) = (group, Some(record.status.to_string()));
+        return cells;
+    };
+    let [bytes, flops] =
+        record.declared_rates(&summary).map(|own| own.map(|own| significant(own / 1e9)));
+    [
+        group,
+        Some(time(p50)),
+        fastest_ns.map(|fastest| ratio(p50 as f64 / fastest.max(1) as f64)),
+        Some(summary.samples.to_string()),
+        summary.p99.map(time),
+        Some(rate(record.items_per_second(&summary))),
+        details.limit.as_ref().map(|limit| format!("{:.0}%", 100.0 * limit.share(p50))),
+        bytes,
+        flops,
+        record.clock().filter(|_| has_clocks).map(|clock| clock.to_string()),
+        Some(style.sparkline(samples_ns, summary.min, summary.p99.unwrap_or(summary.max))),
+    ]
+}
+
+/// Each column has its title first. The first column is the case, and the last has the remarks.
+fn fitted(mut columns: Vec<Vec<String>>) -> String {
+    let width =
+        |column: &Vec<String>| column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
+    let room = |columns: &[Vec<String>]| {
+        (MAX_WIDTH - 1).saturating_sub(columns[1..].iter().map(|own| width(own) + 2).sum())
+    };
+    for title in DISPENSABLE {
+        if room(&columns) < width(&columns[0]).min(MIN_CASE_WIDTH) {
+            columns.retain(|column| column[0] != title);
+        }
+    }
+    let room = room(&columns).max(MIN_CASE_WIDTH / 2);
+    let wrapping = textwrap::Options::new(room)
+        .subsequent_indent("  ")
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    columns[0].iter_mut().for_each(|cell| *cell = textwrap::fill(cell, &wrapping));
+    let header = Vec::from_iter(columns.iter().map(|column| &*column[0]));
+    let rows =
+        (1..columns[0].len()).map(|row| columns.iter().map(|column| column[row].clone()).collect());
+    let is_figure = |title: &&&str| !["clock", "histogram", ""].contains(title);
+    plain_table(&header, rows.collect(), 1..1 + header[1..].iter().filter(is_figure).count())
 }
 
 /// For the records of one problem, of which there is at least one.
-pub fn problem_table(records: &[Record], style: Style) -> String {
-    let summaries: Vec<Option<Summary>> = records.iter().map(|record| record.summary()).collect();
-    let timed = || records.iter().zip(&summaries).filter_map(|(r, s)| Some((r, s.as_ref()?)));
-    let cpu = timed().find(|(record, _)| record.case.device.backend == Backend::Cpu);
-    let best = timed().min_by_key(|(_, summary)| summary.p50);
-
-    let caveat = clock_caveat(records.iter().filter_map(Record::clock));
-    let optional_cells = |record: &Record, summary: &Summary| {
-        let [bytes, flops] =
-            record.declared_rates(summary).map(|own| own.map(|own| significant(own / 1e9)));
-        [bytes, flops, record.clock().filter(|_| caveat.is_some()).map(|clock| clock.to_string())]
+pub fn problem_table(run: &Description, records: &[Record], style: Style) -> String {
+    let standings =
+        by_problem_and_device(records).into_iter().map(|own| Standing::of_problem(run, &own));
+    let standings = Vec::from_iter(standings);
+    let overall =
+        Standing::of(run, standings.iter().filter_map(|own| Some(own.0.first()?.record)), 0);
+    // A device's only case is marked by how it stands among the devices.
+    let mark = |record: &Record| {
+        let is_own = |standing: &&Standing<'_>| {
+            standing.0.len() > 1 && standing.0[0].record.case.device == record.case.device
+        };
+        let standing = standings.iter().find(is_own).unwrap_or(&overall);
+        standing
+            .leaders()
+            .any(|place| std::ptr::eq(place.record, record))
+            .then(|| if standing.is_tie() { "tie" } else { "best" })
     };
-    let is_shown =
-        [0, 1, 2].map(|column| timed().any(|(r, s)| optional_cells(r, s)[column].is_some()));
-    let mut header = HEADER.to_vec();
-    header.splice(FIRST_OPTIONAL..FIRST_OPTIONAL, shown(["GB/s", "GFLOP/s", "clock"], is_shown));
+    let is_repeat =
+        |record: &&Record| record.is_copy() && records.iter().any(|other| record.is_copy_of(other));
+    let shown = Vec::from_iter(records.iter().filter(|record| !is_repeat(record)));
+    let caveat = clock_caveat(records.iter().filter_map(Record::clock));
+    let fastest = overall.0.first();
 
+    let all_words = Vec::from_iter(shown.iter().map(|record| words(record)));
+    let mut common = all_words[0].clone();
+    common.retain(|word| all_words.iter().all(|own| own.contains(word)));
+    let mut columns = Vec::from_iter(
+        ["case"].iter().chain(&FIGURES).chain(&[""]).map(|&title| vec![title.to_owned()]),
+    );
     let mut notes = IndexSet::new();
-    let rows = records.iter().zip(&summaries).map(|(record, summary)| {
-        let (device, tuning) = (record.case.device, &record.case.tuning);
-        let mut cells = vec![
-            device.to_string(),
-            format!("{} {}", tuning.variant, tuning.keys).trim_end().into(),
-            tuning.group().map(|size| size.to_string()).unwrap_or_default(),
-        ];
-        let mut remarks = Vec::new();
-        if let Some((summary, timing)) = summary.as_ref().zip(record.timing.as_ref()) {
-            let speed_up = cpu.map(|(_, cpu)| ratio(cpu.p50 as f64 / summary.p50.max(1) as f64));
-            cells.extend([
-                time(summary.p50),
-                summary.p50_bounds.map_or("-".into(), |bounds| time_bounds(bounds, summary.p50)),
-                summary.p99.map_or("-".into(), time),
-                rate(record.items_per_second(summary)),
-                speed_up.unwrap_or("-".into()),
-                limit_text(&timing.details, summary.p50).unwrap_or("-".into()),
-            ]);
-            cells.extend(
-                shown(optional_cells(record, summary), is_shown)
-                    .map(|cell| cell.unwrap_or("-".into())),
-            );
-            cells.push(style.sparkline(
-                &timing.samples_ns,
-                summary.min,
-                summary.p99.unwrap_or(summary.max),
-            ));
-            remarks
-                .extend(best.filter(|(best, _)| best.case == record.case).map(|_| "best".into()));
-            remarks.extend((timing.verified == Verified::Sampled).then(|| "sampled".into()));
-            remarks.extend(weak_check(timing.verified).map(String::from));
-        } else {
-            cells.push(record.status.to_string());
-            cells.resize(header.len() - 1, String::new());
-        }
-        if !record.note.is_empty() {
-            remarks.push(format!("[{}]", notes.insert_full(&record.note).0 + 1));
-        }
-        cells.push(remarks.join(" "));
-        cells
-    });
-    let (case, table) = (&records[0].case, plain_table(&header, rows.collect(), 2..8));
-    let mut text = format!("\n{} {}\n{table}", case.workload, case.settings);
-    if let Some((best, timing)) = best.and_then(|(best, _)| Some((best, best.timing.as_ref()?))) {
+    for (record, mut own) in shown.iter().zip(all_words) {
+        own.retain(|word| !common.contains(word));
+        let verified = record.timing.as_ref().map(|timing| timing.verified);
+        let check = verified
+            .and_then(|own| weak_check(own).or((own == Verified::Sampled).then_some("sampled")));
+        let note = (!record.note.is_empty())
+            .then(|| format!("[{}]", notes.insert_full(&record.note).0 + 1));
+        let remarks =
+            Vec::from_iter(mark(record).into_iter().chain(check).chain(note.as_deref())).join(" ");
+        let figures = figures(record, fastest.map(|own| own.median_ns), caveat.is_some(), style);
+        let cells = [own.join(" ")]
+            .into_iter()
+            .chain(figures.map(Option::unwrap_or_default))
+            .chain([remarks]);
+        columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
+    }
+    let groups = &columns[1][1..];
+    if shown.len() > 1 && !groups[0].is_empty() && groups.iter().all(|own| *own == groups[0]) {
+        common.push(format!("{}={}", Key::GROUP_SIZE, columns.remove(1).remove(1)));
+    }
+    columns.retain(|column| column[1..].iter().any(|cell| !cell.is_empty()));
+    let resources = shown
+        .iter()
+        .filter_map(|record| Some(&*record.timing.as_ref()?.details.limit.as_ref()?.resource));
+    let resources = Vec::from_iter(IndexSet::<_>::from_iter(resources));
+    common.extend((!resources.is_empty()).then(|| format!("(peak: {})", resources.join(", "))));
+
+    let case = &records[0].case;
+    let heading =
+        [vec![case.workload.clone(), case.settings.to_string()], common].concat().join(" ");
+    let mut text = format!("\n{}\n{}", textwrap::fill(&heading, MAX_WIDTH), fitted(columns));
+    if let Some((best, timing)) =
+        fastest.and_then(|own| Some((own.record, own.record.timing.as_ref()?)))
+    {
+        let is_sole = mark(best) == Some("best") && !overall.is_tie();
         for line in caveat.as_deref().into_iter().chain(details_text(&timing.details).lines()) {
-            let _ = write!(text, "\n{}: {line}", with_weak_check("best", best));
+            let _ = write!(
+                text,
+                "\n{}: {line}",
+                with_weak_check(if is_sole { "best" } else { "fastest" }, best)
+            );
         }
     }
     for (number, note) in (1..).zip(notes) {

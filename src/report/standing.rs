@@ -6,7 +6,10 @@ use super::{
     estimate::{Estimate, Ratio},
     text::{clock_caveat, time, with_weak_check},
 };
-use crate::results::{Description, Record};
+use crate::{
+    results::{Description, Record},
+    runtime::Tuning,
+};
 
 pub struct Place<'a> {
     pub record: &'a Record,
@@ -91,6 +94,19 @@ impl<'a> Standing<'a> {
     /// For all the cases of one problem and device.
     pub fn of_problem(run: &Description, records: &[&'a Record]) -> Self {
         Self::of(run, records.iter().copied(), 0)
+    }
+
+    /// A search drops its losers after too few samples for any bounds. Those count as beaten.
+    pub fn of_search(run: &Description, records: &'a [Record], winner: &Tuning) -> Self {
+        let median = |record: &Record| record.summary().map(|summary| summary.p50);
+        let least = records.iter().find(|record| record.case.tuning == *winner).and_then(median);
+        let mut standing =
+            Self::of(run, records.iter().filter(|own| median(own) >= least), records.len());
+        for Place { ratio, .. } in standing.0.iter_mut().filter(|own| own.ratio.high.is_infinite())
+        {
+            ratio.low = ratio.value;
+        }
+        standing
     }
 
     pub fn leaders(&self) -> impl Iterator<Item = &Place<'a>> {

@@ -28,7 +28,7 @@ impl Style {
             Self::Terminal => " ▁▂▃▄▅▆▇█".chars().collect(),
             Self::Plain => " .:-=+*#".chars().collect(),
         };
-        let counts = bin_counts::<12>(samples, low, high);
+        let counts = bin_counts::<9>(samples, low, high);
         let most = counts.iter().copied().max().unwrap_or(0).max(1);
         counts.iter().map(|count| levels[(count * (levels.len() - 1)).div_ceil(most)]).collect()
     }
@@ -54,7 +54,7 @@ pub fn plain_table(
     table.load_style(presets::NOTHING.header_separator(LineStyle::none().fill('-').junction('-')));
     table.set_header(header).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
+        column.set_padding((0, 1));
         if figures.contains(&index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
@@ -79,12 +79,6 @@ const TIME_UNITS: [&str; 4] = ["ns", "us", "ms", "s"];
 pub fn time(nanoseconds: u64) -> String {
     let (number, unit) = in_units(nanoseconds as f64, nanoseconds as f64, &TIME_UNITS);
     format!("{number} {unit}")
-}
-
-/// The bounds of a time, in that time's unit.
-pub fn time_bounds((low, high): (u64, u64), of: u64) -> String {
-    let [low, high] = [low, high].map(|bound| in_units(bound as f64, of as f64, &TIME_UNITS).0);
-    format!("{low}-{high}")
 }
 
 pub fn rate(per_second: f64) -> String {
@@ -139,7 +133,6 @@ mod tests {
             ["999.0 ns", "12.35 us", "93.00 ms"]
         );
         assert_eq!(time(4_000_000_000_000), "4000 s");
-        assert_eq!(time_bounds((990_000, 1_020_000), 1_000_000), "0.990-1.020");
         assert_eq!([rate(0.5), rate(1.8e8)], ["0.500", "180.0 M"]);
     }
 

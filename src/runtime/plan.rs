@@ -91,6 +91,7 @@ impl Work {
 }
 
 /// One run of a kernel, over up to three dimensions.
+#[derive(PartialEq)]
 pub struct Launch {
     /// An index into the plan's programs.
     pub program: usize,

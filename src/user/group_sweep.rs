@@ -41,6 +41,12 @@ impl Custom {
         all
     }
 
+    /// Whether any launch takes the case's work-group size.
+    pub fn has_swept_step(&self) -> bool {
+        let steps = &self.declared.steps;
+        steps.is_empty() || steps.iter().any(|step| step.work_group_size.is_empty())
+    }
+
     /// Whether its source has any such attribute.
     pub fn limits_group_size(&self) -> bool {
         self.text_of(&self.source).has_group_attribute

@@ -212,6 +212,14 @@ impl Instance {
         sizes.collect()
     }
 
+    /// Whether the two start from the same memory. Two versions of a config may give one name to
+    /// different files.
+    pub fn starts_as(&self, other: &Self) -> bool {
+        let hashes =
+            |own: &Self| Vec::from_iter(own.custom.files.values().map(|file| file.hash.clone()));
+        self.buffers == other.buffers && hashes(self) == hashes(other)
+    }
+
     pub fn outputs(&self) -> impl Iterator<Item = &Buffer> {
         self.buffers.iter().filter(|buffer| buffer.role == Role::Output)
     }

@@ -23,9 +23,15 @@ pub struct Rival {
 }
 
 impl Rival {
+    /// An only input is `input0` too.
+    pub fn buffer_names(&self) -> impl Iterator<Item = String> {
+        let alias = self.buffers.iter().any(|own| own == INPUT).then(|| format!("{INPUT}0"));
+        self.buffers.iter().cloned().chain(alias)
+    }
+
     /// Refuses the name of an input that no problem of its bench has.
     pub fn check_buffer(&self, name: &str) -> Result<(), String> {
-        match self.buffers.iter().any(|own| own == name || own == INPUT && name == "input0") {
+        match self.buffer_names().any(|own| own == name) {
             true => Ok(()),
             false => Err(format!(
                 "the problem has no input `{name}`; its buffers are {}",

@@ -1,11 +1,14 @@
 //! Runs the cases of each problem: the reference, a check of each case, and shuffled rounds of samples.
 
+mod paired;
 mod problem_state;
 mod race;
+mod same_launches;
 mod search_order;
 
 use std::time::Duration;
 
+pub use paired::{Pair, StoppingRule};
 use problem_state::{OVERRULED, ProblemState};
 pub use race::{Outcome, Winner};
 use rand::{SeedableRng, seq::SliceRandom};
@@ -113,8 +116,12 @@ impl<E: Executor> Runner<'_, E> {
                 .filter(|tuning| tuning.as_ref().map_or(true, is_due))
                 .peekable();
             while tunings.peek().is_some() {
-                let group: Vec<Tuning> =
+                let mut group: Vec<Tuning> =
                     tunings.by_ref().take(GROUP_SIZE).collect::<Result<_>>()?;
+                let repeats = same_launches::take_repeats(&mut group, cases, device);
+                state
+                    .repeats
+                    .extend(repeats.map(|(first, same)| (cases.case(device, &first), same)));
                 self.build(&group, device, state);
                 let trials =
                     group.iter().filter_map(|tuning| self.begin(tuning, device, state).transpose());
@@ -216,7 +223,6 @@ impl<E: Executor> Runner<'_, E> {
     fn finish(&mut self, mut trial: Trial<'_>, state: &mut ProblemState<'_>) -> Result<bool> {
         let ceilings = self.ceilings.iter().find(|ceilings| ceilings.device == trial.device.id);
         let profile = Profile {
-            ceilings: ceilings.cloned(),
             measures_energy: self.options.max_time >= MIN_TIME_FOR_ENERGY
                 && trial.remark.is_none()
                 && (trial.leads || trial.samples.spent >= MIN_TIME_FOR_ENERGY),
@@ -306,7 +312,14 @@ impl<E: Executor> Runner<'_, E> {
     fn request(&self, case: &Case, device: &DeviceInfo, state: &ProblemState<'_>) -> Run {
         let (workload, case, device) =
             (state.cases.subject(&case.tuning.variant).clone(), case.clone(), device.clone());
-        Run { workload, case, device, seed: self.options.seed, answer: state.answer.path() }
+        Run {
+            workload,
+            case,
+            device,
+            seed: self.options.seed,
+            is_old: state.is_old,
+            answer: state.answer.path(),
+        }
     }
 
     fn timeout(&self, problem: &dyn Problem, device: &DeviceInfo) -> Duration {

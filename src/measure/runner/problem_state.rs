@@ -2,19 +2,20 @@
 
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
-use super::{Observer, Trial};
+use super::{Observer, Trial, same_launches::SameLaunches};
 use crate::{
     Result,
     case::{Case, Clock, Problem, Verified},
     config::ProblemCases,
-    device::{Backend, DeviceId},
+    device::{Backend, DeviceId, DeviceInfo},
     measure::{
         AnswerFile,
         protocol::{Cause, Failure, Samples, Verdict},
     },
-    results::{Ceilings, Record, Status, Summary, Timing},
+    results::{Ceilings, Limit, Record, Status, Summary, Timing},
+    runtime::Tuning,
 };
 
 pub const OVERRULED: &str = "its output differs from one that is right at that place";
@@ -29,10 +30,15 @@ pub struct ProblemState<'a> {
     /// The fingerprints that sampled cases must match, and the rows that rest on them.
     pub agreed: Option<Vec<u64>>,
     agreeing: Vec<Case>,
+    limits: HashMap<DeviceId, Option<Limit>>,
     /// How often the agreed output has turned out to be wrong.
     pub generation: usize,
-    /// Those that its cases have been timed by.
-    pub clocks: IndexSet<Clock>,
+    /// The last record of each case, where a search needs them.
+    pub timed: Option<IndexMap<Case, Record>>,
+    /// For a case that is timed in the place of others, those others.
+    pub repeats: HashMap<Case, SameLaunches>,
+    /// Whether it is the old version of `run --against`.
+    pub is_old: bool,
 }
 
 impl<'a> ProblemState<'a> {
@@ -49,8 +55,11 @@ impl<'a> ProblemState<'a> {
             references: HashMap::new(),
             agreed: None,
             agreeing: vec![],
+            limits: HashMap::new(),
             generation: 0,
-            clocks: IndexSet::new(),
+            timed: None,
+            repeats: HashMap::new(),
+            is_old: false,
         })
     }
 
@@ -60,13 +69,15 @@ impl<'a> ProblemState<'a> {
         [details.upload_ns, details.download_ns] =
             [upload, download].map(|time| Some(time?.as_nanos() as u64));
         details.figures.extend(figures);
+        details.limit = ceilings.and_then(|ceilings| self.limit(ceilings, trial.device));
         let Case { settings, tuning, .. } = &trial.case;
         if let Some(custom) =
             self.cases.subject(&tuning.variant).custom().filter(|own| own.declares_work())
         {
             let work = custom.declared_work(settings, tuning)?;
             (details.bytes, details.flops) = (work.bytes, work.flops);
-            details.limit = ceilings.and_then(|ceilings| ceilings.limit_of_declared(&work));
+            details.limit =
+                details.limit.or(ceilings.and_then(|ceilings| ceilings.limit_of_declared(&work)));
         }
         let mut notes = Vec::from_iter(remark.into_iter().chain(trial.remark.map(String::from)));
         let count = device_ns.len();
@@ -101,7 +112,6 @@ impl<'a> ProblemState<'a> {
         if verified == Verified::Sampled {
             self.agreeing.push(trial.case.clone());
         }
-        self.clocks.insert(clock);
         let wall_p50_ns = Summary::of(&wall_ns, true).map_or(0, |summary| summary.p50);
         let timing = Timing {
             verified,
@@ -112,6 +122,18 @@ impl<'a> ProblemState<'a> {
             details,
         };
         self.end(trial.case, Status::Ok, notes.join("; "), Some(timing))
+    }
+
+    /// All cases are measured against the work of the default kernels, so that their shares rank as their
+    /// times do.
+    fn limit(&mut self, ceilings: &Ceilings, device: &DeviceInfo) -> Option<Limit> {
+        let of_default = || {
+            let work = self.problem.plan(&Tuning::default(), device).ok()?.work?;
+            let (resource, seconds) =
+                ceilings.limit(self.problem.layout().data_bytes().iter().sum(), &work);
+            Some(Limit { resource: resource.into(), least_ns: (seconds * 1e9).round() })
+        };
+        self.limits.entry(device.id).or_insert_with(of_default).clone()
     }
 
     pub fn fail(&mut self, case: Case, failure: Failure) -> Result<()> {
@@ -133,7 +155,29 @@ impl<'a> ProblemState<'a> {
         timing: Option<Timing>,
     ) -> Result<()> {
         let items = self.problem.layout().items;
-        self.observer.record(&Record { case, status, note, items, timing, shard: None })
+        let mut record = Record { case, status, note, items, timing, shard: None };
+        let repeats = self.repeats.get(&record.case);
+        if let Some((SameLaunches { ran_in, .. }, timing)) = repeats.zip(record.timing.as_mut()) {
+            timing.details.ran_in = Some(ran_in.clone());
+            let note = format!(
+                "timed once for all the sizes that launch the same: the kernels ran in groups of {ran_in}"
+            );
+            record.note =
+                if record.note.is_empty() { note } else { format!("{}; {note}", record.note) };
+        }
+        self.observer.record(&record)?;
+        for tuning in repeats.into_iter().flat_map(|own| &own.others) {
+            let mut copy = record.clone();
+            copy.case.tuning = tuning.clone();
+            copy.timing
+                .iter_mut()
+                .for_each(|own| own.details.timed_as = record.case.tuning.group());
+            self.observer.record(&copy)?;
+        }
+        if let Some(timed) = &mut self.timed {
+            timed.insert(record.case.clone(), record);
+        }
+        Ok(())
     }
 
     /// The agreed output was wrong where no sample fell, and so is every row that matched it.

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::{GROUP_SIZE, Observer, ProblemState, Runner, Trial, search_order::SearchOrder};
 use crate::{
     Result,
-    case::{Clock, Verified},
+    case::Verified,
     config::ProblemCases,
     device::DeviceInfo,
     measure::{
@@ -54,8 +54,8 @@ pub struct Outcome {
     pub tried: usize,
     /// Whether every tuning was tried.
     pub is_whole: bool,
-    /// Those that the settings were timed by.
-    pub clocks: Vec<Clock>,
+    /// The records of the settings that were timed.
+    pub timed: Vec<Record>,
 }
 
 /// The tunings of an earlier search that could still win. They are timed again, beside the new ones.
@@ -87,6 +87,8 @@ impl<E: Executor> Runner<'_, E> {
         let (mut is_whole, mut explored_around) = (false, None);
         let done = HashSet::<_>::from_iter(earlier.iter().map(|record| &record.case.tuning));
         let contenders = contenders(earlier);
+        state.timed =
+            Some(earlier.iter().map(|&record| (record.case.clone(), record.clone())).collect());
         if !contenders.is_empty() {
             self.screen(&contenders, device, &mut trials, state)?;
         }
@@ -125,12 +127,8 @@ impl<E: Executor> Runner<'_, E> {
             self.screen(&batch, device, &mut trials, state)?;
         }
         let winner = self.run_finals(trials, start + budget, state)?;
-        let clocks = earlier
-            .iter()
-            .filter_map(|record| record.clock())
-            .chain(state.clocks.clone())
-            .collect();
-        Ok(Outcome { winner, clocks, tried: done.len() + tried.len(), is_whole })
+        let timed = state.timed.take().unwrap_or_default().into_values().collect();
+        Ok(Outcome { winner, timed, tried: done.len() + tried.len(), is_whole })
     }
 
     /// Leaves the trials that are still in the race, fastest first.

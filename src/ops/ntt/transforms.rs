@@ -138,12 +138,8 @@ impl Operation for Transforms {
             Variant::Radix2 => (self.radix2(tuning.group_size(device), device), stages / 2.0),
         };
         let elements = self.elements() as f64;
-        let later_passes = (plan.launches.len() - 1) as f64;
-        let extra_bytes = 2.0 * later_passes * elements * self.field.element_bytes() as f64;
-        let work = Work {
-            extra_bytes,
-            ..Work::integer(elements * products * self.field.digit_products())
-        };
+        // Passes over memory are left out, since their number is the method's choice.
+        let work = Work::integer(elements * products * self.field.digit_products());
         Ok(Plan { work: Some(work), ..plan })
     }
 
