@@ -14,6 +14,22 @@ require_rust() {
     fi
 }
 
+# npm only warns of a version that `engines` rules out.
+require_node() {
+    local needed found
+    needed=$(sed -n 's/.*"node": ">=\([0-9]*\)".*/\1/p' package.json)
+    found=$(node --version 2>/dev/null | tr -d v) || true
+    if ! printf '%s\n' "$needed" "$found" | sort --check=quiet --version-sort; then
+        echo "Linting the report's script needs Node.js $needed or later, and this is ${found:-a machine without node}." >&2
+        exit 1
+    fi
+}
+
+# Installs the linters of the report's script, unless they are as new as the lock file.
+ensure_node_modules() {
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --silent --no-audit --no-fund
+}
+
 # Installs those of the Debian packages that are missing, and says so.
 install_packages() {
     local package missing=() as_root=()

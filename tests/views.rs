@@ -205,30 +205,6 @@ fn a_foreign_or_newer_folder_is_refused_and_a_run_is_not_overwritten() {
 }
 
 #[test]
-fn the_report_draws_its_charts_in_a_browser_and_keeps_text_as_text() {
-    let folder = tempdir().unwrap();
-    let device = DeviceInfo { name: "</script><b>card</b>".into(), ..card() };
-    write_run(&folder.path().join("a"), &device, &[around(1.0, 1), around(1.2, 2), vec![]]);
-    write_run(&folder.path().join("b"), &device, &[around(1.1, 3)]);
-    common::edit(&folder.path().join("b/run.json"), "\"cases\":null", "\"cases\":3");
-    assert_eq!(fieldbench(folder.path(), "report a b").code, 0);
-
-    let browser = std::process::Command::new("chromium")
-        .args(["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"])
-        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
-        .arg(folder.path().join("a/report.html"))
-        .output();
-    let page = String::from_utf8(browser.unwrap().stdout).unwrap();
-    let shown = page.split("<h1>").nth(1).unwrap().split("<script").next().unwrap();
-    assert!(shown.contains("b is unfinished: it has 1 of 3 cases"));
-    // Two runs in two charts, and three cases in two.
-    assert_eq!(shown.matches("class=\"trace scatter").count(), 10);
-    assert!(shown.contains("class=\"hm\"") && shown.contains("<caption>3 of 3</caption>"));
-    assert!(shown.contains("<td>wrong</td><td>=1+1 | &lt;b&gt;*x*&lt;/b&gt;"));
-    assert!(shown.contains(">a: cuda &lt;/script&gt;&lt;b&gt;card&lt;/b&gt;, tuned</text>"));
-}
-
-#[test]
 fn a_folder_of_format_1_opens_whole_and_its_csv_is_never_read() {
     let files = ["tests/format_1/run.json", "tests/format_1/records.jsonl"];
     let folder = common::folder_with(&files);

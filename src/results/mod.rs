@@ -37,7 +37,6 @@ pub use named_table::NamedTable;
 pub use record::{Record, Status, Timing};
 pub(crate) use records_file::RecordIndex;
 pub use statistics::Summary;
-pub(crate) use table::key_column;
 pub(crate) use writer::RunWriter;
 
 pub use crate::case::{Cache, Case, Clock, Verified};
