@@ -44,10 +44,16 @@ pub fn html_report(runs: &[(String, RunFolder)]) -> String {
     )
 }
 
-/// The modules as one. So each import must fit on a line, and no two modules may declare the same name.
+/// The modules as one, without their imports. So no two of them may declare the same name.
 fn script() -> String {
     let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
-    lines.filter(|line| !line.starts_with("import ")).collect()
+    let mut is_open = false;
+    let kept = lines.filter(|line| {
+        let is_import = is_open || line.starts_with("import ");
+        is_open = is_import && !line.trim_end().ends_with(';');
+        !is_import
+    });
+    kept.collect()
 }
 
 /// Whether `html_report` could have written the file.

@@ -55,4 +55,10 @@ export function chosenRun() {
 }
 
 export const runMenu = () =>
-  data.runs.length > 1 && menu("Run", "run", data.runs.map(({ title }, run) => [String(run), title]), String(chosenRun()));
+  data.runs.length > 1 &&
+  menu(
+    "Run",
+    "run",
+    data.runs.map(({ title }, run) => [String(run), title]),
+    String(chosenRun()),
+  );

@@ -3,7 +3,7 @@
 import { choose, menu } from "./address.js";
 import { data, isTimed } from "./data.js";
 import { deviceColour, deviceLabel, facts, html, notice, small, svg } from "./dom.js";
-import { boundsText, caseName, count, deviceName, problemName, rate, time, tuningName } from "./format.js";
+import { boundsText, caseName, count, deviceName, problemName, rate, time, tuningName, withMicro } from "./format.js";
 import { inColour, logAxis, mark, namedAxis, pathThrough, plot } from "./plot.js";
 
 /**
@@ -24,41 +24,64 @@ const timeAt = ({ min, max }, share) => Math.max(min, 1) * (Math.max(max, 1) / M
 
 /** @param {Layer[]} layers @param {Axis} times */
 const histogram = (layers, times) =>
-  plot("Histogram", { ...times, title: "time, on a log scale" }, { share: (share) => share, ticks: [] }, (x, y) => layers.map(({ timing, colour }) => {
-    const { bins, median } = timing;
-    const most = Math.max(...bins);
-    const outline = bins.flatMap((samples, bin) => {
-      // One sample in the tail must still be seen.
-      const height = y(samples && Math.max(0.02, samples / most));
-      return [bin, bin + 1].map((edge) => [x(timeAt(timing, edge / bins.length)), height]);
-    });
-    return inColour(colour,
-      svg("path", { class: "area", d: pathThrough([[x(timing.min), y(0)], ...outline, [x(timing.max), y(0)]]) }),
-      svg("path", { class: "line thin", "stroke-dasharray": "3 3", d: `M${x(median)} ${y(0)}V0` }));
-  }));
+  plot("Histogram", { ...times, title: "time, on a log scale" }, { share: (share) => share, ticks: [] }, (x, y) =>
+    layers.map(({ timing, colour }) => {
+      const { bins, median } = timing;
+      const most = Math.max(...bins);
+      const outline = bins.flatMap((samples, bin) => {
+        // One sample in the tail must still be seen.
+        const height = y(samples && Math.max(0.02, samples / most));
+        return [bin, bin + 1].map((edge) => [x(timeAt(timing, edge / bins.length)), height]);
+      });
+      return inColour(
+        colour,
+        svg("path", { class: "area", d: pathThrough([[x(timing.min), y(0)], ...outline, [x(timing.max), y(0)]]) }),
+        svg("path", { class: "line thin", "stroke-dasharray": "3 3", d: `M${x(median)} ${y(0)}V0` }),
+      );
+    }),
+  );
 
 /** @param {Layer[]} layers @param {Axis} times */
 function percentileChart(layers, times) {
   const ranks = data.ranks.slice(0, Math.max(...layers.map(({ timing }) => timing.percentiles.length)));
   const names = [...ranks.map((rank) => (rank ? `p${rank}` : "min")), "max"];
-  return plot("Percentiles", namedAxis(names, ""), times, (x, y) => layers.map(({ timing, colour }) => {
-    const points = [...timing.percentiles.entries(), [ranks.length, timing.max]];
-    return inColour(colour,
-      svg("path", { class: "line", d: pathThrough(points.map(([place, value]) => [x(place), y(value)])) }),
-      ...points.map(([place, value]) => svg("g", {}, svg("title", {}, `${names[place]}: ${time(value)}`), mark(x(place), y(value)))));
-  }));
+  return plot("Percentiles", namedAxis(names, ""), times, (x, y) =>
+    layers.map(({ timing, colour }) => {
+      const points = [...timing.percentiles.entries(), [ranks.length, timing.max]];
+      return inColour(
+        colour,
+        svg("path", { class: "line", d: pathThrough(points.map(([place, value]) => [x(place), y(value)])) }),
+        ...points.map(([place, value]) =>
+          svg("g", {}, svg("title", {}, `${names[place]}: ${time(value)}`), mark(x(place), y(value))),
+        ),
+      );
+    }),
+  );
 }
 
 /** @param {Layer[]} layers @param {Axis} times */
 function traceChart(layers, times) {
   const most = Math.max(...layers.map(({ timing }) => timing.samples));
   /** @type {Axis} */
-  const across = { share: (sample) => (sample - 1) / Math.max(most - 1, 1), ticks: [[1, "1"], [most, count(most)]], title: "sample" };
-  return plot("Samples in order", across, times, (x, y) => layers.map(({ timing, colour }) => {
-    const step = (timing.samples - 1) / Math.max(timing.trace.length - 1, 1);
-    const points = timing.trace.map((level, place) => [x(1 + place * step), y(timeAt(timing, level / TRACE_LEVELS))]);
-    return inColour(colour, svg("path", { class: "line thin", d: pathThrough(points) }), points.length === 1 && mark(points[0][0], points[0][1]));
-  }));
+  const across = {
+    share: (sample) => (sample - 1) / Math.max(most - 1, 1),
+    ticks: [
+      [1, "1"],
+      [most, count(most)],
+    ],
+    title: "sample",
+  };
+  return plot("Samples in order", across, times, (x, y) =>
+    layers.map(({ timing, colour }) => {
+      const step = (timing.samples - 1) / Math.max(timing.trace.length - 1, 1);
+      const points = timing.trace.map((level, place) => [x(1 + place * step), y(timeAt(timing, level / TRACE_LEVELS))]);
+      return inColour(
+        colour,
+        svg("path", { class: "line thin", d: pathThrough(points) }),
+        points.length === 1 && mark(points[0][0], points[0][1]),
+      );
+    }),
+  );
 }
 
 /** @param {Layer[]} layers */
@@ -77,31 +100,60 @@ function figures(layers) {
     ["Compute", (own) => (own.flopsRate ? rate(own.flopsRate, "FLOP") : undefined)],
     ["Of peak", (own) => own.peakText],
   ];
-  return html("table", { class: "figures" }, html("tbody", {}, ...rows.filter(([, text]) => layers.some(({ timing }) => text(timing))).map(([name, text]) =>
-    html("tr", {}, html("th", { scope: "row" }, name),
-      ...layers.map(({ timing, colour }) => html("td", { style: layers.length > 1 ? `color: ${colour}` : undefined }, text(timing) ?? "–"))))));
+  return html(
+    "table",
+    { class: "figures" },
+    html(
+      "tbody",
+      {},
+      ...rows
+        .filter(([, text]) => layers.some(({ timing }) => text(timing)))
+        .map(([name, text]) =>
+          html(
+            "tr",
+            {},
+            html("th", { scope: "row" }, name),
+            ...layers.map(({ timing, colour }) =>
+              html("td", { style: layers.length > 1 ? `color: ${colour}` : undefined }, text(timing) ?? "–"),
+            ),
+          ),
+        ),
+    ),
+  );
 }
 
 /** @param {Layer} layer */
-const detailsOf = ({ item, timing }) => html("section", {}, html("h3", {}, caseName(item)), facts([
-  ["Check", timing.verified],
-  ["Clock", timing.clock],
-  ["Ran in", timing.ranIn && `groups of ${timing.ranIn}, whatever the work-group size`],
-  ["Samples", timing.copyOf && `those of groups of ${timing.copyOf}, which has the same launches`],
-  ["Note", item.note],
-  ["Details", timing.details],
-]));
+const detailsOf = ({ item, timing }) =>
+  html(
+    "section",
+    {},
+    html("h3", {}, caseName(item)),
+    facts([
+      ["Check", timing.verified],
+      ["Clock", timing.clock],
+      ["Ran in", timing.ranIn && `groups of ${timing.ranIn}, whatever the work-group size`],
+      ["Samples", timing.copyOf && `those of groups of ${timing.copyOf}, which has the same launches`],
+      ["Note", item.note],
+      ["Details", withMicro(timing.details)],
+    ]),
+  );
 
 /** The cases of the same problem come first. @param {Case} item @param {Case | undefined} over */
 function overlayMenu(item, over) {
   const others = data.cases.filter((other) => other.timing && other !== item);
-  const distance = (/** @type {Case} */ other) => (other === over ? 0 : other.problem === item.problem ? 1 : 2);
-  const offered = others.sort((a, b) => distance(a) - distance(b)).slice(0, MOST_OFFERED);
-  const name = (/** @type {Case} */ other) => (other.problem === item.problem ? caseName(other) : `${problemName(other)}, ${caseName(other)}`);
-  // The chosen case keeps its place, so that the arrow keys step through the menu.
-  const inOrder = offered.sort((a, b) => Number(a.problem !== item.problem) - Number(b.problem !== item.problem) || a.id.localeCompare(b.id, "en", { numeric: true }));
-  const options = inOrder.map((other) => /** @type {[string, string]} */ ([other.id, name(other)]));
-  return options.length > 0 && html("div", { class: "bar" }, menu("Lay over", "over", [["", "no other case"], ...options], over?.id ?? ""));
+  const isNear = (/** @type {Case} */ other) => other.problem === item.problem;
+  const offered = others
+    .sort((a, b) => Number(isNear(b)) - Number(isNear(a)))
+    .filter((other, place) => place < MOST_OFFERED || other === over);
+  /** @type {[string, string][]} */
+  const options = offered.map((other) => [
+    other.id,
+    `${isNear(other) ? "" : `${problemName(other)}, `}${caseName(other)}`,
+  ]);
+  return (
+    options.length > 0 &&
+    html("div", { class: "bar" }, menu("Lay over", "over", [["", "no other case"], ...options], over?.id ?? ""))
+  );
 }
 
 /** @param {Case} item @param {Case | undefined} over */
@@ -113,16 +165,31 @@ export function caseDialog(item, over) {
     html("h2", { id: "case-title" }, problemName(item)),
     html("p", {}, deviceLabel(item.device, deviceName(item.device)), `, ${tuningName(item)}`),
   ];
-  if (!item.timing) return [...top, notice(item.fails ? "bad" : "plain", html("strong", {}, `${item.status}\n`), item.note)];
+  if (!item.timing)
+    return [...top, notice(item.fails ? "bad" : "plain", html("strong", {}, `${item.status}\n`), item.note)];
 
   /** @type {Layer[]} */
   const layers = [{ item, timing: item.timing, colour: deviceColour(item.device) }];
   if (isTimed(over)) {
-    layers.push({ item: over, timing: over.timing, colour: over.device === item.device ? "var(--other)" : deviceColour(over.device) });
+    layers.push({
+      item: over,
+      timing: over.timing,
+      colour: over.device === item.device ? "var(--other)" : deviceColour(over.device),
+    });
   }
-  const times = logAxis(Math.min(...layers.map(({ timing }) => timing.min)), Math.max(...layers.map(({ timing }) => timing.max)), time);
+  const times = logAxis(
+    Math.min(...layers.map(({ timing }) => timing.min)),
+    Math.max(...layers.map(({ timing }) => timing.max)),
+    time,
+  );
   const keys = layers.map((layer) =>
-    html("span", {}, html("span", { class: "dot", style: `color: ${layer.colour}` }), `${problemName(layer.item)}, ${caseName(layer.item)}`));
+    html(
+      "span",
+      {},
+      html("span", { class: "dot", style: `color: ${layer.colour}` }),
+      `${problemName(layer.item)}, ${caseName(layer.item)}`,
+    ),
+  );
   const isReduced = layers.some(({ timing }) => timing.trace.length < timing.samples);
   const part = (/** @type {string} */ title, /** @type {string} */ remark, /** @type {Element} */ content) =>
     html("section", {}, html("h3", {}, title), small(remark), content);
@@ -130,11 +197,22 @@ export function caseDialog(item, over) {
     ...top,
     overlayMenu(item, over),
     layers.length > 1 && html("div", { class: "legend" }, ...keys),
-    html("div", { class: "grid" },
+    html(
+      "div",
+      { class: "grid" },
       part("Figures", "", figures(layers)),
-      part("Histogram", "Every sample, scaled to the fullest bin. The dashed line is the median.", histogram(layers, times)),
+      part(
+        "Histogram",
+        "Every sample, scaled to the fullest bin. The dashed line is the median.",
+        histogram(layers, times),
+      ),
       part("Percentiles", "As far as the samples support them.", percentileChart(layers, times)),
-      part("Samples in order", isReduced ? "The shortest and the longest of each stretch." : "Every sample.", traceChart(layers, times)),
-      ...layers.map(detailsOf)),
+      part(
+        "Samples in order",
+        isReduced ? "The shortest and the longest of each stretch." : "Every sample.",
+        traceChart(layers, times),
+      ),
+      ...layers.map(detailsOf),
+    ),
   ];
 }

@@ -29,9 +29,10 @@ function figureColumn(title, valueOf, text, blank = () => null) {
 
 /** @param {Case} item */
 const statusCell = ({ timing, status, fails, note }) => [
-  timing ? small(`${timing.verified} check, ${timing.clock} clock`) : badge(fails ? "bad" : "plain", status),
+  timing ? small(`check: ${timing.verified}`) : badge(fails ? "bad" : "plain", status),
+  timing && small(`clock: ${timing.clock}`),
   timing?.copyOf && small(`the samples of groups of ${timing.copyOf}`),
-  note && html("small", { class: "reason lines", style: "max-width: 22em" }, note),
+  note && html("small", { class: "reason lines", style: "max-width: 32em" }, note),
 ];
 
 export function casesView() {
@@ -39,19 +40,55 @@ export function casesView() {
   /** @type {CaseColumn[]} */
   const columns = [
     { title: "Case", kind: "wide", value: problemOrder, cell: (item) => caseCell(item) },
-    ...(data.runs.length > 1 ? [{ title: "Run", value: runName, cell: (/** @type {Case} */ item) => [runName(item)] }] : []),
-    ...figureColumn("Median", (own) => own.median, (value, own) => html("span", { title: boundsText(own) }, time(value))),
-    ...figureColumn("p99", (own) => own.p99, (value) => time(value), (own) => html("span", { class: "soft", title: own.noTail }, "–")),
+    ...(data.runs.length > 1
+      ? [{ title: "Run", value: runName, cell: (/** @type {Case} */ item) => [runName(item)] }]
+      : []),
+    ...figureColumn(
+      "Median",
+      (own) => own.median,
+      (value, own) => html("span", { title: boundsText(own) }, time(value)),
+    ),
+    ...figureColumn(
+      "p99",
+      (own) => own.p99,
+      (value) => time(value),
+      (own) => html("span", { class: "soft", title: own.noTail }, "–"),
+    ),
     ...figureColumn("Samples", (own) => own.samples, count),
-    ...figureColumn("Items", (own) => own.rate, (value) => rate(value)),
-    ...figureColumn("Bandwidth", (own) => own.bytesRate, (value) => rate(value, "B")),
-    ...figureColumn("Compute", (own) => own.flopsRate, (value) => rate(value, "FLOP")),
-    ...figureColumn("Of peak", (own) => own.peak, (_, own) => own.peakText),
+    ...figureColumn(
+      "Items",
+      (own) => own.rate,
+      (value) => rate(value),
+    ),
+    ...figureColumn(
+      "Bandwidth",
+      (own) => own.bytesRate,
+      (value) => rate(value, "B"),
+    ),
+    ...figureColumn(
+      "Compute",
+      (own) => own.flopsRate,
+      (value) => rate(value, "FLOP"),
+    ),
+    ...figureColumn(
+      "Of peak",
+      (own) => own.peak,
+      (_, own) => own.peakText,
+    ),
     { title: "Status", kind: "wide", value: (item) => item.status, cell: statusCell },
   ];
-  const reasons = new Set(data.cases.flatMap(({ timing }) => timing?.noTail?.replace(/\d+ runs/, "several runs") ?? []));
-  return [card("All cases",
-    table(data.cases.toSorted((a, b) => Number(b.fails) - Number(a.fails)), columns, wordsOf),
-    reasons.size > 0 && small(`A p99 that is left out: ${[...reasons].join("; or ")}.`),
-  )];
+  const reasons = new Set(
+    data.cases.flatMap(({ timing }) => timing?.noTail?.replace(/\d+ runs/, "several runs") ?? []),
+  );
+  return [
+    card(
+      "All cases",
+      reasons.size > 0 && small(`Where p99 is blank: ${[...reasons].join("; or ")}.`),
+      table(
+        data.cases.toSorted((a, b) => Number(b.fails) - Number(a.fails)),
+        columns,
+        wordsOf,
+      ),
+    ),
+  ];
 }

@@ -56,5 +56,14 @@ export function caseById(id) {
   return caseAt(run, index);
 }
 
+/** Rates within this ratio would be drawn as a flat line, or as one shade. */
+const FLAT_RATIO = 1.02;
+
+/** @param {Timed[]} items At least one. */
+export function isFlat(items) {
+  const best = fastestOf(items).timing.rate;
+  return items.every(({ timing }) => timing.rate * FLAT_RATIO >= best);
+}
+
 /** @param {Timed[]} items At least one. */
 export const fastestOf = (items) => items.reduce((a, b) => (b.timing.rate > a.timing.rate ? b : a));

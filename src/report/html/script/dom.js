@@ -34,7 +34,7 @@ export const html = (tag, attributes = {}, ...children) => filled(document.creat
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** @param {string} title @param {Child[]} children */
+/** @param {Child} title @param {Child[]} children */
 export const card = (title, ...children) => html("section", { class: "card" }, html("h2", {}, title), ...children);
 
 /** @param {Child[]} children */
@@ -49,7 +49,11 @@ export const notice = (tone, ...children) =>
 
 /** Leaves out those without a value. @param {[string, Child][]} pairs */
 export const facts = (pairs) =>
-  html("dl", {}, ...pairs.flatMap(([name, value]) => (value ? [html("dt", {}, name), html("dd", { class: "lines" }, value)] : [])));
+  html(
+    "dl",
+    {},
+    ...pairs.flatMap(([name, value]) => (value ? [html("dt", {}, name), html("dd", { class: "lines" }, value)] : [])),
+  );
 
 /** A device has the same colour throughout the page. @param {number} device */
 export const deviceColour = (device) => `var(--device-${device % DEVICE_COLOURS})`;

@@ -14,6 +14,9 @@ function inUnits(value, units) {
 /** @param {number} nanoseconds */
 export const time = (nanoseconds) => inUnits(nanoseconds, ["ns", "µs", "ms", "s"]);
 
+/** Text that was written for a terminal keeps to ASCII. @param {string} text */
+export const withMicro = (text) => text.replace(/(\d) us\b/g, "$1 µs");
+
 /** @param {number} perSecond */
 export const rate = (perSecond, unit = "") => `${inUnits(perSecond, ["", "k", "M", "G", "T", "P"])}${unit}/s`;
 

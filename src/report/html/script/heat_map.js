@@ -1,7 +1,7 @@
 // The best throughput at each pair of values of two keys.
 
 import { chosen, link, menu } from "./address.js";
-import { data, fastestOf } from "./data.js";
+import { data, fastestOf, isFlat } from "./data.js";
 import { card, html, small } from "./dom.js";
 import { boundsText, byText, caseName, rate, shortDeviceNames, time } from "./format.js";
 
@@ -11,6 +11,7 @@ import { boundsText, byText, caseName, rate, shortDeviceNames, time } from "./fo
  */
 
 const MOST_CELLS_A_SIDE = 40;
+const MOST_COLUMNS_IN_HALF = 4;
 
 /**
  * The cases whose problem differs from `problem` only in the `free` keys.
@@ -29,7 +30,12 @@ export const settingOf = (item, key) => data.problems[item.problem].settings.fin
 
 /** The short forms of its values, in order. @param {Timed[]} cases @param {Dimension["of"]} valueOf */
 function valuesOf(cases, valueOf) {
-  const values = new Map(cases.map(valueOf).filter((own) => own !== undefined).map(({ value, short }) => [value, short]));
+  const values = new Map(
+    cases
+      .map(valueOf)
+      .filter((own) => own !== undefined)
+      .map(({ value, short }) => [value, short]),
+  );
   return [...values].sort(([a], [b]) => byText(a, b)).map(([, short]) => short);
 }
 
@@ -40,24 +46,46 @@ function dimensionsOf(cases, problem) {
   // No key has a space in its name, so none can be taken for one of these.
   /** @type {Dimension[]} */
   const all = [
-    ...problem.settings.map(({ key }) => ({ name: key, setting: key, of: (/** @type {Timed} */ item) => settingOf(item, key) })),
-    ...[...tuningKeys].map((key) => ({ name: key, of: (/** @type {Timed} */ item) => item.keys.find((own) => own.key === key) })),
+    ...problem.settings.map(({ key }) => ({
+      name: key,
+      setting: key,
+      of: (/** @type {Timed} */ item) => settingOf(item, key),
+    })),
+    ...[...tuningKeys].map((key) => ({
+      name: key,
+      of: (/** @type {Timed} */ item) => item.keys.find((own) => own.key === key),
+    })),
     { name: "work-group size", of: (item) => word(item.timing.ranIn ? null : item.shape) },
     { name: "the variant", of: (item) => word(item.variant) },
     { name: "the device", of: (item) => word(shortDeviceNames[item.device]) },
   ];
-  const sized = all.map((own) => ({ ...own, size: valuesOf(neighbours(cases, problem, [own.setting]), own.of).length }));
+  const sized = all.map((own) => ({
+    ...own,
+    size: valuesOf(neighbours(cases, problem, [own.setting]), own.of).length,
+  }));
   return sized.filter(({ size }) => size > 1).sort((a, b) => b.size - a.size);
 }
 
 /** @param {Timed[]} cases Those of one run. @param {import("./data.js").Problem} problem */
 export function heatMap(cases, problem) {
   const dimensions = dimensionsOf(cases, problem);
-  if (dimensions.length < 2) return null;
+  if (
+    dimensions.length < 2 ||
+    isFlat(
+      neighbours(
+        cases,
+        problem,
+        dimensions.map(({ setting }) => setting),
+      ),
+    )
+  )
+    return null;
   const down = dimensions.find(({ name }) => name === chosen("down")) ?? dimensions[0];
   const others = dimensions.filter((own) => own !== down);
   const across = others.find(({ name }) => name === chosen("across")) ?? others[0];
-  const near = neighbours(cases, problem, [across.setting, down.setting]).filter((item) => across.of(item) && down.of(item));
+  const near = neighbours(cases, problem, [across.setting, down.setting]).filter(
+    (item) => across.of(item) && down.of(item),
+  );
   const cells = Map.groupBy(near, (item) => JSON.stringify([across.of(item)?.short, down.of(item)?.short]));
   const top = near.reduce((most, item) => Math.max(most, item.timing.rate), 0);
   const values = [across, down].map((own) => valuesOf(near, own.of));
@@ -74,14 +102,39 @@ export function heatMap(cases, problem) {
     return html("td", { style, title }, link({ case: best.id }, rate(best.timing.rate)));
   }
 
-  const options = (/** @type {Dimension[]} */ own) => own.map(({ name }) => /** @type {[string, string]} */ ([name, name]));
-  return card("Best throughput by two keys",
-    html("div", { class: "bar" }, menu("Rows", "down", options(dimensions), down.name), menu("Columns", "across", options(others), across.name)),
-    html("div", { class: "scroll" }, html("table", { class: "heat" },
-      html("tr", {}, html("td"), ...columns.map((column) => html("th", { scope: "col" }, column))),
-      ...rows.map((row) => html("tr", {}, html("th", { scope: "row" }, row), ...columns.map((column) => cell(cells.get(JSON.stringify([column, row])))))),
-    )),
+  const options = (/** @type {Dimension[]} */ own) =>
+    own.map(({ name }) => /** @type {[string, string]} */ ([name, name]));
+  const section = card(
+    "Best throughput by two keys",
+    html(
+      "div",
+      { class: "bar" },
+      menu("Rows", "down", options(dimensions), down.name),
+      menu("Columns", "across", options(others), across.name),
+    ),
+    html(
+      "div",
+      { class: "scroll" },
+      html(
+        "table",
+        { class: "heat" },
+        html("tr", {}, html("td"), ...columns.map((column) => html("th", { scope: "col" }, column))),
+        ...rows.map((row) =>
+          html(
+            "tr",
+            {},
+            html("th", { scope: "row" }, row),
+            ...columns.map((column) => cell(cells.get(JSON.stringify([column, row])))),
+          ),
+        ),
+      ),
+    ),
     small("Items a second. The shade runs from zero to the best."),
-    strides.some((stride) => stride > 1) && small(`This shows ${rows.length} of ${values[1].length} rows and ${columns.length} of ${values[0].length} columns, evenly spread.`),
+    strides.some((stride) => stride > 1) &&
+      small(
+        `This shows ${rows.length} of ${values[1].length} rows and ${columns.length} of ${values[0].length} columns, evenly spread.`,
+      ),
   );
+  section.classList.toggle("full", columns.length > MOST_COLUMNS_IN_HALF);
+  return section;
 }

@@ -34,8 +34,15 @@ const viewAddress = () => addressWith({ case: "", over: "" });
 
 function drawView() {
   const [shown, view] = views.find(([title]) => title.toLowerCase() === chosen("view")) ?? views[0];
-  setChildren(partOfPage("nav"), views.map(([title]) =>
-    Object.assign(link(viewChoices(title.toLowerCase()), title), { id: `view-${title}`, ariaCurrent: title === shown ? "page" : null })));
+  setChildren(
+    partOfPage("nav"),
+    views.map(([title]) =>
+      Object.assign(link(viewChoices(title.toLowerCase()), title), {
+        id: `view-${title}`,
+        ariaCurrent: title === shown ? "page" : null,
+      }),
+    ),
+  );
   setChildren(partOfPage("main"), view());
   drawnAddress = viewAddress();
 }

@@ -12,7 +12,12 @@ import { shortDeviceNames, variantName } from "./format.js";
 
 /** A device has its colour, so its variants differ in dashes and marks. */
 const DASHES = ["none", "6 3", "2 3", "9 3 2 3"];
-const MARKS = ["M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", "M-3-3h6v6h-6z", "M0-4.5l4 7.5h-8z", "M0-4.5l4 4.5-4 4.5-4-4.5z"];
+const MARKS = [
+  "M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
+  "M-3-3h6v6h-6z",
+  "M0-4.5l4 7.5h-8z",
+  "M0-4.5l4 4.5-4 4.5-4-4.5z",
+];
 
 const LETTER_WIDTH = 6.6;
 
@@ -27,7 +32,14 @@ function roundValues(low, high) {
 
 /** @param {number[]} values @param {(value: number) => string} text @returns {[number, string][]} */
 const ticksAt = (values, text) =>
-  values.map((value) => [value, value ? text(value).replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ") : "0"]);
+  values.map((value) => [
+    value,
+    value
+      ? text(value)
+          .replace(/(\.\d*?)0+ /, "$1 ")
+          .replace(". ", " ")
+      : "0",
+  ]);
 
 /** @param {number} high @param {(value: number) => string} text @returns {Axis} */
 export function axisFromZero(high, text) {
@@ -66,7 +78,9 @@ export function plot(label, across, up, marks) {
     taken = x(value) + half;
     return true;
   });
-  return svg("svg", { class: "plot", viewBox: `0 0 ${width} ${bottom + 38}`, role: "group", "aria-label": label },
+  return svg(
+    "svg",
+    { class: "plot", viewBox: `0 0 ${width} ${bottom + 38}`, role: "group", "aria-label": label },
     ...up.ticks.flatMap(([value, text]) => [
       svg("path", { class: "rule", d: `M${left} ${y(value)}H${width}` }),
       svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, text),
@@ -82,17 +96,24 @@ export function plot(label, across, up, marks) {
 }
 
 /** @param {number[][]} points */
-export const pathThrough = (points) => `M${points.map((point) => point.map((own) => own.toFixed(1)).join(" ")).join("L")}`;
+export const pathThrough = (points) =>
+  `M${points.map((point) => point.map((own) => own.toFixed(1)).join(" ")).join("L")}`;
 
 /** @param {string} colour @param {import("./dom.js").Child[]} children */
 export const inColour = (colour, ...children) => svg("g", { style: `color: ${colour}` }, ...children);
 
 /** @param {number} x @param {number} y */
-export const mark = (x, y, style = 0) => svg("path", { class: "mark", d: MARKS[style], transform: `translate(${x} ${y})` });
+export const mark = (x, y, style = 0) =>
+  svg("path", { class: "mark", d: MARKS[style], transform: `translate(${x} ${y})` });
 
 /** A mark that opens its case. The tables reach the same cases by keyboard. @param {string} id @param {string} title @param {Element[]} marks */
 export const caseMark = (id, title, ...marks) =>
-  svg("a", { href: addressWith({ case: id }), tabindex: -1, style: "color: inherit" }, svg("title", {}, title), ...marks);
+  svg(
+    "a",
+    { href: addressWith({ case: id, over: "" }), tabindex: -1, style: "color: inherit" },
+    svg("title", {}, title),
+    ...marks,
+  );
 
 /**
  * A line for each device and variant, through the best of its cases at each place.
@@ -103,26 +124,35 @@ export const caseMark = (id, title, ...marks) =>
 export function lineChart(label, cases, across, placeOf, heightOf, text) {
   const all = [...Map.groupBy(cases, (item) => `${shortDeviceNames[item.device]}, ${variantName(item)}`)];
   const variants = [...new Set(cases.map(variantName))].slice(0, MARKS.length).sort();
-  const lines = all.filter(([, [item]]) => variants.includes(variantName(item))).map(([name, items]) => ({
-    name,
-    colour: deviceColour(items[0].device),
-    style: variants.indexOf(variantName(items[0])),
-    points: [...Map.groupBy(items, placeOf).values()].map(([best]) => best).sort((a, b) => placeOf(a) - placeOf(b)),
-  }));
+  const lines = all
+    .filter(([, [item]]) => variants.includes(variantName(item)))
+    .map(([name, items]) => ({
+      name,
+      colour: deviceColour(items[0].device),
+      style: variants.indexOf(variantName(items[0])),
+      points: [...Map.groupBy(items, placeOf).values()].map(([best]) => best).sort((a, b) => placeOf(a) - placeOf(b)),
+    }));
   const heights = (/** @type {Timed} */ item) =>
     [item.timing.median, ...(item.timing.bounds ?? [])].map((nanoseconds) => heightOf(item, nanoseconds));
   const top = lines.flatMap(({ points }) => points.flatMap(heights)).reduce((a, b) => Math.max(a, b), 0);
-  const chart = plot(label, across, axisFromZero(top, text), (x, y) => lines.map(({ name, colour, style, points }, line) => {
-    // Each line is set a little aside, so that equal ones do not hide each other.
-    const at = (/** @type {Timed} */ item) => x(placeOf(item)) + (line - (lines.length - 1) / 2) * Math.min(7, 24 / lines.length);
-    const d = pathThrough(points.map((item) => [at(item), y(heights(item)[0])]));
-    return inColour(colour, svg("path", { class: "line", "stroke-dasharray": DASHES[style], d }), ...points.map((item) => {
-      const [middle, low = middle, high = middle] = heights(item);
-      const whisker = svg("path", { class: "line thin", d: `M${at(item) - 4} ${y(low)}h8m-4 0V${y(high)}m-4 0h8` });
-      const title = `${name}${item.shape ? `, groups of ${item.shape}` : ""}: ${text(middle)} (${text(Math.min(low, high))} – ${text(Math.max(low, high))})`;
-      return caseMark(item.id, title, whisker, mark(at(item), y(middle), style));
-    }));
-  }));
+  const chart = plot(label, across, axisFromZero(top, text), (x, y) =>
+    lines.map(({ name, colour, style, points }, line) => {
+      // Each line is set a little aside, so that equal ones do not hide each other.
+      const at = (/** @type {Timed} */ item) =>
+        x(placeOf(item)) + (line - (lines.length - 1) / 2) * Math.min(7, 24 / lines.length);
+      const d = pathThrough(points.map((item) => [at(item), y(heights(item)[0])]));
+      return inColour(
+        colour,
+        svg("path", { class: "line", "stroke-dasharray": DASHES[style], d }),
+        ...points.map((item) => {
+          const [middle, low = middle, high = middle] = heights(item);
+          const whisker = svg("path", { class: "line thin", d: `M${at(item) - 4} ${y(low)}h8m-4 0V${y(high)}m-4 0h8` });
+          const title = `${name}${item.shape ? `, groups of ${item.shape}` : ""}: ${text(middle)} (${text(Math.min(low, high))} – ${text(Math.max(low, high))})`;
+          return caseMark(item.id, title, whisker, mark(at(item), y(middle), style));
+        }),
+      );
+    }),
+  );
   const keys = lines.map(({ name, colour, style }) => {
     const sample = svg("path", { class: "line", "stroke-dasharray": DASHES[style], d: "M0 5h30" });
     return html("span", {}, svg("svg", { width: 30, height: 10 }, inColour(colour, sample, mark(15, 5, style))), name);

@@ -33,7 +33,12 @@ const folded = (text) => text.toLowerCase().replaceAll("µ", "u");
 
 /** @template R @param {R[]} rows @param {Column<R>[]} columns @param {(row: R) => string} textOf */
 export function table(rows, columns, textOf) {
-  const filter = html("input", { type: "search", id: "filter", placeholder: "Filter by words", "aria-label": "Filter by words" });
+  const filter = html("input", {
+    type: "search",
+    id: "filter",
+    placeholder: "Filter by words",
+    "aria-label": "Filter by words",
+  });
   const [body, status] = [html("tbody"), html("small", { role: "status" })];
   const [previous, next] = ["Previous", "Next"].map((text) => html("button", {}, text));
   const heads = columns.map(({ title, kind, value }) => {
@@ -64,13 +69,22 @@ export function table(rows, columns, textOf) {
     page = Math.max(1, Math.min(parseInt(chosen("page")) || 1, pages));
     const start = (page - 1) * PAGE_ROWS;
     const shown = kept.slice(start, start + PAGE_ROWS);
-    setChildren(body, shown.map((row) =>
-      html("tr", {}, ...columns.map(({ title, kind, cell }) => html("td", { class: kind, "data-title": title }, ...cell(row)))),
-    ));
+    setChildren(
+      body,
+      shown.map((row) =>
+        html(
+          "tr",
+          {},
+          ...columns.map(({ title, kind, cell }) => html("td", { class: kind, "data-title": title }, ...cell(row))),
+        ),
+      ),
+    );
     columns.forEach(({ title }, column) => {
       heads[column].ariaSort = sort === title ? "ascending" : sort === `-${title}` ? "descending" : null;
     });
-    const range = kept.length ? `${count(start + 1)}–${count(start + shown.length)} of ${count(kept.length)}` : "No rows";
+    const range = kept.length
+      ? `${count(start + 1)}–${count(start + shown.length)} of ${count(kept.length)}`
+      : "No rows";
     status.textContent = words ? `${range} that match, of ${count(rows.length)} in all` : range;
     previous.hidden = next.hidden = pages < 2;
     [previous.disabled, next.disabled] = [page === 1, page === pages];
@@ -87,9 +101,15 @@ export function table(rows, columns, textOf) {
   previous.onclick = () => turn(-1);
   next.onclick = () => turn(1);
   draw();
-  return html("div", {},
+  return html(
+    "div",
+    {},
     (rows.length > 1 || filter.value) && html("div", { class: "bar" }, filter),
-    html("div", { class: "scroll" }, html("table", { class: "rows" }, html("thead", {}, html("tr", {}, ...heads)), body)),
+    html(
+      "div",
+      { class: "scroll" },
+      html("table", { class: "rows" }, html("thead", {}, html("tr", {}, ...heads)), body),
+    ),
     html("div", { class: "bar" }, status, previous, next),
   );
 }
