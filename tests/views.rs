@@ -1,4 +1,4 @@
-//! `compare`, `export` and `report`, on run folders with known samples.
+//! `compare` and `export`, on run folders with known samples.
 
 mod common;
 

@@ -33,7 +33,11 @@ impl Ratio {
         let Some(outside) = ((count / 2.0 - excess) as usize).checked_sub(1) else {
             return Some(Self { value, low: 0.0, high: f64::INFINITY });
         };
-        let rounding = 1.0 + tick_ns / 2.0 / *old_ns.iter().min()?.max(&1) as f64;
+        // Drivers overstate their ticks, and two samples that lie closer show it.
+        let mut times = [old_ns, new_ns].concat();
+        times.sort_unstable();
+        let gaps = times.array_windows().map(|[a, b]| (b - a) as f64).filter(|&gap| gap > 0.0);
+        let rounding = 1.0 + gaps.fold(tick_ns, f64::min) / 2.0 / times[0].max(1) as f64;
         Some(Self {
             value,
             low: ratios[outside] / rounding,
@@ -53,6 +57,14 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
+
+    #[test]
+    fn equal_samples_are_only_as_exact_as_the_timer() {
+        let is_decided =
+            |times: &[u64]| Ratio::of_pairs(times, times, 1000.0, 1).unwrap().is_decided(0.01);
+        assert!(!is_decided(&[10_000; 40]));
+        assert!(is_decided(&[10_000, 10_032].repeat(20)));
+    }
 
     /// Bursts triple the time of a third of the samples, and the speed drifts by half.
     #[test]
