@@ -1,8 +1,8 @@
 // A Merkle tree of rp64_256, with one launch for each level and one work-item for each node.
 #include "fieldbench/rp64_256.h"
 
-// Makes the level that has `width` nodes. In `nodes` the levels follow one another from the root, so
-// this one starts at node width - 1. The widest level takes its children from the leaves.
+// Makes the level that has `width` nodes. In `nodes` the levels follow one another from the root,
+// so this one starts at node width - 1. The widest level takes its children from the leaves.
 __kernel void merge_level(__global ulong *nodes, __global const ulong *leaves, uint width,
                           uint leaf_count) {
     size_t node = get_global_id(0);

@@ -66,17 +66,11 @@ KERNEL void probe_integer(GLOBAL lanes64 *buffer, u64 rounds) {
 #define FLOAT_PROBE(name, real, scalar)                                                            \
     KERNEL void name(GLOBAL real *buffer, u64 rounds) {                                            \
         real sums[SUMS], factor = buffer[SUMS], total = 0;                                         \
-        EACH_SUM(i) {                                                                              \
-            sums[i] = buffer[i] + (scalar)get_global_id(0);                                        \
-        }                                                                                          \
+        EACH_SUM(i) { sums[i] = buffer[i] + (scalar)get_global_id(0); }                            \
         _Pragma("unroll 32") for (u32 done = 0; done < (u32)rounds; done++) {                      \
-            EACH_SUM(i) {                                                                          \
-                sums[i] = sums[i] * factor + factor;                                               \
-            }                                                                                      \
+            EACH_SUM(i) { sums[i] = sums[i] * factor + factor; }                                   \
         }                                                                                          \
-        EACH_SUM(i) {                                                                              \
-            total += sums[i];                                                                      \
-        }                                                                                          \
+        EACH_SUM(i) { total += sums[i]; }                                                          \
         buffer[SUMS + 1 + get_global_id(0)] = total;                                               \
     }
 

@@ -15,9 +15,15 @@ typedef struct {
 } Wide;
 
 __kernel void by_value(__global long *out, Settings settings, uint2 both, Wide wide, int3 same) {
-    long all[] = {settings.tag,        (long)settings.weights.w, settings.pair[1],
-                  settings.inner.sign, settings.inner.big,       settings.sides.z,
-                  both.y,              (long)wide.words[1],      same.z};
+    long all[] = {settings.tag,
+                  (long)settings.weights.w,
+                  settings.pair[1],
+                  settings.inner.sign,
+                  settings.inner.big,
+                  settings.sides.z,
+                  both.y,
+                  (long)wide.words[1],
+                  same.z};
     for (int i = 0; i < 9; i++) {
         out[i] = all[i];
     }
