@@ -157,3 +157,26 @@ fn a_history_names_the_run_of_each_change_and_a_run_knows_its_commit() {
     fs::write(bench.path("b/records.jsonl"), "").unwrap();
     assert_contains(&bench.fieldbench("compare a b c").out, "b is unfinished");
 }
+
+#[test]
+fn a_start_of_a_program_is_one_pair_and_each_version_needs_its_own_files() {
+    let (program, config) =
+        ("#!/bin/sh\nyes time_ns=$1 | head -n 200", timed("defines = { T = 1000 }"));
+    let bench = Bench::new(&[
+        ("p", program),
+        ("k.toml", &config),
+        ("old/p", program),
+        ("old/k.toml", &config),
+    ]);
+    assert_eq!(bench.fieldbench("run k.toml --against old/k.toml --out out").code, 0);
+    assert!(csv_rows(&bench.path("out/results.csv"))[0]["samples"].parse::<u32>().unwrap() < 200);
+    for side in ["out", "out/old"] {
+        assert_contains(
+            &bench.fieldbench(&format!("run --out {side} --resume")).messages,
+            "cannot be resumed",
+        );
+    }
+    let refused = bench.fieldbench("run k.toml --against out/config.toml");
+    assert_eq!(refused.code, 2);
+    assert_contains(&refused.messages, "the same files");
+}

@@ -11,7 +11,7 @@ use super::{
     tell,
 };
 use crate::{
-    Result,
+    Error, Result,
     config::{Config, Options, ProblemCases},
     device::DeviceInfo,
     measure::{Observer, Pair, Runner, Scheduler, StoppingRule, Supervisor},
@@ -72,6 +72,23 @@ impl Version {
     }
 }
 
+/// Saved configs name their `directory`, so a copy in another checkout still runs the first one's files.
+fn require_own_files(versions: [(&Path, &Config); 2]) -> Result<()> {
+    let [old, new] = versions.map(|(path, config)| {
+        let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
+        (folder, config.directory.canonicalize().ok(), config.basis())
+    });
+    let config = versions[1].1;
+    match old.0 != new.0 && (old.1, old.2) == (new.1, new.2) && !config.directory_line().is_empty()
+    {
+        true => Err(Error::Input(format!(
+            "both configs would run the same files, in {}; take out their `directory`, or point each at its own version",
+            config.directory.display()
+        ))),
+        false => Ok(()),
+    }
+}
+
 /// Returns whether the gate passes.
 pub fn main(
     matrix: &Matrix,
@@ -83,6 +100,10 @@ pub fn main(
     let (new, supervisor) = (matrix.load(None)?, &mut Supervisor::default());
     // Both get the same inputs and the same rules.
     let old = Config { options: new.options.clone(), ..matrix.load_file(old_config)? };
+    require_own_files([
+        (old_config, &old),
+        (matrix.config.as_deref().unwrap_or(old_config), &new),
+    ])?;
     let (old, new) =
         (Version::new(old, matrix, supervisor)?, Version::new(new, matrix, supervisor)?);
     let places = report::pairs(&old.planned, &new.planned);
@@ -95,6 +116,7 @@ pub fn main(
 
     let (then, now) = (old.planned.description.clone(), new.planned.description.clone());
     let now = Description { label: matrix.label.clone(), against: then.id.clone(), ..now };
+    let then = Description { against: now.id.clone(), ..then };
     let new_writer = create_folder(out, now, &new.config, supervisor)?;
     let (folder, ceilings) =
         (new_writer.folder().to_owned(), new_writer.description.ceilings.clone());

@@ -62,6 +62,10 @@ impl History {
                 open.extend(case.new.map(|own| (own.index, number)));
                 let (series, now) = (&mut cases[number], estimate(new, case.new));
                 (series.outcomes[place - 1], series.outcomes[place]) = (case.old, case.new);
+                let clock = |run: &RunFolder, own: Option<Outcome>| run.records[own?.index].clock();
+                if clock(old, case.old).zip(clock(new, case.new)).is_some_and(|(a, b)| a != b) {
+                    series.level = None;
+                }
                 let timed =
                     series.level.zip(now).map(|(a, b)| by_time([a, b], threshold, comparisons));
                 let had_failed = case.old.is_some_and(|own| own.status.is_failure());

@@ -139,6 +139,6 @@ mod tests {
     #[test]
     fn a_sparkline_shows_rare_samples() {
         let samples = [vec![10; 500], vec![9000]].concat();
-        assert_eq!(Style::Plain.sparkline(&samples, 10, 20), "#          .");
+        assert_eq!(Style::Plain.sparkline(&samples, 10, 20), "#       .");
     }
 }

@@ -29,7 +29,7 @@ pub struct Description {
     /// That of the config's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<Commit>,
-    /// The `id` of the old run whose samples were taken in pairs with this one's, by `run --against`.
+    /// The `id` of the other run whose samples were taken in pairs with this one's, by `run --against`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<String>,
     /// What the inputs were drawn from.
@@ -193,10 +193,10 @@ impl Description {
     }
 
     /// The command that wrote it and can go on with it. A merged run has none, and neither has a search
-    /// of format 1.
+    /// of format 1 or one side of a paired run.
     pub(crate) fn resumed_by(&self) -> Option<&'static str> {
         let command = if self.search { Some("tune") } else { self.cases.map(|_| "run") };
-        command.filter(|_| self.shards.is_empty())
+        command.filter(|_| self.shards.is_empty() && self.against.is_none())
     }
 
     /// The run that measured the record: this one, or one of its shards.

@@ -54,7 +54,8 @@ impl NamedTable {
                     .custom()
                     .map(|own| &own.declared)
                     .map(|own| (&own.buffers, &own.steps, &own.args, &own.launch));
-                let work = json!([work, launches, handle.command().map(|own| &own.line)]);
+                let work =
+                    json!([work, launches, handle.command().map(|own| (&own.line, &own.items))]);
                 unwatched.extend(unwatched_inputs(handle));
                 all.push(Self {
                     workload: workload.into(),

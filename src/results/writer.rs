@@ -111,6 +111,11 @@ impl RunWriter {
     pub fn resume(folder: &Path, now: &Description, config: &str) -> Result<Self> {
         let (description, name) = (read_description(folder)?, folder.display());
         let changes = description.changes(now);
+        if description.against.is_some() {
+            return Err(Error::Input(format!(
+                "{name} is one side of `run --against`, which cannot be resumed; run that again into a new folder"
+            )));
+        }
         if let Some(command) = now.resumed_by().filter(|&own| description.resumed_by() != Some(own))
         {
             return Err(Error::Input(format!(

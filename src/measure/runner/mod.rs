@@ -231,6 +231,8 @@ impl<E: Executor> Runner<'_, E> {
         let outcome = match trial.generation == state.generation {
             // A program may have printed all the samples at once.
             true if trial.samples.device_ns.len() >= self.options.max_samples() => Ok(()),
+            // One more start could print many samples, which would pass for as many pairs.
+            true if state.is_paired && trial.device.id.backend == Backend::Command => Ok(()),
             true => self.sample(&mut trial, turn, Some(profile), state),
             false => Err(Failure::wrong(OVERRULED)),
         };

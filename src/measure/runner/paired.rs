@@ -43,6 +43,7 @@ impl<E: Executor> Runner<'_, E> {
             ProblemState::new(old, &answers[0], old_log)?,
             ProblemState::new(new, &answers[1], new_log)?,
         ];
+        states.iter_mut().for_each(|state| state.is_paired = true);
         states[0].is_old = true;
         for pair in pairs {
             let mut trials = [None, None];

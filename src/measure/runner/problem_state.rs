@@ -37,7 +37,8 @@ pub struct ProblemState<'a> {
     pub timed: Option<IndexMap<Case, Record>>,
     /// For a case that is timed in the place of others, those others.
     pub repeats: HashMap<Case, SameLaunches>,
-    /// Whether it is the old version of `run --against`.
+    /// Whether it is a version of `run --against`, and whether it is the old one.
+    pub is_paired: bool,
     pub is_old: bool,
 }
 
@@ -59,6 +60,7 @@ impl<'a> ProblemState<'a> {
             generation: 0,
             timed: None,
             repeats: HashMap::new(),
+            is_paired: false,
             is_old: false,
         })
     }
