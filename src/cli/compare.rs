@@ -6,12 +6,10 @@ use serde_json::json;
 use super::{open_run, show};
 use crate::{
     Error, Result,
-    report::{self, History, Ranking},
+    report::{self, DEFAULT_THRESHOLD, History, Ranking},
     results::RunFolder,
     runtime::Key,
 };
-
-pub const DEFAULT_THRESHOLD: f64 = 0.05;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {

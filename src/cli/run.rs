@@ -5,7 +5,7 @@ use std::{
 
 use super::{
     against,
-    compare::{DEFAULT_THRESHOLD, share},
+    compare::share,
     matrix::{Log, Matrix, announce_programs, create_folder, describe},
     progress::Progress,
     show, tell, warn,
@@ -15,7 +15,7 @@ use crate::{
     config::ProblemCases,
     device::DeviceInfo,
     measure::{Runner, Scheduler, Supervisor, sanitizer},
-    report::{Answers, Style, device_lines, legend, problem_table},
+    report::{Answers, DEFAULT_THRESHOLD, Style, device_lines, legend, problem_table},
     results::{Description, Record, RecordIndex, RunWriter, Shard, Status},
     runtime::{Operation, Tuning},
 };

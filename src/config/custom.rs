@@ -7,7 +7,7 @@ use toml::de::{DeTable, ValueDeserializer};
 
 use super::{
     Bench, Handle,
-    macros::{read_axes, read_macro_names},
+    macros::{macro_entries, read_axes, read_macro_names},
     parse::{Item, Mistake, at, list, scalar},
     reference::read_reference,
     rival::NOT_FOR_RIVALS,
@@ -77,7 +77,7 @@ pub fn read_kernel(
     read_declared(&mut custom, table)?;
 
     // A rival's size is an expression of its problem's keys, and no axis.
-    let size = if custom.has_grid { "grid" } else { "items" };
+    let size = custom.size_key();
     let (mut no_axes, mut needed) = (NO_AXES.to_vec(), vec!["kernel", size, "args"]);
     if let Some(rival) = custom.rival.clone() {
         let grid = read_shape(table, size, &custom, &[])?;
@@ -100,8 +100,7 @@ pub fn read_kernel(
 
 /// Checks the values that other keys depend on: those of `-D` options, and of macros that are types.
 fn check_macro_values(bench: &Bench, table: &DeTable<'_>, custom: &Custom) -> Result<(), Mistake> {
-    let macros = ["defines", "parameters"].map(|title| table.get(title)?.get_ref().as_table());
-    let macros = Vec::from_iter(macros.into_iter().flatten().flatten());
+    let macros = Vec::from_iter(macro_entries(table));
     for item in table.get(compiler_options::KEY).map_or(&[][..], list) {
         let is_taken = |name: &str| macros.iter().any(|(key, _)| key.get_ref() == name);
         compiler_options::check_macros(&scalar(item)?, is_taken).map_err(at(item))?;

@@ -7,7 +7,7 @@ use toml::{
 
 use super::{
     Bench, Options,
-    parse::{Mistake, at, read_axis},
+    parse::{Item, Mistake, at, read_axis},
 };
 use crate::{case::columns::is_fixed_column, user::Custom};
 
@@ -46,10 +46,17 @@ pub fn read_macro_names(
     Ok(lists)
 }
 
+/// Each define and then each parameter, with its values.
+pub fn macro_entries<'a, 'b>(
+    table: &'a DeTable<'b>,
+) -> impl Iterator<Item = (&'a Spanned<DeString<'b>>, &'a Item<'b>)> {
+    let tables = ["defines", "parameters"].map(|title| table.get(title)?.get_ref().as_table());
+    tables.into_iter().flatten().flatten()
+}
+
 /// Reads the macros' values, and every key of the table but the `others`.
 pub fn read_axes(bench: &mut Bench, table: &DeTable<'_>, others: &[&str]) -> Result<(), Mistake> {
     let own = table.iter().filter(|(key, _)| !others.contains(&key.get_ref().as_ref()));
-    let macros = ["defines", "parameters"].map(|title| table.get(title)?.get_ref().as_table());
-    let mut axes = own.chain(macros.into_iter().flatten().flatten());
+    let mut axes = own.chain(macro_entries(table));
     axes.try_for_each(|(key, item)| read_axis(bench, key, item, others))
 }

@@ -37,7 +37,7 @@ impl Bench {
                 );
                 let grid =
                     Vec::from_iter(rival.iter().flat_map(|own| &own.grid).map(|side| &*side.0));
-                let size = if custom.has_grid { "grid" } else { "items" };
+                let size = custom.size_key();
                 table.extend((!grid.is_empty()).then(|| (size.into(), grid.into())));
                 last = Table::try_from(&custom.declared).unwrap_or_default();
                 if let Some(judge) = custom.judge() {

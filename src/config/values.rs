@@ -41,17 +41,12 @@ pub fn size(name: &str, text: &str, min: u64, max: u64) -> Result<u64, String> {
     })
 }
 
-/// Sides of 1 at the end are left out, so that each shape has one spelling.
+/// `None` unless it has up to three sides, whose product is at most `max`.
 pub fn shape(text: &str, max: u64) -> Option<Value> {
     let sides = text.split(['x', 'X', '×']).map(|side| size("", side, 1, max).ok());
-    let mut sides: Vec<u64> =
-        sides.collect::<Option<_>>().filter(|sides: &Vec<_>| sides.len() <= 3)?;
+    let sides: Vec<u64> = sides.collect::<Option<_>>().filter(|sides: &Vec<_>| sides.len() <= 3)?;
     sides.iter().try_fold(1u64, |all, &side| all.checked_mul(side)).filter(|&all| all <= max)?;
-    sides.truncate(1 + sides.iter().rposition(|&side| side > 1).unwrap_or(0));
-    Some(match sides[..] {
-        [only] => Value::Number(only),
-        _ => Value::Text(Vec::from_iter(sides.iter().map(u64::to_string)).join("x")),
-    })
+    Some(Value::from_sides(&sides))
 }
 
 /// Only a number that reads back the same is taken as one, since 010 is octal to a compiler.

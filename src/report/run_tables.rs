@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     case::Verified,
-    results::{Description, Record, Summary, Timing},
+    results::{Description, Record, Summary, Timing, statistics::SAMPLES_FOR_P99},
     runtime::Key,
 };
 
@@ -43,9 +43,10 @@ const DISPENSABLE: [&str; 4] = ["histogram", "p99", "items/s", "samples"];
 
 /// What the tables do not explain by themselves.
 pub fn legend(has_blank_p99: bool, has_peak: bool) -> Option<String> {
-    let p99 = has_blank_p99.then_some(
-        "p99 is left blank below 200 samples, and where a sample is the mean of several runs.",
+    let p99 = format!(
+        "p99 is left blank below {SAMPLES_FOR_P99} samples, and where a sample is the mean of several runs."
     );
+    let p99 = has_blank_p99.then_some(&*p99);
     let peak = has_peak.then_some(
         "`of peak` is the speed as a share of the most that the device's peak rate allows for the problem.\n\
          Data that fits in a cache can pass 100%.",

@@ -178,6 +178,11 @@ impl Description {
         if more.is_empty() { folder.into() } else { format!("{folder} [{}]", more.join(", ")) }
     }
 
+    /// The shards of a merged run, or else the run itself.
+    pub(crate) fn parts(&self) -> &[Self] {
+        if self.shards.is_empty() { std::slice::from_ref(self) } else { &self.shards }
+    }
+
     pub(crate) fn is_paired_with(&self, old: &Self) -> bool {
         self.against.is_some() && self.against == old.id
     }

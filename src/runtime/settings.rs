@@ -45,6 +45,15 @@ impl Value {
         }
         Some(shape)
     }
+
+    /// The shape with these sides. Sides of 1 at the end are left out, so that each shape has one spelling.
+    pub(crate) fn from_sides(sides: &[u64]) -> Self {
+        let count = 1 + sides.iter().rposition(|&side| side > 1).unwrap_or(0);
+        match sides[..count] {
+            [only] => Self::Number(only),
+            ref kept => Self::Text(Vec::from_iter(kept.iter().map(u64::to_string)).join("x")),
+        }
+    }
 }
 
 /// Keys and their values, in the order that the workload declares them.

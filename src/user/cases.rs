@@ -37,7 +37,7 @@ impl Custom {
                 _ => Err(Error::Input("a rival may have 2^40 work-items".into())),
             };
         }
-        let size = settings.get(if self.has_grid { "grid" } else { "items" });
+        let size = settings.get(self.size_key());
         size.and_then(Value::shape)
             .ok_or_else(|| Error::Input("`items` or `grid` is missing".into()))
     }
@@ -233,8 +233,7 @@ impl Custom {
 
     /// For a reference that may have been written for the bench's `launch`.
     pub(super) fn advice_on_launch(&self) -> Option<String> {
-        let (reference, size) =
-            (self.declared.reference.as_ref()?, if self.has_grid { "grid" } else { "items" });
+        let (reference, size) = (self.declared.reference.as_ref()?, self.size_key());
         (reference.program().is_none() && reference.launch.is_empty() && !self.declared.launch.is_empty()).then(|| {
             format!(
                 "The reference runs over all of `{size}`, not over the bench's `launch`; if it needs \

@@ -84,6 +84,11 @@ impl Custom {
         &self.sources[&list.to_string()]
     }
 
+    /// The key that gives its work-items.
+    pub fn size_key(&self) -> &'static str {
+        if self.has_grid { "grid" } else { "items" }
+    }
+
     pub fn judge(&self) -> Option<&CommandLine> {
         self.declared.reference.as_ref()?.judge.as_ref()
     }

@@ -12,14 +12,6 @@ use crate::{
     runtime::{Settings, Tuning, Value},
 };
 
-fn spelled(shape: [u64; 3]) -> Value {
-    let sides = 1 + shape.iter().rposition(|&side| side > 1).unwrap_or(0);
-    match shape[..sides] {
-        [only] => Value::Number(only),
-        ref sides => Value::Text(Vec::from_iter(sides.iter().map(u64::to_string)).join("x")),
-    }
-}
-
 impl Custom {
     /// The strictest attribute of the steps that take the case's size.
     fn attribute(
@@ -74,7 +66,7 @@ impl Custom {
             self.attribute(&self.source, &case.steps, &case.macros);
         match limit {
             None => {}
-            Some(GroupLimit::Exactly(shape)) => sweep = vec![spelled(shape)],
+            Some(GroupLimit::Exactly(shape)) => sweep = vec![Value::from_sides(&shape)],
             Some(GroupLimit::AtMost(most)) => {
                 let size = |value: &Value| value.shape().map_or(1, |sides| sides.iter().product());
                 sweep.retain(|value| size(value) <= most);
@@ -98,7 +90,7 @@ impl Custom {
             .attribute(reference.source.as_ref().unwrap_or(&self.source), &steps, &macros)
             .limit
         {
-            Some(GroupLimit::Exactly(shape)) => Some(spelled(shape)),
+            Some(GroupLimit::Exactly(shape)) => Some(Value::from_sides(&shape)),
             _ => None,
         }
     }

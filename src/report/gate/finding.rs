@@ -101,11 +101,13 @@ impl<'a> Row<'a> {
 
 /// `None` unless `run --against` has sampled the two side by side.
 fn paired_ratio(old: &Side<'_>, new: &Side<'_>, pairs: usize) -> Option<Ratio> {
+    if !new.run.description.is_paired_with(&old.run.description) {
+        return None;
+    }
     let (then, now) = old.record.timing.as_ref().zip(new.record.timing.as_ref())?;
     let tick_ns = new.run.description.device(new.record)?.timer_resolution_ns as f64
         / f64::from(now.batch.max(1));
-    let is_paired = new.run.description.is_paired_with(&old.run.description);
-    Ratio::of_pairs(&then.samples_ns, &now.samples_ns, tick_ns, pairs).filter(|_| is_paired)
+    Ratio::of_pairs(&then.samples_ns, &now.samples_ns, tick_ns, pairs)
 }
 
 fn judged(ratio: Ratio, threshold: f64) -> Finding {

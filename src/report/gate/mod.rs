@@ -7,8 +7,6 @@ mod pairing;
 mod side;
 mod unmatched;
 
-use std::slice;
-
 use finding::Row;
 pub use finding::{Finding, by_time};
 use indexmap::IndexSet;
@@ -18,6 +16,9 @@ use side::Side;
 use unmatched::Added;
 
 use crate::{Error, Result, device::Backend, results::RunFolder, user};
+
+/// The share by which a case may be slower, unless `--fail-above` gives another.
+pub const DEFAULT_THRESHOLD: f64 = 0.05;
 
 /// The error for runs with nothing in common gives at most this many reasons.
 const MAX_REASONS: usize = 10;
@@ -114,7 +115,7 @@ fn rows<'a>(
 /// An old case counts as removed only if nothing else can explain why the new run lacks it.
 fn absent<'a>(old: &'a Side<'a>, new: &RunFolder, added: &Added<'_>) -> Row<'a> {
     let about = &new.description;
-    let parts = if about.shards.is_empty() { slice::from_ref(about) } else { &about.shards };
+    let parts = about.parts();
     // A run lists the device of commands only if its config has any.
     if old.is_timed()
         && old.record.case.device.backend != Backend::Command

@@ -24,7 +24,7 @@ pub fn case(record: &Record, [run, problem, device]: [usize; 3], points: usize) 
 
 fn timing(record: &Record, points: usize) -> Option<Value> {
     let (summary, timing) = (record.summary()?, record.timing.as_ref()?);
-    let details = &timing.details;
+    let (details, [bytes_rate, flops_rate]) = (&timing.details, record.declared_rates(&summary));
     let mut value = json!({
         "median": summary.p50, "bounds": summary.p50_bounds, "min": summary.min, "max": summary.max,
         "mean": summary.mean, "stddev": summary.stddev, "p90": summary.p90, "p99": summary.p99,
@@ -33,7 +33,7 @@ fn timing(record: &Record, points: usize) -> Option<Value> {
         "verified": timing.verified, "weakCheck": weak_check(timing.verified), "clock": record.clock(),
         "peak": details.limit.as_ref().map(|limit| limit.share(summary.p50)),
         "peakText": limit_text(details, summary.p50), "details": details_text(details).trim(),
-        "bytesRate": record.declared_rates(&summary)[0], "flopsRate": record.declared_rates(&summary)[1],
+        "bytesRate": bytes_rate, "flopsRate": flops_rate,
         "ranIn": record.ran_in(), "copyOf": details.timed_as.as_ref().map(ToString::to_string),
         "percentiles": samples::percentiles(timing), "bins": samples::histogram(timing, &summary),
         "trace": samples::trace(timing, &summary, points),

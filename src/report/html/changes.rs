@@ -5,19 +5,16 @@ use serde_json::{Value, json};
 use crate::{
     report::{
         estimate::Ratio,
-        gate::{Finding, Outcome, findings},
+        gate::{DEFAULT_THRESHOLD, Finding, Outcome, findings},
         history::History,
     },
     results::RunFolder,
 };
 
-/// The default of `compare`.
-const THRESHOLD: f64 = 0.05;
-
 /// `None` unless there are just two runs.
 pub fn of_two(runs: &[(String, RunFolder)]) -> Option<Value> {
     let [(_, old), (_, new)] = runs else { return None };
-    let found = findings(old, new, THRESHOLD);
+    let found = findings(old, new, DEFAULT_THRESHOLD);
     let rows = found.cases.iter().map(|case| {
         json!({
             "old": index(case.old), "new": index(case.new), "reasons": case.reasons,
@@ -32,7 +29,7 @@ pub fn of_two(runs: &[(String, RunFolder)]) -> Option<Value> {
 
 /// `None` unless there are more than two runs.
 pub fn trends(runs: &[(String, RunFolder)]) -> Option<Value> {
-    let history = (runs.len() > 2).then(|| History::of(runs, THRESHOLD))?;
+    let history = (runs.len() > 2).then(|| History::of(runs, DEFAULT_THRESHOLD))?;
     let rows = history.cases.iter().map(|series| {
         let changes = series.changes.iter();
         let changes =

@@ -57,7 +57,7 @@ pub fn keys(settings: &Settings) -> Value {
 
 fn describe(name: &str, run: &RunFolder) -> Value {
     let about = &run.description;
-    let parts = if about.shards.is_empty() { std::slice::from_ref(about) } else { &about.shards };
+    let parts = about.parts();
     let machines = IndexSet::<_>::from_iter(parts.iter().map(|part| part.machine.to_string()));
     let drivers = parts.iter().flat_map(|part| &part.devices);
     let drivers = drivers.map(|own| format!("{} {} ({})", own.id, own.name, own.driver));
