@@ -55,6 +55,7 @@ macro_rules! fields {
 fields! { $
     Goldilocks = "goldilocks", u64, winter_math::fields::f64::BaseElement;
     Babybear = "babybear", u32, crate::ops::field::host::BabyBear;
+    Koalabear = "koalabear", u32, crate::ops::field::host::KoalaBear;
     Bn254Fr = "bn254_fr", [u64; 4], ark_bn254::Fr;
     Bls12_381Fr = "bls12_381_fr", [u64; 4], ark_bls12_381::Fr;
     Bls12_381Fq = "bls12_381_fq", [u64; 6], ark_bls12_381::Fq;

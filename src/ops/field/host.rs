@@ -99,6 +99,13 @@ impl HostField for BaseElement {
 pub struct BabyBearConfig;
 pub type BabyBear = Fp64<MontBackend<BabyBearConfig, 1>>;
 
+/// With this generator the roots of unity are Plonky3's.
+#[derive(MontConfig)]
+#[modulus = "2130706433"]
+#[generator = "3"]
+pub struct KoalaBearConfig;
+pub type KoalaBear = Fp64<MontBackend<KoalaBearConfig, 1>>;
+
 impl<P: FpConfig<N>, const N: usize> HostField for Fp<P, N> {
     const LIBRARY: &str = "arkworks";
     const BITS: u32 = Self::MODULUS_BIT_SIZE;
