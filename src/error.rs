@@ -72,6 +72,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the same work could succeed in smaller parts.
+    pub fn is_lack_of_memory(&self) -> bool {
+        matches!(self, Self::OutOfMemory | Self::TooLarge { .. })
+    }
+
     pub(crate) fn no_device(selector: impl Display) -> Self {
         let advice = "`fieldbench devices` lists them.".into();
         Self::NoDevice { selector: selector.to_string(), advice }

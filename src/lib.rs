@@ -65,7 +65,10 @@ pub mod workloads;
 
 pub use block::Block;
 pub use error::{Error, Result};
-pub use ops::{curve, field, fixnum, merkle, ntt, rescue, sumcheck, tfhe, zkmatmul};
+pub use ops::{
+    convention::{Convention, Order},
+    curve, field, fixnum, lde, merkle, ntt, rescue, sumcheck, tfhe, trace, zkmatmul,
+};
 pub use runtime::{DeviceBuffer, DeviceMatrix, Engine, Floor, PinnedBuffer, Tuning};
 
 /// Property tests are seeded, so that a failure repeats.

@@ -66,8 +66,12 @@ fn every_cuda_kernel_compiles_and_takes_the_arguments_of_its_launches() {
         )
     });
     let plans = Vec::from_iter(plans);
-    let mut programs =
-        HashSet::from([Program::probes(&card), Program::slice(), Program::range_check(&[1, 2])]);
+    let mut programs = HashSet::from([
+        Program::probes(&card),
+        Program::slice(),
+        Program::gather(),
+        Program::range_check(&[1, 2]),
+    ]);
     programs.extend(plans.iter().flat_map(|plan| plan.programs.clone()));
     let families =
         HashSet::from_iter(programs.iter().map(|program| format!("{}.cu", program.family)));

@@ -1,11 +1,12 @@
-// Copies rows of `width` words, which lie `pitch` apart from `start` on, next to each other.
+// Copies rows of `width` words. In each buffer they lie a pitch apart, from a start on.
 #include "cl/dialect.cl"
 
-KERNEL void slice_copy(GLOBAL const u32 *from, GLOBAL u32 *to, u64 start, u64 pitch, u64 width,
-                       u64 count) {
+KERNEL void slice_copy(GLOBAL const u32 *from, GLOBAL u32 *to, u64 from_start, u64 from_pitch,
+                       u64 to_start, u64 to_pitch, u64 width, u64 count) {
     u64 i = get_global_id(0);
     if (i < count) {
         // Whole rows need no division.
-        to[i] = from[start + (width == pitch ? i : i / width * pitch + i % width)];
+        u64 row = width == from_pitch && width == to_pitch ? 0 : i / width, column = i - row * width;
+        to[to_start + row * to_pitch + column] = from[from_start + row * from_pitch + column];
     }
 }

@@ -32,6 +32,17 @@ FUNCTION fe fe_pow(fe base, fe exponent) {
     }
 }
 
+// factor * base^exponent, where `base` is in Montgomery form. The time depends on the exponent.
+FUNCTION fe fe_mul_power(fe factor, fe base, u32 exponent) {
+    ROLLED for (; exponent > 0; exponent >>= 1) {
+        if (exponent & 1) {
+            factor = fe_mul(factor, base);
+        }
+        base = fe_sqr(base);
+    }
+    return factor;
+}
+
 // fe_invert maps 0 to 0. It uses the safegcd of the big integers, whose time depends on the value,
 // or else Fermat's little theorem: 1 / a = a^(p - 2).
 #if USE_SAFEGCD

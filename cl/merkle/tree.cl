@@ -1,16 +1,18 @@
 // Merkle trees (Merkle, 1987). Inner nodes are in heap order: node i, counted from 1, is digest
 // i - 1 of `nodes`. So the level of `width` nodes starts at digest width - 1.
-#include "cl/hash/rescue/sponge.cl"
+#include "cl/hash/digest.cl"
 
-FUNCTION void merge_children(StateSlice slice, GLOBAL const u64 *leaves, GLOBAL u64 *nodes,
-                             u64 leaf_count, u64 width, TABLE u64 *table) {
-    GLOBAL const u64 *children = 2 * width == leaf_count ? leaves : nodes + 4 * (2 * width - 1);
-    rescue_digest(slice, children, 8, nodes + 4 * (width - 1), table);
+FUNCTION void merge_children(StateSlice slice, GLOBAL const stored_fe *leaves,
+                             GLOBAL stored_fe *nodes, u64 leaf_count, u64 width, TABLE u64 *table) {
+    Rows pairs = {2 * width == leaf_count ? leaves : nodes + DIGEST_ELEMENTS * (2 * width - 1),
+                  2 * DIGEST_ELEMENTS, 2 * DIGEST_ELEMENTS};
+    Digests parents = {nodes + DIGEST_ELEMENTS * (width - 1), DIGEST_ELEMENTS};
+    hash_rows(slice, pairs, parents, table);
 }
 
 #ifndef SUBTREES
 // Computes the level of `width` nodes.
-KERNEL void merkle_level(GLOBAL const u64 *leaves, GLOBAL u64 *nodes,
+KERNEL void merkle_level(GLOBAL const stored_fe *leaves, GLOBAL stored_fe *nodes,
                          GLOBAL const u64 *table_buffer, u64 leaf_count, u64 width) {
     DECLARE_TABLE(table, table_buffer);
     DECLARE_SLICE(slice, width);
@@ -21,7 +23,7 @@ KERNEL void merkle_level(GLOBAL const u64 *leaves, GLOBAL u64 *nodes,
 #else
 // Each work-group computes a subtree, from its part of the level of `width` nodes up to a single
 // node. The work-group size is a power of two.
-KERNEL void merkle_subtrees(GLOBAL const u64 *leaves, GLOBAL u64 *nodes,
+KERNEL void merkle_subtrees(GLOBAL const stored_fe *leaves, GLOBAL stored_fe *nodes,
                             GLOBAL const u64 *table_buffer, u64 leaf_count, u64 width) {
     DECLARE_TABLE(table, table_buffer);
     DECLARE_SLICE(slice, width);

@@ -126,7 +126,7 @@ KERNEL void ntt_pass(GLOBAL const stored_fe *twiddles, GLOBAL stored_fe *data,
         fe twiddle =
             fe_load(twiddles + (((position.row + step * ROWS) << log_width) + offset), 1, LANES);
 #endif
-        fe product = fe_mul(values[0], twiddle);
+        fe product = fe_mul_lazy(values[0], twiddle);
         EACH_VALUE(i) {
             values[i] = i + 1 < RADIX ? values[(i + 1) % RADIX] : product;
         }

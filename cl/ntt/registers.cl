@@ -11,9 +11,40 @@
 #define fe_broadcast(offset) ((fe)(*(offset)))
 #endif
 
+#if FIELD_BITS < 32
+// Between butterflies, a value of a 31-bit field is only below 2p. A product takes it as it is
+// (Harvey, "Faster arithmetic for number-theoretic transforms", 2014).
+FUNCTION fe fe_reduce_lazy(fe a) {
+    return min(a, a - SMALL_MODULUS);
+}
+
+// `b` is below p.
+FUNCTION fe fe_mul_lazy(fe a, fe b) {
+    lanes64 product = (a & 0xffffffffUL) * (b & 0xffffffffUL);
+    fe quotient = (fe)((product & 0xffffffffUL) * (u32)NEGATIVE_INVERSE);
+    return (fe)((product + (quotient & 0xffffffffUL) * SMALL_MODULUS) >> 32);
+}
+
 // The butterfly (a, b) = (a + w * b, a - w * b). The twiddle factor w is the root of order RADIX to
-// the constant `power`, and `roots` starts with those powers. In Goldilocks the root of order 64 is
-// 2^ROOT_SHIFT, so the product is a shift.
+// the constant `power`. The product is Shoup's, with floor(w * 2^32 / p) worked out beforehand.
+FUNCTION void butterfly(fe *a, fe *b, u32 power, GLOBAL const stored_fe *roots) {
+    const u32 powers[] = {ROOT_POWERS};
+    fe first = fe_reduce_lazy(*a), term = *b;
+    if (power > 0) {
+        u32 scaled = (u32)(((u64)powers[power] << 32) / SMALL_MODULUS);
+        fe quotient = (fe)((term & 0xffffffffUL) * scaled >> 32);
+        term = (term & 0xffffffffU) * powers[power] - quotient * SMALL_MODULUS;
+    }
+    term = fe_reduce_lazy(term);
+    *a = first + term;
+    *b = first - term + SMALL_MODULUS;
+}
+#else
+#define fe_reduce_lazy(a) (a)
+#define fe_mul_lazy fe_mul
+
+// The same butterfly in the other fields. `roots` starts with the powers of the root. In Goldilocks
+// the root of order 64 is 2^ROOT_SHIFT, so the product is a shift.
 FUNCTION void butterfly(fe *a, fe *b, u32 power, GLOBAL const stored_fe *roots) {
 #if FIELD_BITS == 64
     u32 shift = ROOT_SHIFT * (64 / RADIX) * power % 192;
@@ -37,6 +68,7 @@ FUNCTION void butterfly(fe *a, fe *b, u32 power, GLOBAL const stored_fe *roots) 
     *a = is_negated ? difference : sum;
     *b = is_negated ? sum : difference;
 }
+#endif
 
 FUNCTION u32 reverse_bits(u32 index, u32 bits) {
     u32 reversed = 0;

@@ -58,7 +58,7 @@ FUNCTION void exchange_and_twiddle(fe *values, TilePosition position, TilePositi
                          PADDED(i * ROWS)];
         if (i >= count) {
             values[i] =
-                fe_mul(values[i], fe_broadcast(roots + (i % count * ROWS + i / count * done)));
+                fe_mul_lazy(values[i], fe_broadcast(roots + (i % count * ROWS + i / count * done)));
         }
     }
 }
@@ -79,6 +79,9 @@ FUNCTION void transform_tile(fe *values, TilePosition position, TilePosition nex
         exchange_and_twiddle(values, position, next_position, log_whole, last_log_parts, tile,
                              roots);
         transform_registers(values, last_log_parts, roots);
+    }
+    EACH_VALUE(i) {
+        values[i] = fe_reduce_lazy(values[i]);
     }
 }
 

@@ -8,7 +8,7 @@ FUNCTION void rescue_permute_elements(u64 *elements) {
     EACH_SLICE_ELEMENT(i) {
         state[i] = gl_from_canonical(elements[i]);
     }
-    rescue_permute(slice, state, RESCUE_TABLE);
+    rescue_permute(slice, state, PERMUTATION_TABLE);
     EACH_SLICE_ELEMENT(i) {
         elements[i] = gl_to_canonical(state[i]);
     }

@@ -157,7 +157,7 @@ impl Engine {
             match self.with_room(|| {
                 self.reserve_parts(context, operation, layout, inputs, length, in_flight)
             }) {
-                Err(error @ (Error::OutOfMemory | Error::TooLarge { .. })) => match length {
+                Err(error) if error.is_lack_of_memory() => match length {
                     _ if operation.with_records(1).is_none() => return Err(error),
                     1 if in_flight == 1 => return Err(error),
                     1 => in_flight = 1,

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Engine, Input, Output, Storage, Tuning, slice::Slice};
+use super::{Engine, Input, Output, Storage, Tuning, gather::Gather, slice::Slice};
 use crate::{Block, Error, Result};
 
 /// What a [`DeviceBuffer`] can hold: a field's elements, curve points, or plain `u32` or `u64` words.
@@ -157,6 +157,21 @@ impl<E: DeviceElement> DeviceMatrix<E> {
     /// Queues a copy of some of its columns. There must be at least one.
     pub fn column_range(&self, columns: Range<usize>) -> Result<Self> {
         self.submatrix(0..self.rows(), columns)
+    }
+
+    /// Queues a copy of the rows with these numbers, in this order.
+    pub fn select_rows(&self, rows: &[usize]) -> Result<Self> {
+        if let Some(row) = rows.iter().find(|&&row| row >= self.rows()) {
+            return Err(Error::Input(format!("{self:?} has no row {row}")));
+        }
+        let DeviceBuffer { engine, storage, .. } = &self.buffer;
+        let row_bytes = self.columns * E::output().record_bytes;
+        let gather = Gather { source_bytes: storage.bytes(), row_bytes, count: rows.len() };
+        let rows =
+            engine.upload(&Input::copy(&Vec::from_iter(rows.iter().map(|&row| row as u64))))?;
+        let copy =
+            engine.with_tuning(Tuning::default()).enqueue(&gather, &[storage.clone(), rows])?;
+        DeviceBuffer::new(engine, copy).into_matrix(self.columns)
     }
 
     fn submatrix(&self, rows: Range<usize>, columns: Range<usize>) -> Result<Self> {

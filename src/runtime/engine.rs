@@ -257,7 +257,7 @@ impl Engine {
     }
 
     /// A list for an output of that many bytes, in recycled memory if some is large enough.
-    pub(super) fn new_results<T: Clone + Send + 'static>(
+    pub(crate) fn new_results<T: Clone + Send + 'static>(
         &self,
         output: &Output<'_, T>,
         bytes: usize,

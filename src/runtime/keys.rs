@@ -179,6 +179,11 @@ impl Key {
         Self { tunes: true, ..self }
     }
 
+    /// Takes its default away. A case then has the key only if its config names it.
+    pub fn optional(self) -> Self {
+        Self { default: None, ..self }
+    }
+
     /// Leaves it out of cases for which it means nothing.
     pub fn only_if(self, applies: fn(&Settings) -> bool) -> Self {
         Self { applies, ..self }

@@ -12,6 +12,7 @@ mod engine;
 #[allow(unsafe_code)]
 mod extension;
 mod floor;
+mod gather;
 mod keys;
 mod memory;
 mod operation;
@@ -38,6 +39,7 @@ pub use pinned::PinnedBuffer;
 pub use plan::{Arg, HostSteps, Launch, Part, Plan, Table, Work};
 pub use records::{Input, Output};
 pub use settings::{Settings, Tuning, Value};
+pub(crate) use slice::Slice;
 pub use steps::Steps;
 
 #[cfg(test)]

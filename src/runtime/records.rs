@@ -140,6 +140,10 @@ impl<'a> Input<'a> {
         errors.map_or(Ok(()), Err)
     }
 
+    pub(crate) fn check_all(&self) -> Result<()> {
+        self.check(0..self.bytes())
+    }
+
     /// Checks a range of the bytes that `as_bytes` gives.
     pub(super) fn check(&self, range: Range<usize>) -> Result<()> {
         let Source::Bytes(bytes, Some(check)) = &self.source else { return Ok(()) };

@@ -9,7 +9,7 @@ use crate::{
 const WORD_BYTES: usize = size_of::<u32>();
 
 /// All sizes count words.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Slice {
     pub source_words: usize,
     /// From the start of a row of the source to that of the next.
@@ -26,6 +26,35 @@ impl Program {
     }
 }
 
+impl Slice {
+    /// All of a matrix.
+    pub fn whole(rows: usize, width: usize) -> Self {
+        Self { source_words: rows * width, pitch: width, start: 0, rows, width }
+    }
+
+    /// Adds the copy to a plan. In the target, the rows lie a pitch apart from a start on.
+    pub fn add_to(
+        &self,
+        plan: &mut Plan,
+        device: &DeviceInfo,
+        source: Arg,
+        (target, start, pitch): (Arg, usize, usize),
+    ) {
+        let count = self.rows * self.width;
+        let sizes = [self.start, self.pitch, start, pitch, self.width, count];
+        let args = [source, target].into_iter().chain(sizes.map(|size| Arg::Word(size as u64)));
+        let (program, group_size) =
+            (plan.add_program(Program::slice()), device.max_group_size.min(256));
+        plan.launches.push(Launch::over(
+            count as u64,
+            group_size,
+            program,
+            "slice_copy",
+            args.collect(),
+        ));
+    }
+}
+
 impl Operation for Slice {
     fn layout(&self) -> Layout {
         let (input_bytes, rows) = (vec![(WORD_BYTES * self.source_words) as u64], self.rows as u64);
@@ -33,12 +62,9 @@ impl Operation for Slice {
     }
 
     fn plan(&self, _: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let count = self.rows * self.width;
-        let sizes = [self.start, self.pitch, self.width, count].map(|size| Arg::Word(size as u64));
-        let args = [&[Arg::Input(0), Arg::Output][..], &sizes].concat();
-        let launch =
-            Launch::over(count as u64, device.max_group_size.min(256), 0, "slice_copy", args);
-        Ok(Plan { programs: vec![Program::slice()], launches: vec![launch], ..Plan::default() })
+        let mut plan = Plan::default();
+        self.add_to(&mut plan, device, Arg::Input(0), (Arg::Output, 0, self.width));
+        Ok(plan)
     }
 
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {

@@ -7,13 +7,15 @@ use strum::VariantNames;
 use super::kernel_text::HEADER_FOLDER;
 use crate::{
     device::{
-        Backend, DeviceInfo,
+        Backend, DeviceInfo, Program,
         includes::{Included, expand},
     },
     ops::{
         field::{Arithmetic, Field},
-        rescue::{Hash, PermutationKernel},
+        hash::{HashKernel, Hasher, Role},
+        rescue::Hash,
     },
+    runtime::Tuning,
 };
 
 /// Replaces each such include with settings for the device, and an embedded file.
@@ -35,10 +37,15 @@ fn header(name: &str, device: &DeviceInfo) -> String {
         (Ok(field), _) => {
             (Arithmetic::tuned(field, device).program("").defines, "cl/field/power.cl")
         }
-        (_, Ok(hash)) => (
-            PermutationKernel::tuned(hash, device, 1, u64::MAX).program("").defines,
-            "cl/user/rescue.cl",
-        ),
+        (_, Ok(hash)) => {
+            let form = HashKernel::tuned(
+                (Hasher::rescue(hash), Role::Row),
+                (&Tuning::default(), device),
+                u64::MAX,
+            );
+            let form = form.expect("every device can run Rescue");
+            (form.define_permutation(Program::new("")).defines, "cl/user/rescue.cl")
+        }
         _ if name == "fixnum" => (Default::default(), "cl/user/fixnum.cl"),
         _ => {
             let known = [Field::VARIANTS, Hash::VARIANTS, &["fixnum"]].concat().join(".h, ");

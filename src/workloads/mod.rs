@@ -6,6 +6,8 @@
 mod commit;
 mod field;
 mod fixnum;
+mod lde;
+mod matrices;
 mod merkle;
 mod msm;
 mod ntt;
@@ -13,6 +15,7 @@ mod rescue;
 mod scalars;
 mod sumcheck;
 mod tfhe;
+mod trace_commit;
 mod zkmatmul;
 
 use std::sync::OnceLock;
@@ -32,6 +35,8 @@ pub static WORKLOADS: &[&dyn Workload] = &[
     &fixnum::FixnumWorkload,
     &field::FieldWorkload,
     &ntt::Ntt,
+    &lde::Lde,
+    &trace_commit::TraceCommit,
     &msm::Msm,
     &commit::Commit,
     &sumcheck::Sumcheck,

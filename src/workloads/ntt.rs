@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use bytemuck::cast_slice_mut;
 use strum::{VariantArray, VariantNames};
 
+use super::matrices::{convention_key, put_edges};
 use crate::{
-    Block, Error, Result,
+    Block, Convention, Error, Order, Result,
     case::{
         About, Check, CrossCheck, Job, Problem, RecordReference, Workload,
         integers::{print_lines, push_decimal},
@@ -12,11 +12,11 @@ use crate::{
     device::DeviceInfo,
     ops::{
         field::Field,
-        fixnum::write_integer,
         ntt::{
-            Direction,
+            Direction, Options,
             transforms::{MAX_LOG_SIZE, Transforms, Variant, tuning_keys},
         },
+        plonky3,
     },
     runtime::{Input, Key, Kind, Output, Settings, Tuning},
 };
@@ -28,6 +28,14 @@ fn fields() -> impl Iterator<Item = (Field, &'static str)> {
     named.map(|(&field, &name)| (field, name)).filter(|(field, _)| field.two_adicity() > 1)
 }
 
+fn options(settings: &Settings) -> Result<Options> {
+    Ok(Options {
+        direction: settings.parse("direction")?,
+        convention: settings.parse("convention").ok(),
+        order: settings.parse("order").unwrap_or(Order::Natural),
+    })
+}
+
 impl Workload for Ntt {
     fn name(&self) -> &'static str {
         "ntt"
@@ -35,11 +43,11 @@ impl Workload for Ntt {
 
     fn about(&self) -> About {
         About {
-            summary: "Number-theoretic transforms, with natural order in and out",
+            summary: "Number-theoretic transforms",
             item: "transform",
             sized_kernels: "all",
             records: "an element a line; prints the transform, an element a line".into(),
-            buffers: "input0 and output hold the transforms one after another, as canonical elements in natural order.",
+            buffers: "input0 and output hold the transforms one after another, as canonical elements.",
         }
     }
 
@@ -55,18 +63,15 @@ impl Workload for Ntt {
             ),
             Key::choice::<Direction>("direction", "the inverse includes the division by the size"),
             Key::number("batch", "transforms, one after another in memory", batch, 1),
+            convention_key("whose root of unity; with none, Winterfell's in Goldilocks"),
+            Key::choice::<Order>("order", "the order of the values; with none, natural").optional(),
         ];
         [sizes, tuning_keys()].concat()
     }
 
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
         let (field, size) = (settings.parse("field")?, settings.parse("size")?);
-        Ok(Box::new(Transforms::new(
-            field,
-            size,
-            settings.parse("direction")?,
-            settings.parse("batch")?,
-        )?))
+        Ok(Box::new(Transforms::new(field, size, options(settings)?, settings.parse("batch")?)?))
     }
 
     fn compute(&self, mut job: Job<'_>) -> Result<()> {
@@ -80,8 +85,7 @@ impl Workload for Ntt {
                 "{count} elements do not divide into {batch} transforms"
             )));
         }
-        let problem =
-            Transforms::new(field, count as u64 / batch, job.settings.parse("direction")?, batch)?;
+        let problem = Transforms::new(field, count as u64 / batch, options(job.settings)?, batch)?;
         let results = job.engine.run(&problem, &[Input::copy(&elements)], &Output::copy())?;
         print_lines(job.out, (&results, digits), |text, _, element| push_decimal(text, element))
     }
@@ -99,24 +103,31 @@ impl Workload for Ntt {
             (13, Inverse, 1),
             (20, Inverse, 1),
         ];
-        let mut checks = Vec::new();
-        for (field, _) in fields() {
-            for (log_size, direction, batch) in shapes {
-                let log_size = log_size.min(if field.is_wide() { 19 } else { 20 });
-                let problem = Transforms { field, log_size, direction, batch };
-                let mut inputs = problem.random_inputs(1);
-                let places = cast_slice_mut(&mut inputs[0]).chunks_mut(field.element_bytes() / 4);
-                let edges = field.edge_elements();
-                let first_half = places.take(problem.elements() as usize / 2);
-                first_half
-                    .zip(edges.iter().cycle())
-                    .for_each(|(place, edge)| write_integer(place, edge));
-                let variants = &Variant::VARIANTS[..if log_size > 13 { 1 } else { 2 }];
-                let name = format!("{field} {direction}, {batch} x 2^{log_size}");
-                checks.push(Check::new(name, problem, inputs).under_variants(variants));
-            }
-        }
-        checks
+        let natural = |direction| Options::from(direction);
+        let reversed = |direction| Options { order: Order::BitReversed, ..natural(direction) };
+        let cases = fields().flat_map(|(field, _)| {
+            let shapes =
+                shapes.map(|(log_size, direction, batch)| (log_size, natural(direction), batch));
+            let others = [(7, reversed(Forward), 5), (10, reversed(Inverse), 3)];
+            let others = others
+                .into_iter()
+                .filter(move |_| field != Field::Bn254Fr && field != Field::Koalabear);
+            shapes.into_iter().chain(others).map(move |case| (field, case))
+        });
+        let plonky3 = Options { convention: Some(Convention::Plonky3), ..natural(Forward) };
+        let check = |(field, (log_size, options, batch)): (Field, (u32, Options, u64))| {
+            let log_size = log_size.min(if field.is_wide() { 19 } else { 20 });
+            let problem =
+                Transforms::new(field, 1 << log_size, options, batch).expect("the size is valid");
+            let mut inputs = problem.random_inputs(1);
+            put_edges(field, &mut inputs[0]);
+            let variants = &Variant::VARIANTS[..if log_size > 13 { 1 } else { 2 }];
+            let mut name = format!("{field} {}, {batch} x 2^{log_size}", options.direction);
+            name.extend(options.convention.map(|convention| format!(", {convention}")));
+            name.extend((options.order != Order::Natural).then(|| format!(", {}", options.order)));
+            Check::new(name, problem, inputs).under_variants(variants)
+        };
+        cases.chain([(Field::Goldilocks, (10, plonky3, 3))]).map(check).collect()
     }
 }
 
@@ -126,7 +137,7 @@ impl Problem for Transforms {
     }
 
     fn reference_library(&self) -> &'static str {
-        self.field.library()
+        if self.has_reference_in_plonky3() { plonky3::LIBRARY } else { self.field.library() }
     }
 
     fn reference_cost(&self) -> Duration {
@@ -145,6 +156,6 @@ impl RecordReference for Transforms {
     }
 
     fn cross_check(&self, tuning: &Tuning, inputs: &[&[u8]], _: &[u8]) -> CrossCheck {
-        CrossCheck::rotated(self.clone(), tuning.other_variant("radix2"), inputs, |_| false)
+        CrossCheck::rotated(*self, tuning.other_variant("radix2"), inputs, |_| false)
     }
 }

@@ -9,40 +9,7 @@
 #define HASH_RESCUE_PERMUTATION_H
 
 #include "cl/field/goldilocks.cl"
-
-// Every kernel gets the table as a buffer. DECLARE_TABLE declares the copy that it reads, which is
-// in constant, local or global memory.
-#if defined(TABLE_IN_CONSTANT_MEMORY)
-#define TABLE CONSTANT
-CONSTANT_ARRAY u64 RESCUE_TABLE[TABLE_WORDS] = {TABLE_IN_CONSTANT_MEMORY};
-#define DECLARE_TABLE(table, buffer) TABLE u64 *table = RESCUE_TABLE
-#elif defined(TABLE_IN_LOCAL_MEMORY)
-#define TABLE LOCAL const
-#define DECLARE_TABLE(table, buffer)                                                               \
-    LOCAL_ARRAY u64 table[TABLE_WORDS];                                                            \
-    for (u32 i = get_local_id(0); i < TABLE_WORDS; i += get_local_size(0)) {                       \
-        (table)[i] = (buffer)[i];                                                                  \
-    }                                                                                              \
-    barrier(CLK_LOCAL_MEM_FENCE)
-#else
-#define TABLE GLOBAL const
-#define DECLARE_TABLE(table, buffer) TABLE u64 *table = buffer
-#endif
-
-// The part of a launch that one work-item holds: SLICE_ELEMENTS elements of the states of up to
-// LANES items.
-typedef struct {
-    u64 item;       // the first of its items
-    u32 items;      // how many it stores results for
-    u32 element;    // the first of its elements
-    bool is_active; // if false, the work-item may return at once
-#if SHARED_STATE
-    LOCAL u64 *own_slot;
-    LOCAL const u64 *state_slots;
-#endif
-} StateSlice;
-
-#define EACH_SLICE_ELEMENT(i) UNROLLED for (u32 i = 0; i < SLICE_ELEMENTS; i++)
+#include "cl/hash/state.cl"
 
 FUNCTION gl matrix_row(const gl *state, TABLE u64 *row, u64 constant_term) {
     gl_dot dot = gl_dot_start(state[0], (gl)row[0]);

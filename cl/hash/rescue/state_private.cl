@@ -7,17 +7,6 @@
 
 #define SLICE_ELEMENTS 12
 
-FUNCTION StateSlice assign_slice(u64 count) {
-    StateSlice slice;
-    slice.item = get_global_id(0) * LANES;
-    slice.items = slice.item < count ? (u32)min(count - slice.item, (u64)LANES) : 0;
-    slice.is_active = slice.items > 0;
-    slice.element = 0;
-    return slice;
-}
-
-#define DECLARE_SLICE(slice, count) StateSlice slice = assign_slice(count)
-
 // Runs `map` over the state, `width` elements at a time. The loop is not unrolled, so there is one
 // copy of the code of `map`. Rotating the state keeps every index constant, which keeps the state
 // in registers.

@@ -1,10 +1,11 @@
 //! Merkle trees over leaves that stay on the device.
 
-use super::nodes::MerkleNodes;
+use super::{Commitment, Config, nodes::MerkleNodes};
 use crate::{
     DeviceBuffer, DeviceMatrix, Engine, Error, Result,
     ops::{
-        field::Goldilocks,
+        field::{Goldilocks, PrimeField},
+        hash::Hasher,
         rescue::{DIGEST_ELEMENTS, Hash},
     },
 };
@@ -22,7 +23,19 @@ pub fn build(
             leaves.columns()
         )));
     }
-    let nodes =
-        engine.enqueue(&MerkleNodes::new(hash, leaves.rows())?, &[leaves.storage(engine)?])?;
+    let nodes = engine.enqueue(
+        &MerkleNodes::new(Hasher::rescue(hash), leaves.rows() as u64)?,
+        &[leaves.storage(engine)?],
+    )?;
     DeviceBuffer::new(engine, nodes).into_matrix(DIGEST_ELEMENTS)
+}
+
+/// Queues the tree over the rows of the matrices, whose heights must be powers of two. Only Plonky3's
+/// convention takes more than one.
+pub fn commit<F: PrimeField>(
+    engine: &Engine,
+    config: &Config,
+    matrices: &[&DeviceMatrix<F>],
+) -> Result<Commitment<F>> {
+    Commitment::on_device(engine, config, matrices)
 }

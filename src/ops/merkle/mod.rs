@@ -1,19 +1,54 @@
-//! Merkle trees over the Rescue-Prime hashes. Leaves are digests, and are not hashed first.
+//! Merkle trees. A [`MerkleTree`] has Rescue digests as its leaves, which are not hashed first. A
+//! [`Commitment`] is a tree over the rows of matrices, with any [`Hash`], as a prover builds it.
 
+mod commitment;
 pub mod device;
 pub(crate) mod nodes;
+pub(crate) mod rows;
 
 use bytemuck::cast_slice;
+pub use commitment::{Commitment, Config, Opening, Shape};
 use nodes::MerkleNodes;
 
+pub use super::hash::{Form, Hash};
 use super::{
-    field::Field,
-    rescue::{Digest, Hash},
+    field::{Field, PrimeField},
+    hash::Hasher,
+    lde::count_rows,
+    rescue::{self, Digest},
 };
 use crate::{
-    Engine, Error, Result,
+    DeviceMatrix, Engine, Error, Result,
     runtime::{Output, Tuning},
 };
+
+/// Commits to the rows of row-major matrices, each of which comes with its number of columns. Their
+/// heights must be powers of two. Only Plonky3's convention takes more than one.
+///
+/// If the device has no room for them, the rows go through it in parts, and the commitment keeps a copy
+/// on the host.
+pub fn commit<F: PrimeField>(
+    engine: &Engine,
+    config: &Config,
+    matrices: &[(&[F::Element], usize)],
+) -> Result<Commitment<F>> {
+    matrices
+        .iter()
+        .try_for_each(|&(elements, columns)| count_rows(elements.len(), columns).map(drop))?;
+    let on_device = || {
+        let uploads = matrices
+            .iter()
+            .map(|&(elements, columns)| DeviceMatrix::upload(engine, elements, columns));
+        device::commit(engine, config, &Vec::from_iter(&uploads.collect::<Result<Vec<_>>>()?))
+    };
+    match on_device() {
+        Err(error) if error.is_lack_of_memory() => {
+            let copies = matrices.iter().map(|&(elements, columns)| (elements.to_vec(), columns));
+            Commitment::in_parts(engine, config, copies.collect())
+        }
+        outcome => outcome,
+    }
+}
 
 /// A whole tree on the host, over leaves that it borrows.
 #[derive(Clone, Debug)]
@@ -24,8 +59,8 @@ pub struct MerkleTree<'a> {
 
 impl<'a> MerkleTree<'a> {
     /// The number of leaves must be a power of two, from 2, and their elements canonical.
-    pub fn build(engine: &Engine, hash: Hash, leaves: &'a [Digest]) -> Result<Self> {
-        let operation = MerkleNodes::new(hash, leaves.len())?;
+    pub fn build(engine: &Engine, hash: rescue::Hash, leaves: &'a [Digest]) -> Result<Self> {
+        let operation = MerkleNodes::new(Hasher::rescue(hash), leaves.len() as u64)?;
         let input =
             Field::Goldilocks.input(cast_slice(leaves), |index| format!("leaf {}", index / 4));
         Ok(Self { leaves, nodes: engine.run(&operation, &[input], &Output::copy())? })
@@ -34,7 +69,7 @@ impl<'a> MerkleTree<'a> {
     /// As [`build`](Self::build), on [`Engine::with_tuning`].
     pub fn build_with(
         engine: &Engine,
-        hash: Hash,
+        hash: rescue::Hash,
         leaves: &'a [Digest],
         tuning: &Tuning,
     ) -> Result<Self> {

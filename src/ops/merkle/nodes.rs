@@ -1,17 +1,16 @@
 //! The problem of computing every inner node. The level of `width` nodes starts at `width - 1`.
 
-use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 use strum::VariantNames;
 
 use crate::{
     Error, Result,
     device::DeviceInfo,
-    ops::rescue::{Digest, Hash, PermutationKernel, TablePlace},
-    runtime::{Key, Layout, Operation, Plan, Tuning},
+    ops::hash::{DIGEST_BYTES, HashKernel, Hasher, Limbs, Role, TablePlace},
+    runtime::{Arg, Key, Layout, Operation, Plan, Slice, Tuning},
 };
 
-pub const DIGEST_BYTES: usize = size_of::<Digest>();
+const DIGEST_WORDS: usize = DIGEST_BYTES / size_of::<u32>();
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
@@ -25,16 +24,37 @@ pub enum Variant {
     LocalConstants,
 }
 
+impl Variant {
+    pub fn kernel<'a>(
+        self,
+        hash: (Hasher, Role),
+        settings: (&Tuning, &'a DeviceInfo),
+        states: u64,
+    ) -> Result<HashKernel<'a>> {
+        match self {
+            Self::Tuned => HashKernel::tuned(hash, settings, states),
+            Self::PerLevel | Self::Subtree => {
+                Ok(HashKernel::portable(hash, settings, TablePlace::Global))
+            }
+            Self::LocalConstants => Ok(HashKernel::portable(hash, settings, TablePlace::Local)),
+        }
+    }
+}
+
+/// The inputs are the leaves, and then the digests for each of `injected`.
 #[derive(Clone, PartialEq)]
 pub struct MerkleNodes {
-    pub hash: Hash,
+    pub hasher: Hasher,
     pub leaves: u64,
+    /// The widths of the levels, widest first, where each node is merged with the digest of a row of
+    /// shorter matrices, as Plonky3 does.
+    pub injected: Vec<u64>,
 }
 
 impl MerkleNodes {
-    pub fn new(hash: Hash, leaves: usize) -> Result<Self> {
+    pub fn new(hasher: Hasher, leaves: u64) -> Result<Self> {
         match leaves >= 2 && leaves.is_power_of_two() {
-            true => Ok(Self { hash, leaves: leaves as u64 }),
+            true => Ok(Self { hasher, leaves, injected: Vec::new() }),
             false => Err(Error::Input(format!(
                 "the number of leaves must be a power of two, from 2, but is {leaves}"
             ))),
@@ -46,15 +66,76 @@ impl MerkleNodes {
         (0..self.leaves.ilog2()).rev().map(|depth| 1 << depth)
     }
 
-    pub fn merge(&self, pair: &[Digest]) -> Digest {
-        self.hash.host_digest(pair.as_flattened())
+    /// Which input is merged into the level of this width.
+    fn injected_input(&self, width: u64) -> Option<usize> {
+        self.injected.iter().position(|&own| own == width).map(|place| place + 1)
+    }
+
+    /// Adds the launches that take the inputs to the nodes.
+    pub fn add_to(
+        &self,
+        plan: &mut Plan,
+        (tuning, device): (&Tuning, &DeviceInfo),
+        inputs: &[Arg],
+        nodes: Arg,
+    ) -> Result<()> {
+        let (variant, group_size) = (tuning.variant::<Variant>()?, tuning.group_size(device));
+        if variant == Variant::Subtree && !group_size.is_power_of_two() {
+            return Err(Error::Unsupported(
+                "`subtree` needs a power of two as its group size".into(),
+            ));
+        }
+        let table = self.hasher.add_to(plan, Role::Node, self.leaves - 1);
+        let pairs =
+            self.injected.first().map(|width| plan.add_scratch(2 * width * DIGEST_BYTES as u64));
+        let mut width = self.leaves / 2;
+        while width > 0 {
+            let form = variant.kernel((self.hasher, Role::Node), (tuning, device), width)?;
+            let program = form.program("merkle/tree");
+            let (program, kernel, levels) = match variant {
+                Variant::Subtree if 2 * width < self.leaves && pairs.is_none() => {
+                    (program.switch("SUBTREES", true), "merkle_subtrees", group_size.ilog2() + 1)
+                }
+                _ => (program, "merkle_level", 1),
+            };
+            let program = plan.add_program(program);
+            plan.launches.push(form.launch(
+                program,
+                kernel,
+                width,
+                [inputs[0], nodes, table],
+                &[self.leaves, width],
+            ));
+            if let Some((pairs, input)) = pairs.zip(self.injected_input(width)) {
+                // Each node and its row's digest become two leaves, from which the level is made again.
+                let digests = Slice::whole(width as usize, DIGEST_WORDS);
+                let level = Slice { start: (width as usize - 1) * DIGEST_WORDS, ..digests };
+                level.add_to(plan, device, nodes, (pairs, 0, 2 * DIGEST_WORDS));
+                digests.add_to(
+                    plan,
+                    device,
+                    inputs[input],
+                    (pairs, DIGEST_WORDS, 2 * DIGEST_WORDS),
+                );
+                plan.launches.push(form.launch(
+                    program,
+                    kernel,
+                    width,
+                    [pairs, nodes, table],
+                    &[2 * width, width],
+                ));
+            }
+            width >>= levels;
+        }
+        Ok(())
     }
 }
 
 impl Operation for MerkleNodes {
     fn layout(&self) -> Layout {
+        let counts = [&self.leaves].into_iter().chain(&self.injected);
         Layout {
-            input_bytes: vec![self.leaves * DIGEST_BYTES as u64],
+            input_bytes: counts.map(|count| count * DIGEST_BYTES as u64).collect(),
             records: self.leaves - 1,
             record_bytes: DIGEST_BYTES,
             items: self.leaves - 1,
@@ -62,49 +143,34 @@ impl Operation for MerkleNodes {
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let (variant, group_size) = (tuning.variant()?, tuning.group_size(device));
-        if variant == Variant::Subtree && !group_size.is_power_of_two() {
-            return Err(Error::Unsupported(
-                "`subtree` needs a power of two as its group size".into(),
-            ));
-        }
-        let portable = |table| PermutationKernel::portable(self.hash, device, group_size, table);
-        let mut plan = self.hash.empty_plan(self.leaves - 1);
-        let mut width = self.leaves / 2;
-        while width > 0 {
-            let form = match variant {
-                Variant::Tuned => PermutationKernel::tuned(self.hash, device, group_size, width),
-                Variant::PerLevel | Variant::Subtree => portable(TablePlace::Global),
-                Variant::LocalConstants => portable(TablePlace::Local),
-            };
-            let program = form.program("merkle/tree");
-            let (program, kernel, levels) = match variant {
-                Variant::Subtree if 2 * width < self.leaves => {
-                    (program.switch("SUBTREES", true), "merkle_subtrees", group_size.ilog2() + 1)
-                }
-                _ => (program, "merkle_level", 1),
-            };
-            let program = plan.add_program(program);
-            plan.launches.push(form.launch(program, kernel, width, [self.leaves, width]));
-            width >>= levels;
-        }
-        Ok(plan)
+        let (mut plan, inputs) =
+            (Plan::default(), Vec::from_iter((0..=self.injected.len()).map(Arg::Input)));
+        self.add_to(&mut plan, (tuning, device), &inputs, Arg::Output).map(|()| plan)
     }
 
-    fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
-        let mut children: &[Digest] = cast_slice(inputs[0]);
-        let mut above: &mut [Digest] = cast_slice_mut(output);
+    fn run_on_host(&self, inputs: &[&[u8]], mut above: &mut [u8]) -> Result<()> {
+        let (merge, mut children) = (self.hasher.on_host(Role::Node), inputs[0]);
         for width in self.widths() {
             let level;
-            (above, level) = above.split_at_mut(width as usize - 1);
-            let pairs = level.par_iter_mut().zip(children.par_chunks(2));
-            pairs.for_each(|(node, pair)| *node = self.merge(pair));
+            (above, level) = above.split_at_mut((width as usize - 1) * DIGEST_BYTES);
+            let pairs =
+                level.par_chunks_mut(DIGEST_BYTES).zip(children.par_chunks(2 * DIGEST_BYTES));
+            pairs.for_each(|(node, pair)| merge(pair, node));
+            if let Some(input) = self.injected_input(width) {
+                let pairs =
+                    level.par_chunks_mut(DIGEST_BYTES).zip(inputs[input].par_chunks(DIGEST_BYTES));
+                pairs.for_each(|(node, digest)| merge(&[node, digest].concat(), node));
+            }
             children = level;
         }
         Ok(())
     }
 
     fn tuning_keys(&self) -> Vec<Key> {
-        vec![Key::variant(Variant::VARIANTS)]
+        tuning_keys()
     }
+}
+
+pub fn tuning_keys() -> Vec<Key> {
+    vec![Key::variant(Variant::VARIANTS), Limbs::key()]
 }

@@ -4,7 +4,7 @@ use super::{Direction, Transforms, tables::Tables};
 use crate::{
     Error, Result,
     device::DeviceInfo,
-    ops::field::{Arithmetic, Field, host::HostField, on_host},
+    ops::field::{Arithmetic, host::HostField, on_host},
     runtime::{Arg, Launch, Plan, Tuning},
 };
 
@@ -48,7 +48,7 @@ pub fn plan(transforms: &Transforms, tuning: &Tuning, device: &DeviceInfo) -> Re
     }
     let shape =
         Shape { transforms, arithmetic, group_size, log_radix: radix.ilog2(), sizes, device };
-    on_host!(field, F => shape.plan(&Tables::<F>::new(transforms)))
+    on_host!(field, F => shape.plan(&transforms.tables::<F>()))
 }
 
 /// The logarithm of each pass's size: as few passes as tiles of that many elements allow.
@@ -108,12 +108,9 @@ impl Shape<'_> {
             .define("LOG_RADIX", log_radix)
             .define("COLUMN_PITCH", self.column_pitch(log_points, rows)?)
             .switch("SCALE_INPUT", kind == "only" && transforms.direction == Direction::Inverse);
-            if transforms.field == Field::Goldilocks {
-                program = program.define("ROOT_SHIFT", tables.root_shift());
-            }
-            if self.arithmetic.uses_ptx && transforms.field.is_wide() && log_radix >= 2 {
-                program = program.define("QUARTER_ROOT_MULTIPLES", tables.quarter_root_multiples());
-            } else if self.arithmetic.uses_ptx && kind != "only" {
+            program = tables.define_roots(program, log_radix, self.arithmetic.uses_ptx);
+            let has_quarter_root = transforms.field.is_wide() && log_radix >= 2;
+            if self.arithmetic.uses_ptx && !has_quarter_root && kind != "only" {
                 let ahead = self.device.compute_units * WORK_ITEMS_AHEAD / self.group_size;
                 program = program.define("PREFETCH_DISTANCE", ahead);
             }

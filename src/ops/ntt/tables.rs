@@ -2,12 +2,19 @@
 
 use rayon::prelude::*;
 
-use super::{Direction, Transforms};
+use super::Direction;
 use crate::{
     Block,
-    ops::field::host::HostField,
+    device::Program,
+    ops::{
+        convention::Convention,
+        field::{Field, host::HostField},
+    },
     runtime::{Arg, Plan},
 };
+
+/// Plonky3's root of order 2^32 in Goldilocks, 7^((p - 1) / 2^32). Miden takes it too.
+const PLONKY3_GOLDILOCKS_ROOT: u64 = 1_753_635_133_440_165_772;
 
 #[derive(Clone, Copy)]
 pub struct Tables<F> {
@@ -16,8 +23,8 @@ pub struct Tables<F> {
     log_size: u32,
     /// 1 / size for an inverse.
     scale: F,
+    field: Field,
     element_bytes: usize,
-    is_inverse: bool,
 }
 
 /// `count` terms from `first` on, each `ratio` times the last.
@@ -26,14 +33,16 @@ fn progression<F: HostField>(first: F, ratio: F, count: usize) -> impl Iterator<
 }
 
 impl<F: HostField> Tables<F> {
-    pub fn new(transforms: &Transforms) -> Self {
-        let (log_size, is_inverse) =
-            (transforms.log_size, transforms.direction == Direction::Inverse);
-        let (mut root, mut scale) = (F::root_of_unity(log_size), F::small(1));
-        if is_inverse {
+    pub fn new(field: Field, convention: Convention, log_size: u32, direction: Direction) -> Self {
+        let mut root = match field == Field::Goldilocks && convention != Convention::Winterfell {
+            true => F::read(&PLONKY3_GOLDILOCKS_ROOT.to_le_bytes()).power_of(1 << (32 - log_size)),
+            false => F::root_of_unity(log_size),
+        };
+        let mut scale = F::small(1);
+        if direction == Direction::Inverse {
             (root, scale) = (root.inverted(), F::small(2).power_of(log_size.into()).inverted());
         }
-        Self { root, log_size, scale, element_bytes: transforms.field.element_bytes(), is_inverse }
+        Self { root, log_size, scale, field, element_bytes: field.element_bytes() }
     }
 
     fn root_of_order(&self, log_order: u32) -> F {
@@ -80,6 +89,27 @@ impl<F: HostField> Tables<F> {
         self.pack(roots)
     }
 
+    /// The `generators` of `cl/ntt/twiddles.cl`, for a pass that leaves blocks of 2^log_stride rows.
+    pub fn generators(&self, shift: u64, log_stride: u32, is_first_pass: bool) -> Block {
+        let scale = if is_first_pass { self.scale } else { F::small(1) };
+        let [shift, root] =
+            [F::read(&shift.to_le_bytes()), self.root].map(|base| base.power_of(1 << log_stride));
+        self.pack(vec![scale, shift, root])
+    }
+
+    /// The `tile_twiddles` of `cl/ntt/columns.cl`, in runs of that length.
+    pub fn tile_twiddles(&self, log_points: u32, log_radix: u32, run_length: u32) -> Block {
+        let powers = Vec::from_iter(progression(
+            F::small(1),
+            self.root_of_order(log_points),
+            1 << log_points,
+        ));
+        let (rows, run) = (1 << (log_points - log_radix), run_length as usize);
+        let factor =
+            |place: usize| powers[place / run % rows * (place / run / rows * run + place % run)];
+        self.pack((0..powers.len()).map(factor).collect())
+    }
+
     /// The `twiddles` of a later pass in `cl/ntt/pass.cl`. With `log_fine`, only `rows` + 1 rows in two
     /// parts. The last pass also scales.
     pub fn add_factors(
@@ -121,8 +151,35 @@ impl<F: HostField> Tables<F> {
         })
     }
 
+    /// Adds the roots that `cl/ntt/registers.cl` takes as constants.
+    pub fn define_roots(&self, program: Program, log_radix: u32, uses_ptx: bool) -> Program {
+        let root = self.root_of_order(log_radix);
+        if self.field == Field::Goldilocks {
+            // The roots of order up to 64 are powers of 2, whose order is 192.
+            let step = 64 >> log_radix;
+            let is_root =
+                |shift: &u64| self.word(F::small(2).power_of(shift * step)) == self.word(root);
+            program.define("ROOT_SHIFT", (0..192).step_by(3).find(is_root).unwrap_or_default())
+        } else if !self.field.is_wide() {
+            let powers = progression(F::small(1), root, (1usize << log_radix).div_ceil(2));
+            let listed = Vec::from_iter(powers.map(|power| format!("{}U", self.word(power))));
+            program.define("ROOT_POWERS", listed.join(","))
+        } else if uses_ptx && log_radix >= 2 {
+            program.define("QUARTER_ROOT_MULTIPLES", self.quarter_root_multiples())
+        } else {
+            program
+        }
+    }
+
+    /// The canonical value, in a field of one word.
+    fn word(&self, element: F) -> u64 {
+        let mut bytes = [0; 8];
+        element.write(&mut bytes[..self.element_bytes]);
+        u64::from_le_bytes(bytes)
+    }
+
     /// The root of order 4 as `digits_times_constant` takes it, in C.
-    pub fn quarter_root_multiples(&self) -> String {
+    fn quarter_root_multiples(&self) -> String {
         let digit = F::small(2).power_of(32);
         let multiples =
             progression(self.root_of_order(2) * digit * digit, digit, self.element_bytes / 4);
@@ -135,10 +192,5 @@ impl<F: HostField> Tables<F> {
             )
         });
         listed.collect::<Vec<_>>().join(",")
-    }
-
-    /// Winterfell's root of order 64 in Goldilocks is 2^3, and 2^192 is 1.
-    pub fn root_shift(&self) -> u32 {
-        if self.is_inverse { 192 - 3 } else { 3 }
     }
 }

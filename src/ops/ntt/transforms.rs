@@ -3,11 +3,15 @@
 use rayon::prelude::*;
 use strum::VariantNames;
 
-use super::{passes, tables};
+use super::{Options, columns::ColumnTransforms, passes, tables::Tables};
 use crate::{
-    Error, Result,
+    Block, Error, Result,
     device::DeviceInfo,
-    ops::field::{Arithmetic, Field, host::HostField, on_host},
+    ops::{
+        convention::{Convention, Order},
+        field::{Arithmetic, Field, host::HostField, on_host},
+        lde::stages::{Extension, Stages},
+    },
     runtime::{Arg, Key, Kind, Launch, Layout, Operation, Plan, Tuning, Work},
 };
 
@@ -33,28 +37,35 @@ pub enum Variant {
 /// Kernels number the columns of a transform in 32 bits, and so does winter-math.
 pub const MAX_LOG_SIZE: u32 = 31;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Transforms {
     pub field: Field,
     pub log_size: u32,
     pub direction: Direction,
     pub batch: u64,
+    /// Whose root of unity it takes.
+    pub convention: Convention,
+    /// The order of the values. Coefficients are always in natural order.
+    pub order: Order,
 }
 
 impl Transforms {
-    pub fn new(field: Field, size: u64, direction: Direction, batch: u64) -> Result<Self> {
+    pub fn new(field: Field, size: u64, options: Options, batch: u64) -> Result<Self> {
+        let Options { direction, convention, order } = options;
+        convention.iter().try_for_each(|convention| convention.check(field))?;
+        let convention = convention.unwrap_or(Convention::default_for(field));
         let most = field.two_adicity().min(MAX_LOG_SIZE);
         if !size.is_power_of_two() || size.ilog2() > most {
             return Err(Error::Input(format!(
                 "the size of a transform over {field} must be a power of two up to 2^{most}, but is {size}"
             )));
         }
-        Ok(Self { field, log_size: size.ilog2(), direction, batch })
+        Ok(Self { field, log_size: size.ilog2(), direction, batch, convention, order })
     }
 
     /// For each run of `size` in a list of that many elements.
-    pub fn of_list(field: Field, direction: Direction, count: usize, size: usize) -> Result<Self> {
-        let transforms = Self::new(field, size as u64, direction, (count / size.max(1)) as u64)?;
+    pub fn of_list(field: Field, options: Options, count: usize, size: usize) -> Result<Self> {
+        let transforms = Self::new(field, size as u64, options, (count / size.max(1)) as u64)?;
         match count.is_multiple_of(size) {
             true => Ok(transforms),
             false => Err(Error::Input(format!(
@@ -67,6 +78,38 @@ impl Transforms {
         self.batch << self.log_size
     }
 
+    pub fn tables<F: HostField>(&self) -> Tables<F> {
+        Tables::new(self.field, self.convention, self.log_size, self.direction)
+    }
+
+    /// The order of the input, and that of the output.
+    fn orders(&self) -> (Order, Order) {
+        match self.direction {
+            Direction::Forward => (Order::Natural, self.order),
+            Direction::Inverse => (self.order, Order::Natural),
+        }
+    }
+
+    /// The same transforms, with each as a matrix of one column.
+    fn as_columns(&self) -> ColumnTransforms {
+        let (
+            Self { field, convention, direction, log_size, batch, .. },
+            (input_order, output_order),
+        ) = (*self, self.orders());
+        ColumnTransforms {
+            field,
+            convention,
+            direction,
+            log_size,
+            columns: 1,
+            matrices: batch,
+            log_blowup: 0,
+            shift: 1,
+            input_order,
+            output_order,
+        }
+    }
+
     fn radix2(&self, group_size: u32, device: &DeviceInfo) -> Plan {
         let mut arithmetic = Arithmetic::tuned(self.field, device);
         arithmetic.lanes = 1;
@@ -77,9 +120,16 @@ impl Transforms {
             Launch::over(work_items, group_size, 0, kernel, args.collect())
         };
         let mut plan = Plan::default();
-        let powers = on_host!(self.field, F => tables::Tables::<F>::new(self).radix2(log_fine));
-        let buffers = [Arg::Input(0), Arg::Output, plan.add_block(powers)];
-        let mut launches = vec![launch(elements, "ntt_reorder", &buffers, &[elements, log_size])];
+        let powers = on_host!(self.field, F => self.tables::<F>().radix2(log_fine));
+        let (input_order, output_order) = self.orders();
+        let values = match output_order {
+            Order::Natural => Arg::Output,
+            Order::BitReversed => plan.add_scratch(self.layout().output_bytes()),
+        };
+        let buffers = [Arg::Input(0), values, plan.add_block(powers)];
+        let reversed_bits = if input_order == Order::Natural { log_size } else { 0 };
+        let mut launches =
+            vec![launch(elements, "ntt_reorder", &buffers, &[elements, reversed_bits])];
         launches.extend((0..log_size).map(|stage| {
             launch(
                 elements / 2,
@@ -88,32 +138,86 @@ impl Transforms {
                 &[elements, log_size, log_fine.into(), stage],
             )
         }));
+        if output_order == Order::BitReversed {
+            let buffers = [values, Arg::Output, buffers[2]];
+            launches.push(launch(elements, "ntt_reorder", &buffers, &[elements, log_size]));
+        }
         plan.programs.push(arithmetic.program("ntt/radix2").for_group_size(group_size, device));
         Plan { launches, ..plan }
     }
 
     /// Takes any whole number of transforms.
     pub fn transform_on_host(&self, input: &[u8], output: &mut [u8]) {
-        match self.log_size {
-            0 => output.copy_from_slice(input),
-            _ => on_host!(self.field, F => self.on_host::<F>(input, output)),
+        if self.log_size == 0 {
+            return output.copy_from_slice(input);
         }
+        let (record_bytes, (input_order, output_order)) =
+            (self.layout().record_bytes, self.orders());
+        let transform = match self.has_reference_in_plonky3() {
+            true => self.by_plonky3(),
+            false => on_host!(self.field, F => self.by_library::<F>()),
+        };
+        let records = input.par_chunks(record_bytes).zip(output.par_chunks_mut(record_bytes));
+        records.for_each(|(input, output)| match (input_order, output_order) {
+            (Order::BitReversed, _) => transform(&self.bit_reversed(input), output),
+            (_, order) => {
+                transform(input, output);
+                if order == Order::BitReversed {
+                    output.copy_from_slice(&self.bit_reversed(output));
+                }
+            }
+        });
     }
 
-    fn on_host<F: HostField>(&self, input: &[u8], output: &mut [u8]) {
+    /// winter-math has only its own root of unity.
+    pub fn has_reference_in_plonky3(&self) -> bool {
+        self.convention != Convention::default_for(self.field)
+    }
+
+    fn bit_reversed(&self, record: &[u8]) -> Block {
+        let (bytes, mut reversed) = (self.field.element_bytes(), Block::zeroed(record.len()));
+        for (index, place) in reversed.chunks_mut(bytes).enumerate() {
+            place.copy_from_slice(
+                &record[Order::BitReversed.place(index, self.log_size) * bytes..][..bytes],
+            );
+        }
+        reversed
+    }
+
+    fn by_plonky3(&self) -> HostTransform {
+        let column = Extension {
+            field: self.field,
+            convention: self.convention,
+            stages: if self.direction == Direction::Forward {
+                Stages::Evaluate
+            } else {
+                Stages::Interpolate
+            },
+            log_rows: self.log_size,
+            columns: 1,
+            log_blowup: 0,
+            shift: 1,
+            order: Order::Natural,
+        };
+        Box::new(move |input, output| column.on_host(input, output))
+    }
+
+    fn by_library<F: HostField>(&self) -> HostTransform {
         const CHUNK: usize = 1 << 12;
-        let (bytes, size) = (self.field.element_bytes(), 1 << self.log_size);
-        let transform = F::transformer(size, self.direction == Direction::Inverse);
-        let records = input.par_chunks(bytes * size).zip(output.par_chunks_mut(bytes * size));
-        records.for_each(|(input, output)| {
+        let bytes = self.field.element_bytes();
+        let transform = F::transformer(1 << self.log_size, self.direction == Direction::Inverse);
+        Box::new(move |input, output| {
             let mut elements: Vec<F> =
                 input.par_chunks(bytes).with_min_len(CHUNK).map(F::read).collect();
             transform(&mut elements);
             let places = output.par_chunks_mut(bytes).zip(elements).with_min_len(CHUNK);
             places.for_each(|(place, element)| element.write(place));
-        });
+        })
     }
 }
+
+/// One transform in natural order.
+type HostTransform = Box<dyn Fn(&[u8], &mut [u8]) + Sync>;
 
 impl Operation for Transforms {
     fn layout(&self) -> Layout {
@@ -127,20 +231,16 @@ impl Operation for Transforms {
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let variant = tuning.variant()?;
-        // Tuned Goldilocks transforms shift within a radix of 16, and multiply only between them.
-        let stages = f64::from(self.log_size.saturating_sub(1));
-        let (plan, products) = match variant {
-            Variant::Tuned if self.field == Field::Goldilocks => {
-                (passes::plan(self, tuning, device)?, (stages / 4.0).floor())
+        let (columns, mut plan) = (self.as_columns(), Plan::default());
+        match (tuning.variant()?, self.order) {
+            (Variant::Tuned, Order::Natural) => plan = passes::plan(self, tuning, device)?,
+            (Variant::Tuned, _) => {
+                columns.add_to(&mut plan, (tuning, device), Arg::Input(0), Arg::Output)?
             }
-            Variant::Tuned => (passes::plan(self, tuning, device)?, stages / 2.0),
-            Variant::Radix2 => (self.radix2(tuning.group_size(device), device), stages / 2.0),
-        };
-        let elements = self.elements() as f64;
+            (Variant::Radix2, _) => plan = self.radix2(tuning.group_size(device), device),
+        }
         // Passes over memory are left out, since their number is the method's choice.
-        let work = Work::integer(elements * products * self.field.digit_products());
-        Ok(Plan { work: Some(work), ..plan })
+        Ok(Plan { work: Some(Work::integer(columns.digit_products())), ..plan })
     }
 
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
@@ -153,7 +253,7 @@ impl Operation for Transforms {
     }
 
     fn with_records(&self, batch: u64) -> Option<Self> {
-        Some(Self { batch, ..self.clone() })
+        Some(Self { batch, ..*self })
     }
 
     fn work_items_per_record(&self) -> u64 {

@@ -5,14 +5,17 @@ use rayon::prelude::*;
 use strum::VariantNames;
 
 use super::{
-    Hash, PermutationKernel, TablePlace,
+    Hash,
     instance::{RATE, WIDTH},
 };
 use crate::{
     Engine, Error, Result,
     device::DeviceInfo,
-    ops::field::Field,
-    runtime::{Key, Layout, Operation, Output, Plan, Tuning},
+    ops::{
+        field::Field,
+        hash::{HashKernel, Hasher, Role, TablePlace},
+    },
+    runtime::{Arg, Key, Layout, Operation, Output, Plan, Tuning},
 };
 
 #[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -92,18 +95,20 @@ impl Operation for HashBatch {
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan, Error> {
-        let group_size = tuning.group_size(device);
+        let (hasher, settings) = (Hasher::rescue(self.hash), (tuning, device));
         let form = match tuning.variant()? {
-            Variant::Tuned => PermutationKernel::tuned(self.hash, device, group_size, self.count),
+            Variant::Tuned => HashKernel::tuned((hasher, Role::Row), settings, self.count)?,
             Variant::Portable => {
-                PermutationKernel::portable(self.hash, device, group_size, TablePlace::Global)
+                HashKernel::portable((hasher, Role::Row), settings, TablePlace::Global)
             }
         };
-        let mut plan = self.hash.empty_plan(self.permutations());
+        let mut plan = Plan::default();
+        let buffers =
+            [Arg::Input(0), Arg::Output, hasher.add_to(&mut plan, Role::Row, self.permutations())];
         let op = self.op.to_string().to_uppercase();
         let program = plan.add_program(form.program("hash/rescue/batch").switch(&op, true));
         let sizes = [self.count, self.length as u64];
-        plan.launches.push(form.launch(program, "rescue_calls", self.count, sizes));
+        plan.launches.push(form.launch(program, "rescue_calls", self.count, buffers, &sizes));
         Ok(plan)
     }
 

@@ -26,6 +26,7 @@ pub type Row = [BaseElement; WIDTH];
     Eq,
     strum::Display,
     strum::EnumString,
+    strum::IntoStaticStr,
     strum::VariantArray,
     strum::VariantNames,
 )]
@@ -82,6 +83,23 @@ impl Hash {
             Self::Rpo => &RPO,
             Self::Rpx => &RPX,
         }
+    }
+
+    /// The matrix and then the constants of each step, in Montgomery form.
+    pub(crate) fn table(self) -> Vec<u64> {
+        let instance = self.instance();
+        let rows = instance.matrix.iter().chain(&instance.steps);
+        rows.flatten().map(|element| element.inner()).collect()
+    }
+
+    /// The products of 32 by 32 bits in a permutation. A product of elements takes four, and a square
+    /// three. A round's S-boxes are 65 squares and 11 products for each element, and a cubic round 8 products.
+    pub(crate) fn digit_products(self) -> f64 {
+        let instance = self.instance();
+        let (rounds, cubic_rounds) = if instance.has_cubic_rounds { (3, 3) } else { (7, 0) };
+        let dense_products = if instance.is_circulant { 0 } else { 2 * WIDTH };
+        let products = rounds * (3 * 65 + 4 * (11 + dense_products)) + cubic_rounds * 4 * 8;
+        (WIDTH * products) as f64
     }
 }
 

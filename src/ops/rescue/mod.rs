@@ -5,13 +5,11 @@
 pub(crate) mod calls;
 pub mod device;
 pub(crate) mod instance;
-pub(crate) mod kernels;
 pub(crate) mod reference;
 
 use calls::call_each;
 pub(crate) use calls::{HashBatch, Op};
 pub use instance::Hash;
-pub(crate) use kernels::{PermutationKernel, TablePlace};
 
 use crate::{Engine, Error, Result};
 

@@ -13,8 +13,9 @@ use crate::{
     device::DeviceInfo,
     ops::{
         field::Field,
+        hash::HashKernel,
         rescue::{
-            Hash, MODULUS, PermutationKernel,
+            Hash, MODULUS,
             calls::{HashBatch, Op, Variant, call_each},
         },
     },
@@ -22,10 +23,6 @@ use crate::{
 };
 
 pub struct Rescue;
-
-pub fn hash_key() -> Key {
-    Key::choice::<Hash>("hash", "the instance of Rescue")
-}
 
 impl Workload for Rescue {
     fn name(&self) -> &'static str {
@@ -44,7 +41,7 @@ impl Workload for Rescue {
 
     fn keys(&self) -> Vec<Key> {
         vec![
-            hash_key(),
+            Key::choice::<Hash>("hash", "the instance of Rescue"),
             Key::choice::<Op>("op", "what each call does"),
             Key::size("count", "calls", Kind::Size { min: 1, max: 1 << 32 }, 1 << 16),
             Key::size(
@@ -105,7 +102,7 @@ impl Workload for Rescue {
         // past the last one at which states are shared.
         let mut counts = vec![37];
         if !device.is_processor {
-            counts.push(PermutationKernel::most_shared_states(device) + 37);
+            counts.push(HashKernel::most_shared_states(device) + 37);
         }
         let mut checks = Vec::new();
         for &hash in <Hash as VariantArray>::VARIANTS {

@@ -1,0 +1,46 @@
+// Poseidon2's arithmetic in Goldilocks, as permutation.cl specifies it, with w = 2^32 and w^2 = w - 1.
+// The state is canonical: R^6 = 1, so Montgomery products give its true 7th power.
+#ifndef HASH_POSEIDON2_GOLDILOCKS_H
+#define HASH_POSEIDON2_GOLDILOCKS_H
+
+#include "cl/hash/poseidon2/limb.cl"
+
+FUNCTION Lazy lazy_from_element(fe a) {
+    Lazy lazy = {{limb_from_word(a & GL_EPSILON), limb_from_word(a >> 32)}};
+    return lazy;
+}
+
+FUNCTION fe lazy_to_element(Lazy a) {
+    return gl_from_halves(limb_to_word(a.limbs[0]), limb_to_word(a.limbs[1]));
+}
+
+FUNCTION Lazy lazy_reduce(Lazy a) {
+    limb carry = limb_shift(a.limbs[0], 32), high = a.limbs[1] + carry;
+    limb excess = limb_shift(high, 32);
+    Lazy reduced = {{limb_mad(carry, -(1L << 32), a.limbs[0]) - excess,
+                     limb_mad(excess, 1 - (1L << 32), high)}};
+    return reduced;
+}
+
+// p = (w + 1) + (w - 2) * w
+FUNCTION Lazy lazy_make_positive(Lazy a) {
+    Lazy multiple = {{limb_from_word(0x100000001UL << 12), limb_from_word(0xfffffffeUL << 12)}};
+    return lazy_add(a, multiple);
+}
+
+// With c = w / 2^bits, 1 / 2^bits is c - c * w.
+FUNCTION Lazy lazy_shift_add(Lazy a, i32 sign, u32 bits, Lazy addend) {
+    Lazy quotient = {{limb_shift(a.limbs[0], bits), limb_shift(a.limbs[1], bits)}};
+    Lazy remainder = lazy_mad(quotient, -(1 << bits), a), sum = lazy_mad(quotient, sign, addend);
+    i64 factor = sign * (1L << (32 - bits));
+    sum.limbs[0] = limb_mad(remainder.limbs[0] + remainder.limbs[1], factor, sum.limbs[0]);
+    sum.limbs[1] = limb_mad(remainder.limbs[0], -factor, sum.limbs[1]);
+    return sum;
+}
+
+FUNCTION Lazy lazy_sbox(Lazy a, u64 round_constant) {
+    gl x = lazy_to_element(lazy_add(a, lazy_from_element((gl)round_constant))), square = gl_sqr(x);
+    return lazy_from_element(gl_mul(gl_sqr(square), gl_mul(square, x)));
+}
+
+#endif

@@ -1,0 +1,184 @@
+//! The problem of extending each column of a matrix, or of one of its two stages.
+
+use super::Domain;
+use crate::{
+    Error, Result,
+    device::DeviceInfo,
+    ops::{
+        convention::{Convention, Order},
+        field::Field,
+        ntt::{Direction, columns::ColumnTransforms, transforms::MAX_LOG_SIZE},
+    },
+    runtime::{Arg, Key, Kind, Layout, Operation, Plan, Tuning, Work},
+};
+
+/// The hashes count a row's elements in 32 bits, and BLAKE3's stack is sized for this many.
+pub const MAX_COLUMNS: u64 = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stages {
+    /// From values to coefficients.
+    Interpolate,
+    /// From coefficients to values on the coset.
+    Evaluate,
+    Both,
+}
+
+/// The input is in natural order.
+#[derive(Clone, PartialEq)]
+pub struct Extension {
+    pub field: Field,
+    pub convention: Convention,
+    pub stages: Stages,
+    pub log_rows: u32,
+    pub columns: u64,
+    pub log_blowup: u32,
+    pub shift: u64,
+    /// The order of the output's rows.
+    pub order: Order,
+}
+
+/// Refuses a matrix that no prover would commit to.
+pub fn check_shape(rows: u64, columns: u64) -> Result<()> {
+    if !rows.is_power_of_two() {
+        return Err(Error::Input(format!(
+            "the number of rows must be a power of two, but is {rows}"
+        )));
+    }
+    if !(1..=MAX_COLUMNS).contains(&columns) {
+        return Err(Error::Input(format!(
+            "a row must have from 1 to {MAX_COLUMNS} elements, but has {columns}"
+        )));
+    }
+    Ok(())
+}
+
+impl Extension {
+    pub fn new(
+        field: Field,
+        domain: &Domain,
+        stages: Stages,
+        rows: u64,
+        columns: u64,
+    ) -> Result<Self> {
+        let Domain { convention, blowup, shift, order } = *domain;
+        convention.check(field)?;
+        check_shape(rows, columns)?;
+        if !blowup.is_power_of_two() {
+            return Err(Error::Input(format!(
+                "the blow-up must be a power of two, but is {blowup}"
+            )));
+        }
+        let (log_rows, log_blowup, most) =
+            (rows.ilog2(), blowup.ilog2(), field.two_adicity().min(MAX_LOG_SIZE));
+        if log_rows + log_blowup > most {
+            return Err(Error::Input(format!(
+                "an extension over {field} can have up to 2^{most} rows, but 2^{log_rows} rows at blow-up {blowup} give 2^{}",
+                log_rows + log_blowup
+            )));
+        }
+        let shift =
+            shift.unwrap_or_else(|| default_shift(field, convention, log_rows + log_blowup));
+        if shift == 0 || field.modulus() <= shift.into() {
+            return Err(Error::Input(format!(
+                "the shift {shift} is not a nonzero element of {field}"
+            )));
+        }
+        Ok(Self { field, convention, stages, log_rows, columns, log_blowup, shift, order })
+    }
+
+    pub fn extended_rows(&self) -> u64 {
+        1 << (self.log_rows + self.log_blowup)
+    }
+
+    /// Adds the launches that take `source` to `target`, and returns their work.
+    pub fn add_to(
+        &self,
+        plan: &mut Plan,
+        settings: (&Tuning, &DeviceInfo),
+        source: Arg,
+        target: Arg,
+    ) -> Result<Work> {
+        let forward = ColumnTransforms {
+            field: self.field,
+            convention: self.convention,
+            direction: Direction::Forward,
+            log_size: self.log_rows,
+            columns: self.columns,
+            matrices: 1,
+            log_blowup: self.log_blowup,
+            shift: self.shift,
+            input_order: Order::Natural,
+            output_order: self.order,
+        };
+        let inverse = ColumnTransforms {
+            direction: Direction::Inverse,
+            log_blowup: 0,
+            shift: 1,
+            ..forward.clone()
+        };
+        let steps = match self.stages {
+            Stages::Interpolate => vec![(inverse, source, target)],
+            Stages::Evaluate => vec![(forward, source, target)],
+            Stages::Both => {
+                let coefficients = plan.add_scratch(inverse.input_bytes());
+                vec![
+                    (
+                        ColumnTransforms { output_order: Order::BitReversed, ..inverse },
+                        source,
+                        coefficients,
+                    ),
+                    (
+                        ColumnTransforms { input_order: Order::BitReversed, ..forward },
+                        coefficients,
+                        target,
+                    ),
+                ]
+            }
+        };
+        for (transforms, source, target) in &steps {
+            transforms.add_to(plan, settings, *source, *target)?;
+        }
+        Ok(Work::integer(steps.iter().map(|(transforms, ..)| transforms.digit_products()).sum()))
+    }
+}
+
+/// The field's generator. Miden raises it to a power, so that squaring a coset gives that of half the size.
+fn default_shift(field: Field, convention: Convention, log_height: u32) -> u64 {
+    use p3_field::{Field as _, PrimeCharacteristicRing, PrimeField64};
+    let squarings =
+        if convention == Convention::Miden { field.two_adicity() - log_height } else { 0 };
+    crate::ops::plonky3::on_plonky3!(field, F => F::GENERATOR.exp_power_of_2(squarings as usize).as_canonical_u64())
+}
+
+impl Operation for Extension {
+    fn layout(&self) -> Layout {
+        let record_bytes = self.columns as usize * self.field.element_bytes();
+        Layout {
+            input_bytes: vec![(record_bytes as u64) << self.log_rows],
+            records: self.extended_rows(),
+            record_bytes,
+            items: self.extended_rows() * self.columns,
+        }
+    }
+
+    fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
+        let mut plan = Plan::default();
+        plan.work = Some(self.add_to(&mut plan, (tuning, device), Arg::Input(0), Arg::Output)?);
+        Ok(plan)
+    }
+
+    fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
+        self.on_host(inputs[0], output);
+        Ok(())
+    }
+
+    fn tuning_keys(&self) -> Vec<Key> {
+        tuning_keys()
+    }
+}
+
+pub fn tuning_keys() -> Vec<Key> {
+    let radix = Kind::PowerOfTwo { min: 4, max: 64 };
+    vec![Key::new("radix", "the most elements that a work-item holds", radix, None).tuning()]
+}

@@ -1,0 +1,45 @@
+//! Plonky3's types for the fields of one word, which are the references for its convention and Miden's.
+
+use p3_field::PrimeField64;
+
+/// Evaluates the expression with `$F` as Plonky3's type for the field, which must not be wide.
+macro_rules! on_plonky3 {
+    ($field:expr, $F:ident => $body:expr) => {
+        match $field {
+            $crate::ops::field::Field::Goldilocks => {
+                type $F = p3_goldilocks::Goldilocks;
+                $body
+            }
+            $crate::ops::field::Field::Babybear => {
+                type $F = p3_baby_bear::BabyBear;
+                $body
+            }
+            $crate::ops::field::Field::Koalabear => {
+                type $F = p3_koala_bear::KoalaBear;
+                $body
+            }
+            wide => unreachable!("Plonky3 has no {wide}"),
+        }
+    };
+}
+pub(crate) use on_plonky3;
+
+pub const LIBRARY: &str = "Plonky3 0.8";
+
+/// From an element's little-endian bytes.
+pub fn read<F: PrimeField64>(bytes: &[u8]) -> F {
+    let mut word = [0; 8];
+    word[..size_of::<F>()].copy_from_slice(bytes);
+    F::from_u64(u64::from_le_bytes(word))
+}
+
+pub fn read_all<F: PrimeField64>(bytes: &[u8]) -> impl Iterator<Item = F> {
+    bytes.chunks_exact(size_of::<F>()).map(read)
+}
+
+/// Writes canonical elements until the bytes are full.
+pub fn write_all<F: PrimeField64>(elements: impl IntoIterator<Item = F>, bytes: &mut [u8]) {
+    for (place, element) in bytes.chunks_exact_mut(size_of::<F>()).zip(elements) {
+        place.copy_from_slice(&element.as_canonical_u64().to_le_bytes()[..size_of::<F>()]);
+    }
+}
