@@ -94,7 +94,8 @@ FUNCTION void hash_rows(StateSlice slice, Rows rows, Digests digests, TABLE u64 
             load_block(message, slice, rows, block);
             compress(chaining, message, chunk, 4 * ELEMENT_WORDS * count, flags, iv);
         }
-        ROLLED for (u32 done = chunk + 1; depth > 0 && (end == length || done % 2 == 0); done /= 2) {
+        ROLLED for (u32 done = chunk + 1; depth > 0 && (end == length || done % 2 == 0);
+                    done /= 2) {
             depth--;
             EACH_WORD(i) {
                 message[i] = stack[depth][i];

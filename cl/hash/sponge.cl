@@ -1,8 +1,9 @@
-// The sponge construction (Bertoni, Daemen, Peeters and Van Assche, 2007). The rate is RATE elements
-// from RATE_START on, and the digest is its start. The provers differ in these:
+// The sponge construction (Bertoni, Daemen, Peeters and Van Assche, 2007). The rate is RATE
+// elements from RATE_START on, and the digest is its start. The provers differ in these:
 //   ABSORB_BY_ADDING   a block is added to the rate, and does not overwrite it
-//   PAD_WITH_ZEROS     a short last block is filled with zeros, and does not keep the state's elements
-//   TAG_LENGTH         element LENGTH_INDEX starts as the row's length, masked with LENGTH_MASK
+//   PAD_WITH_ZEROS     a short last block is filled with zeros, and does not keep the state's
+//   elements TAG_LENGTH         element LENGTH_INDEX starts as the row's length, masked with
+//   LENGTH_MASK
 #ifndef HASH_SPONGE_H
 #define HASH_SPONGE_H
 

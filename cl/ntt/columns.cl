@@ -1,12 +1,12 @@
 // One pass of the transforms of the columns of a row-major matrix, over one or more cosets.
 //
 // The transform is a remainder tree (Bernstein, "Multidigit multiplication for mathematicians",
-// 2001). A block of n rows holds polynomials modulo x^n - g^n. A pass splits it into POINTS blocks of
-// `stride` rows: it multiplies coefficient j * stride + r by g^(j * stride), and transforms over j.
-// The coset's shift is the first g, so it costs nothing. The values end in bit-reversed order.
+// 2001). A block of n rows holds polynomials modulo x^n - g^n. A pass splits it into POINTS blocks
+// of `stride` rows: it multiplies coefficient j * stride + r by g^(j * stride), and transforms over
+// j. The coset's shift is the first g, so it costs nothing. The values end in bit-reversed order.
 //
-// With SOURCE_REVERSED or TARGET_REVERSED, that matrix has each row at the bit reversal of its number.
-// So every pass works in place, in either order.
+// With SOURCE_REVERSED or TARGET_REVERSED, that matrix has each row at the bit reversal of its
+// number. So every pass works in place, in either order.
 #define RADIX (1U << LOG_RADIX)
 #define LOG_ROWS (LOG_POINTS - LOG_RADIX)
 #define ROWS (1U << LOG_ROWS)
@@ -21,6 +21,8 @@ typedef struct __attribute__((aligned(RUN_ALIGNMENT))) {
     stored_fe factors[RUN_LENGTH];
 } TwiddleRun;
 
+#define RUNS (RADIX / RUN_LENGTH * ROWS)
+
 FUNCTION void apply_twiddles(fe *values, GLOBAL const TwiddleRun *runs, bool is_first_one) {
     UNROLLED for (u32 first = 0; first < RADIX; first += RUN_LENGTH) {
         TwiddleRun run = runs[first / RUN_LENGTH * ROWS];
@@ -32,9 +34,9 @@ FUNCTION void apply_twiddles(fe *values, GLOBAL const TwiddleRun *runs, bool is_
     }
 }
 
-// The second round does SQUARES transforms of ROWS elements in each work-item. The exchange before it
-// transposes as many squares, in PHASES turns so that they need less local memory. The padding avoids
-// bank conflicts.
+// The second round does SQUARES transforms of ROWS elements in each work-item. The exchange before
+// it transposes as many squares, in PHASES turns so that they need less local memory. The padding
+// avoids bank conflicts.
 #define SQUARES (RADIX / ROWS)
 #define TILE_PITCH (GROUP_SIZE + COLUMNS)
 #define TILE_ELEMENTS (ROWS > 1 ? RADIX / PHASES * TILE_PITCH : 1)
@@ -60,70 +62,99 @@ FUNCTION void transpose(fe *values, u32 row, u32 column, LOCAL fe *tile) {
     }
 }
 
-// The distance in elements from a matrix's start to a work-item's first value, and to each next one.
+// Each of 2^log_cosets cosets has 2^log_size rows of `width` elements, and `transforms` transforms
+// in a pass. Several matrices may follow each other.
+typedef struct {
+    u32 transforms, width, log_size, log_stride, log_cosets;
+} Pass;
+
+// A work-item's transform. Its first row has the number `first` in its matrix.
+typedef struct {
+    u32 matrix, block, first, column;
+    bool is_active;
+} Transform;
+
+// Neighbouring groups take the cosets of one tile, and so find a shared source in the cache.
+// Work-items past the end repeat the last transform, because they must reach the barriers.
+FUNCTION Transform transform_of(Pass pass, u32 group) {
+    u32 coset = group & ((1U << pass.log_cosets) - 1), log_count = pass.log_size - LOG_POINTS;
+    u32 index = (group >> pass.log_cosets) * COLUMNS + (u32)get_local_id(0) % COLUMNS;
+    u32 vectors = (pass.width + LANES - 1) / LANES, last = min(index, pass.transforms - 1);
+    u32 position = last / vectors, own = position & ((1U << log_count) - 1);
+    u32 block = (coset << log_count | own) >> pass.log_stride;
+    Transform transform = {position >> log_count, block,
+                           block << pass.log_stride << LOG_POINTS |
+                               (own & ((1U << pass.log_stride) - 1)),
+                           (last - position * vectors) * LANES, index == last};
+    return transform;
+}
+
+// The distance in elements to a work-item's first value, and from each to the next.
 typedef struct {
     u64 start, step;
 } Placement;
 
-// A transform's first row has the number `first`, among 2^log_height. With `is_permuted`, its
-// elements lie in bit-reversed order.
-FUNCTION Placement place(u32 first, u32 row, u32 log_height, u32 log_stride, u64 width,
-                         bool is_reversed, bool is_permuted) {
-    u32 log_step = is_reversed ? log_height - log_stride - LOG_POINTS : log_stride;
-    u32 offset = is_permuted ? bit_reverse(row, LOG_ROWS) * RADIX : row;
+// With `is_permuted`, the transform's elements lie in bit-reversed order. If the matrix has fewer
+// cosets than the pass, they share its rows.
+FUNCTION Placement place(Pass pass, Transform transform, u32 log_cosets, bool is_reversed,
+                         bool is_permuted) {
+    u32 log_height = pass.log_size + log_cosets, row = get_local_id(0) / COLUMNS;
+    u32 log_step = is_reversed ? log_height - pass.log_stride - LOG_POINTS : pass.log_stride;
+    u32 first = transform.first & ((1U << log_height) - 1);
     first = is_reversed ? bit_reverse(first, log_height) : first;
-    Placement placement = {(first + (offset << log_step)) * width,
-                           width << (is_permuted ? log_step : log_step + LOG_ROWS)};
+    first += (is_permuted ? bit_reverse(row, LOG_ROWS) * RADIX : row) << log_step;
+    Placement placement = {(((u64)transform.matrix << log_height) + first) * pass.width +
+                               transform.column,
+                           (u64)pass.width << (is_permuted ? log_step : log_step + LOG_ROWS)};
     return placement;
 }
 
-// Each of 2^log_cosets cosets has 2^log_size rows of `width` elements, and `transforms` transforms in
-// this pass. A source without `log_source_cosets` is shared by all of them. Several matrices may
-// follow each other.
+// Prefetches into L2 the tile of the group that is PREFETCH_DISTANCE ahead, and its twiddle
+// factors. Columns that share a 32-byte sector divide its rows among them.
+FUNCTION void prefetch_tile(Pass pass, GLOBAL const stored_fe *source, u32 log_source_cosets,
+                            GLOBAL const TwiddleRun *twiddles) {
+#if PREFETCH_DISTANCE
+    const u32 sharing = min((u32)(32 / sizeof(stored_fe)), min((u32)COLUMNS, RADIX));
+    Transform upcoming = transform_of(pass, (u32)get_group_id(0) + PREFETCH_DISTANCE);
+    Placement from = place(pass, upcoming, log_source_cosets, SOURCE_REVERSED, SOURCE_REVERSED);
+    source += from.start + get_local_id(0) % sharing * from.step;
+    UNROLLED for (u32 i = 0; i < RADIX; i += sharing, source += sharing * from.step) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(source));
+    }
+    twiddles += (u64)upcoming.block * RUNS + 2 * get_local_id(0) % RUNS;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(twiddles));
+#endif
+}
+
 KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target,
                         GLOBAL const TwiddleRun *block_twiddles,
                         GLOBAL const TwiddleRun *tile_twiddles, GLOBAL const stored_fe *roots,
-                        u64 transforms, u64 width, u64 wide_log_size, u64 wide_log_stride,
-                        u64 wide_log_cosets, u64 log_source_cosets) {
+                        u64 transforms, u64 width, u64 log_size, u64 log_stride, u64 log_cosets,
+                        u64 log_source_cosets) {
     LOCAL_ARRAY fe tile[TILE_ELEMENTS];
-    u32 log_size = (u32)wide_log_size, log_stride = (u32)wide_log_stride;
-    u32 log_cosets = (u32)wide_log_cosets, log_count = log_size - LOG_POINTS;
-    u32 row = get_local_id(0) / COLUMNS, tile_column = get_local_id(0) % COLUMNS;
-
-    // Neighbouring groups take the cosets of one tile, and so find a shared source in the cache.
-    // Work-items past the end repeat the last transform, because they must reach the barriers.
-    u32 coset = (u32)get_group_id(0) & ((1U << log_cosets) - 1);
-    u32 index = ((u32)get_group_id(0) >> log_cosets) * COLUMNS + tile_column;
-    bool is_active = index < transforms;
-    index = min(index, (u32)transforms - 1);
-    u32 vectors = ((u32)width + LANES - 1) / LANES, position = index / vectors;
-    u32 column = (index - position * vectors) * LANES, valid = min((u32)width - column, (u32)LANES);
-    u64 matrix = position >> log_count;
-    position &= (1U << log_count) - 1;
-    u32 block = (coset << log_count | position) >> log_stride;
-    u32 first = block << log_stride << LOG_POINTS | (position & ((1U << log_stride) - 1));
+    Pass pass = {(u32)transforms, (u32)width, (u32)log_size, (u32)log_stride, (u32)log_cosets};
+    Transform transform = transform_of(pass, (u32)get_group_id(0));
+    u32 row = get_local_id(0) / COLUMNS, valid = min(pass.width - transform.column, (u32)LANES);
+    prefetch_tile(pass, source, (u32)log_source_cosets, block_twiddles);
 
     fe values[RADIX];
-    u32 log_height = log_size + (u32)log_source_cosets;
-    Placement from = place(first & (u32)((1UL << log_height) - 1), row, log_height, log_stride, width,
-                           SOURCE_REVERSED, SOURCE_REVERSED);
-    source += (matrix << log_height) * width + from.start + column;
+    Placement from =
+        place(pass, transform, (u32)log_source_cosets, SOURCE_REVERSED, SOURCE_REVERSED);
+    source += from.start;
     UNROLLED for (u32 i = 0; i < RADIX; i++, source += from.step) {
         values[SOURCE_REVERSED ? reverse_bits(i, LOG_RADIX) : i] = fe_load(source, 1, valid);
     }
-    apply_twiddles(values, block_twiddles + ((u64)block * (RADIX / RUN_LENGTH) * ROWS + row), false);
+    apply_twiddles(values, block_twiddles + ((u64)transform.block * RUNS + row), false);
     transform_registers(values, LOG_RADIX, roots);
     if (ROWS > 1) {
         apply_twiddles(values, tile_twiddles + row, true);
-        transpose(values, row, tile_column, tile);
+        transpose(values, row, get_local_id(0) % COLUMNS, tile);
         transform_registers(values, LOG_ROWS, roots);
     }
 
-    log_height = log_size + log_cosets;
-    Placement to =
-        place(first, row, log_height, log_stride, width, TARGET_REVERSED, !TARGET_REVERSED);
-    target += (matrix << log_height) * width + to.start + column;
-    if (is_active) {
+    Placement to = place(pass, transform, pass.log_cosets, TARGET_REVERSED, !TARGET_REVERSED);
+    target += to.start;
+    if (transform.is_active) {
         UNROLLED for (u32 i = 0; i < RADIX; i++, target += to.step) {
             fe_store(target, 1, valid,
                      fe_reduce_lazy(values[TARGET_REVERSED ? i : reverse_bits(i, LOG_RADIX)]));

@@ -1,5 +1,5 @@
-// Poseidon2's arithmetic in Goldilocks, as permutation.cl specifies it, with w = 2^32 and w^2 = w - 1.
-// The state is canonical: R^6 = 1, so Montgomery products give its true 7th power.
+// Poseidon2's arithmetic in Goldilocks, as permutation.cl specifies it, with w = 2^32 and w^2 = w
+// - 1. The state is canonical: R^6 = 1, so Montgomery products give its true 7th power.
 #ifndef HASH_POSEIDON2_GOLDILOCKS_H
 #define HASH_POSEIDON2_GOLDILOCKS_H
 

@@ -1,9 +1,9 @@
 // A `limb` is a signed integer below 2^47 in size, which leaves room for lazy reduction.
 //
-// With FP64_LIMBS it is a subnormal double, whose bits are the integer's sign and magnitude. Sums and
-// products with integers are then exact, any other product is rounded to an integer, and converting
-// takes no instruction. That moves the linear layers to the FP64 unit, and leaves the integer units to
-// the S-boxes. NVIDIA's cards compute with subnormal numbers at full speed.
+// With FP64_LIMBS it is a subnormal double, whose bits are the integer's sign and magnitude. Sums
+// and products with integers are then exact, any other product is rounded to an integer, and
+// converting takes no instruction. That moves the linear layers to the FP64 unit, and leaves the
+// integer units to the S-boxes. NVIDIA's cards compute with subnormal numbers at full speed.
 //
 //   limb_from_word(word), limb_to_word(x)   for values from 0
 //   limb_mad(x, factor, addend)             x * factor + addend, for a constant integer factor

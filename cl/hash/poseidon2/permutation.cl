@@ -1,12 +1,13 @@
 // The Poseidon2 permutation (Grassi, Khovratovich and Schofnegger, 2023), with Plonky3's matrices.
-// The table holds WIDTH constants for each of the 8 full rounds, and then one for each partial round.
+// The table holds WIDTH constants for each of the 8 full rounds, and then one for each partial
+// round.
 //
 // The linear layers do not reduce. Each field defines these on the `Lazy` of limb.cl:
 //   lazy_from_element(a), lazy_to_element(a)   the latter for limbs from 0
-//   lazy_sbox(a, constant)                     (a + constant)^d, in limbs from 0 to 2^32, for limbs from 0
-//   lazy_reduce(a)                             the same element, in limbs of about 32 bits
-//   lazy_make_positive(a)                      the same element in positive limbs, for limbs below 2^42
-//   lazy_shift_add(a, sign, bits, addend)      sign * a / 2^bits + addend
+//   lazy_sbox(a, constant)                     (a + constant)^d, in limbs from 0 to 2^32, for limbs
+//   from 0 lazy_reduce(a)                             the same element, in limbs of about 32 bits
+//   lazy_make_positive(a)                      the same element in positive limbs, for limbs below
+//   2^42 lazy_shift_add(a, sign, bits, addend)      sign * a / 2^bits + addend
 #ifndef HASH_POSEIDON2_PERMUTATION_H
 #define HASH_POSEIDON2_PERMUTATION_H
 
@@ -24,8 +25,8 @@
 // The diagonal's entries are at most 4, so this many partial rounds add 8 bits to a limb.
 #define ROUNDS_PER_REDUCTION 4
 
-// Multiplies each block of four by the circulant matrix (2 3 1 1), and adds to each element the sum of
-// its place over all blocks. A limb grows by less than 6 bits.
+// Multiplies each block of four by the circulant matrix (2 3 1 1), and adds to each element the sum
+// of its place over all blocks. A limb grows by less than 6 bits.
 FUNCTION void external_layer(Lazy *state) {
     Lazy sums[4];
     UNROLLED for (u32 block = 0; block < WIDTH; block += 4) {
@@ -45,8 +46,8 @@ FUNCTION void external_layer(Lazy *state) {
     }
 }
 
-// Each round makes element i the sum of all, plus itself times factors[i] / 2^shifts[i]. A factor with
-// a shift is 1 or -1.
+// Each round makes element i the sum of all, plus itself times factors[i] / 2^shifts[i]. A factor
+// with a shift is 1 or -1.
 FUNCTION void partial_rounds(Lazy *state, TABLE u64 *constants) {
     const i32 factors[WIDTH] = {DIAGONAL_FACTORS};
     const u32 shifts[WIDTH] = {DIAGONAL_SHIFTS};

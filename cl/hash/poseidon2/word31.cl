@@ -29,7 +29,8 @@ FUNCTION fe lazy_to_element(Lazy a) {
 }
 
 FUNCTION Lazy lazy_reduce(Lazy a) {
-    a.limbs[0] = limb_mad(limb_quotient(a.limbs[0], SMALL_MODULUS), -(i64)SMALL_MODULUS, a.limbs[0]);
+    a.limbs[0] =
+        limb_mad(limb_quotient(a.limbs[0], SMALL_MODULUS), -(i64)SMALL_MODULUS, a.limbs[0]);
     return a;
 }
 
@@ -47,12 +48,25 @@ FUNCTION Lazy lazy_shift_add(Lazy a, i32 sign, u32 bits, Lazy addend) {
     return a;
 }
 
-// The signed Montgomery product (Seiler, 2018). For factors of up to p + 2^18 in size, it is below p
-// in size, so a chain of products needs no corrections.
+// The signed Montgomery product (Seiler, 2018). For factors of up to p + 2^18 in size, it is below
+// p in size, so a chain of products needs no corrections.
 FUNCTION signed_word signed_product(signed_word a, signed_word b) {
+#if USE_PTX
+    // From C, NVIDIA's compiler makes several unsigned products of each signed one.
+    asm("{ .reg .s32 low, high, quotient; .reg .s64 product;"
+        "mul.wide.s32 product, %0, %1;"
+        "mov.b64 {low, high}, product;"
+        "mul.lo.s32 quotient, low, %2;"
+        "mad.lo.cc.s32 low, quotient, %3, low;"
+        "madc.hi.s32 %0, quotient, %3, high; }"
+        : "+r"(a)
+        : "r"(b), "n"((i32)NEGATIVE_INVERSE), "n"((i32)SMALL_MODULUS));
+    return a;
+#else
     signed_lanes product = (signed_lanes)a * b;
     signed_word quotient = low_word((fe)as_unsigned_lanes(product) * (u32)NEGATIVE_INVERSE);
     return (signed_word)((product + (signed_lanes)quotient * (i32)SMALL_MODULUS) >> 32);
+#endif
 }
 
 FUNCTION Lazy lazy_sbox(Lazy a, u64 round_constant) {
