@@ -1,7 +1,7 @@
 // Element-wise field operations. OP_<NAME> selects one. A work-item takes ITEMS_PER_THREAD
 // elements, or SIMD vectors of them. They lie a work-group's width apart, so that memory accesses
 // coalesce.
-#include "cl/field/power.cl"
+#include "cl/field/operand.cl"
 
 typedef struct {
     u64 index;
@@ -16,16 +16,16 @@ FUNCTION LaneRange range_of(u32 item, u64 count) {
     return range;
 }
 
-FUNCTION fe load_at(GLOBAL const stored_fe *elements, LaneRange range) {
+FUNCTION operand load_at(GLOBAL const stored_fe *elements, LaneRange range) {
     if (range.valid == 0) {
-        return fe_small(0);
+        return operand_small(0);
     }
-    return fe_load(elements + range.index, 1, range.valid);
+    return operand_load(elements, range.index, range.valid);
 }
 
-FUNCTION void store_at(GLOBAL stored_fe *elements, LaneRange range, fe value) {
+FUNCTION void store_at(GLOBAL stored_fe *elements, LaneRange range, operand value) {
     if (range.valid > 0) {
-        fe_store(elements + range.index, 1, range.valid, value);
+        operand_store(elements, range.index, range.valid, value);
     }
 }
 
@@ -35,19 +35,21 @@ FUNCTION void store_at(GLOBAL stored_fe *elements, LaneRange range, fe value) {
 // in them, so that it does not spoil the other inverses.
 KERNEL void field_elementwise(GLOBAL const stored_fe *first, GLOBAL const stored_fe *second,
                               GLOBAL stored_fe *out, u64 count, u64 chain) {
-    fe prefix_product = fe_small(1);
+    operand prefix_product = operand_small(1);
     u32 items = 0;
     ROLLED for (; items < ITEMS_PER_THREAD && range_of(items, count).valid > 0; items++) {
-        fe element = load_at(first, range_of(items, count));
+        operand element = load_at(first, range_of(items, count));
         store_at(out, range_of(items, count), prefix_product);
-        prefix_product = fe_mul(prefix_product, fe_where_zero(element, fe_small(1), element));
+        prefix_product =
+            operand_mul(prefix_product, operand_where_zero(element, operand_small(1), element));
     }
-    fe inverse = fe_invert(prefix_product);
+    operand inverse = operand_invert(prefix_product);
     ROLLED while (items-- > 0) {
         LaneRange range = range_of(items, count);
-        fe element = load_at(first, range);
-        store_at(out, range, fe_where_zero(element, element, fe_mul(inverse, load_at(out, range))));
-        inverse = fe_mul(inverse, fe_where_zero(element, fe_small(1), element));
+        operand element = load_at(first, range);
+        store_at(out, range,
+                 operand_where_zero(element, element, operand_mul(inverse, load_at(out, range))));
+        inverse = operand_mul(inverse, operand_where_zero(element, operand_small(1), element));
     }
 }
 #else
@@ -58,20 +60,20 @@ KERNEL void field_elementwise(GLOBAL const stored_fe *first, GLOBAL const stored
 //   - A chain of squares runs in Montgomery form. A single square is multiplied by R afterwards.
 // A chain of quotients changes its divisor at each step. Otherwise the compiler could hoist the
 // inversion out of the loop.
-FUNCTION void apply_op(fe *a, fe *b) {
+FUNCTION void apply_op(operand *a, operand *b) {
 #if OP_ADD
-    *a = fe_add(*a, *b);
+    *a = operand_add(*a, *b);
 #elif OP_SUB
-    *a = fe_sub(*a, *b);
+    *a = operand_sub(*a, *b);
 #elif OP_MUL
-    *a = fe_mul(*a, *b);
+    *a = operand_mul(*a, *b);
 #elif OP_SQR
-    *a = fe_sqr(*a);
+    *a = operand_sqr(*a);
 #elif OP_INV
-    *a = fe_invert(*a);
+    *a = operand_invert(*a);
 #elif OP_DIV
-    fe dividend = *a;
-    *a = fe_mul(fe_to_montgomery(dividend), fe_invert(*b));
+    operand dividend = *a;
+    *a = operand_mul(operand_to_montgomery(dividend), operand_invert(*b));
     *b = dividend;
 #elif OP_POW
     *a = fe_pow(*a, *b);
@@ -83,14 +85,14 @@ KERNEL void field_elementwise(GLOBAL const stored_fe *first, GLOBAL const stored
     if (range_of(0, count).valid == 0) {
         return;
     }
-    fe a[ITEMS_PER_THREAD], b[ITEMS_PER_THREAD];
+    operand a[ITEMS_PER_THREAD], b[ITEMS_PER_THREAD];
     EACH_ITEM {
         a[item] = load_at(first, range_of(item, count));
         b[item] = load_at(second, range_of(item, count));
     }
     EACH_ITEM {
-        a[item] = OP_SQR && chain > 1 ? fe_to_montgomery(a[item]) : a[item];
-        b[item] = OP_MUL ? fe_to_montgomery(b[item]) : b[item];
+        a[item] = OP_SQR && chain > 1 ? operand_to_montgomery(a[item]) : a[item];
+        b[item] = OP_MUL ? operand_to_montgomery(b[item]) : b[item];
     }
     u32 left = (u32)chain;
     ROLLED for (; CHAIN_UNROLL > 1 && left >= CHAIN_UNROLL; left -= CHAIN_UNROLL) {
@@ -105,7 +107,7 @@ KERNEL void field_elementwise(GLOBAL const stored_fe *first, GLOBAL const stored
     }
     EACH_ITEM {
         if (OP_SQR) {
-            a[item] = chain > 1 ? fe_from_montgomery(a[item]) : fe_to_montgomery(a[item]);
+            a[item] = chain > 1 ? operand_from_montgomery(a[item]) : operand_to_montgomery(a[item]);
         }
         store_at(out, range_of(item, count), a[item]);
     }

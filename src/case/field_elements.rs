@@ -7,7 +7,7 @@ use rand::RngExt;
 use super::{integers::parse_digits, random::fill_records, records::Number};
 use crate::{
     Block,
-    ops::field::{Field, is_below},
+    ops::field::{AnyField, Field, is_below},
 };
 
 impl Field {
@@ -47,5 +47,24 @@ impl Field {
                 }
             })
         }
+    }
+}
+
+impl AnyField {
+    /// Elements as lists of coefficients. Each edge of the base field fills one. An extension also
+    /// has every mix of 0, 1 and p - 1, which takes in the sparse elements of its subfields.
+    pub(crate) fn edge_elements(self) -> Vec<Vec<BigUint>> {
+        let (base, degree) = (self.base(), self.degree());
+        let mut edges =
+            Vec::from_iter(base.edge_elements().into_iter().map(|edge| vec![edge; degree]));
+        if degree > 1 {
+            let choices = [BigUint::ZERO, BigUint::from(1u8), base.modulus() - 1u8];
+            edges.extend((0..3usize.pow(degree as u32)).map(|mix| {
+                (0..degree as u32)
+                    .map(|place| choices[mix / 3usize.pow(place) % 3].clone())
+                    .collect()
+            }));
+        }
+        edges
     }
 }

@@ -3,7 +3,11 @@
 use rayon::prelude::*;
 use strum::VariantNames;
 
-use super::{Arithmetic, Field, host::HostField, on_host};
+use super::{
+    AnyField, Arithmetic,
+    host::{HostElement, HostField},
+    on_extension_host, on_host,
+};
 use crate::{
     Error, Result,
     device::DeviceInfo,
@@ -36,7 +40,7 @@ pub enum Op {
     Inv,
     /// a divided by b.
     Div,
-    /// The second operand, as an integer, is the exponent.
+    /// The second operand, as an integer, is the exponent. Extension fields refuse it.
     Pow,
     /// As `Inv`, with one inversion for many elements.
     BatchInv,
@@ -46,6 +50,16 @@ impl Op {
     /// How many lists it takes: 1 or 2.
     pub fn operands(self) -> usize {
         if matches!(self, Self::Sqr | Self::Inv | Self::BatchInv) { 1 } else { 2 }
+    }
+
+    pub(crate) fn check_field(self, field: AnyField) -> Result<()> {
+        match (self, field) {
+            (Self::Pow, AnyField::Extension(extension)) => Err(Error::Input(format!(
+                "`pow` needs a prime field, since it reads an element as the exponent, \
+                 but `{extension}` is an extension"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn is_slow(self) -> bool {
@@ -67,12 +81,15 @@ const WORK_ITEMS_PER_UNIT: u64 = 200;
 /// Independent elements in a work-item, for fields that fit a word.
 const WORD_ITEMS_PER_THREAD: u64 = 4;
 
+/// An extension's coefficients are independent already, and its products are long.
+const EXTENSION_ITEMS_PER_THREAD: u64 = 2;
+
 /// The host works on this many elements at a time, side by side.
 const HOST_CHUNK: usize = 1024;
 
 #[derive(Clone, PartialEq)]
 pub struct Elementwise {
-    pub field: Field,
+    pub field: AnyField,
     pub op: Op,
     pub count: u64,
     pub chain: u64,
@@ -80,7 +97,8 @@ pub struct Elementwise {
 
 impl Elementwise {
     /// For operands of these lengths.
-    pub fn new(field: Field, op: Op, lengths: impl Iterator<Item = usize>) -> Result<Self> {
+    pub fn new(field: AnyField, op: Op, lengths: impl Iterator<Item = usize>) -> Result<Self> {
+        op.check_field(field)?;
         match (op.operands(), &Vec::from_iter(lengths)[..]) {
             (1, &[count]) => Ok(Self { field, op, count: count as u64, chain: 1 }),
             (2, &[count, other]) if count == other => {
@@ -94,7 +112,13 @@ impl Elementwise {
     }
 
     /// `first` and `second` are the operands of just the elements in `output`.
-    fn on_host<F: HostField>(&self, first: &[u8], second: &[u8], output: &mut [u8], size: usize) {
+    fn on_host<F: HostElement>(
+        &self,
+        [first, second]: [&[u8]; 2],
+        output: &mut [u8],
+        size: usize,
+        power: impl Fn(F, &[u8]) -> F,
+    ) {
         let read = |bytes: &[u8]| Vec::from_iter(bytes.chunks_exact(size).map(F::read));
         let mut values = read(first);
         let mut others = if self.op.operands() == 2 { read(second) } else { Vec::new() };
@@ -106,7 +130,7 @@ impl Elementwise {
                 Op::Mul => pairs.for_each(|(a, b)| *a = *a * *b),
                 Op::Div => pairs.for_each(|(a, b)| (*a, *b) = (*a * b.inverted(), *a)),
                 Op::Pow => {
-                    values.iter_mut().zip(second.chunks(size)).for_each(|(a, b)| *a = a.power(b))
+                    values.iter_mut().zip(second.chunks(size)).for_each(|(a, b)| *a = power(*a, b))
                 }
                 Op::Sqr => values.iter_mut().for_each(|a| *a = a.squared()),
                 Op::Inv => values.iter_mut().for_each(|a| *a = a.inverted()),
@@ -122,9 +146,16 @@ impl Elementwise {
     /// Works out the results from the element `start` on.
     pub fn fill(&self, start: usize, inputs: &[&[u8]], output: &mut [u8]) {
         let size = self.field.element_bytes();
-        let [first, second] =
+        let operands =
             [0, inputs.len() - 1].map(|index| &inputs[index][start * size..][..output.len()]);
-        on_host!(self.field, F => self.on_host::<F>(first, second, output, size));
+        match self.field {
+            AnyField::Prime(field) => {
+                on_host!(field, F => self.on_host(operands, output, size, F::power));
+            }
+            AnyField::Extension(extension) => on_extension_host!(extension, E => {
+                self.on_host::<E>(operands, output, size, |_, _| unreachable!("`pow` was refused"));
+            }),
+        }
     }
 }
 
@@ -141,17 +172,15 @@ impl Operation for Elementwise {
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         let is_tuned = tuning.variant::<Variant>()? == Variant::Tuned;
-        let mut arithmetic = if is_tuned {
-            Arithmetic::tuned(self.field, device)
-        } else {
-            Arithmetic::portable(self.field)
-        };
+        let base = self.field.base();
+        let mut arithmetic =
+            if is_tuned { Arithmetic::tuned(base, device) } else { Arithmetic::portable(base) };
         // A power is one long chain, which several vectors side by side keep from stalling.
         if self.op.is_slow() && arithmetic.lanes > 1 {
             arithmetic.lanes = 16;
         }
         let group_size = tuning.group_size(device);
-        let is_light = is_tuned && !self.field.is_wide() && !self.op.is_slow();
+        let is_light = is_tuned && !base.is_wide() && !self.op.is_slow();
         let (share, steps_at_once) = match self.op {
             Op::BatchInv => {
                 let most = self.count / (WORK_ITEMS_PER_UNIT * u64::from(device.compute_units));
@@ -160,34 +189,40 @@ impl Operation for Elementwise {
                     .find(|&share| share <= most || device.is_processor);
                 (share.unwrap_or(BATCH_INVERSE_LENGTHS[2]), 1)
             }
+            _ if is_light && self.field.degree() > 1 => (EXTENSION_ITEMS_PER_THREAD, 2),
             _ if is_light => (WORD_ITEMS_PER_THREAD, 8),
             _ if is_tuned && device.is_processor && !self.op.is_slow() => (2, 1),
             _ => (1, 1),
         };
-        let program = (arithmetic.program("field/elementwise").for_group_size(group_size, device))
-            .choice("OP", Op::VARIANTS, self.op)
-            .define("ITEMS_PER_THREAD", share)
-            .define("CHAIN_UNROLL", steps_at_once)
-            .switch("USE_SAFEGCD", is_tuned && self.field.is_wide())
-            .switch("UNROLL_DIGITS", true);
+        let mut program =
+            (arithmetic.program("field/elementwise").for_group_size(group_size, device))
+                .choice("OP", Op::VARIANTS, self.op)
+                .define("ITEMS_PER_THREAD", share)
+                .define("CHAIN_UNROLL", steps_at_once)
+                .switch("USE_SAFEGCD", is_tuned && base.is_wide())
+                .switch("UNROLL_DIGITS", true);
+        if let AnyField::Extension(extension) = self.field {
+            program = extension.define(program);
+        }
         let inputs = [0, self.op.operands() - 1].map(Arg::Input);
         let args =
             [&inputs[..], &[Arg::Output, Arg::Word(self.count), Arg::Word(self.chain)]].concat();
         let work_items = self.count.div_ceil(share * u64::from(arithmetic.lanes));
         let launch = Launch::over(work_items, group_size, 0, "field_elementwise", args);
-        let bits = self.field.modulus().bits() as f64;
+        let bits = base.modulus().bits() as f64;
+        let product = self.field.base_products();
         let products = match self.op {
             Op::Add | Op::Sub => 0.0,
-            Op::Mul => 1.0,
-            Op::Sqr => 0.75,
-            Op::BatchInv => 3.0,
+            Op::Mul => product,
+            Op::Sqr => 0.75 * product,
+            Op::BatchInv => 3.0 * product,
             // Division steps take about as many digit products as this.
-            Op::Inv | Op::Div if is_tuned && self.field.is_wide() => 12.0,
+            Op::Inv | Op::Div if is_tuned && base.is_wide() => 12.0,
+            // An extension's inverse takes one in the base field, and little else.
             Op::Inv | Op::Div | Op::Pow => bits,
         };
-        let work = Some(Work::integer(
-            products * self.field.digit_products() * self.layout().items as f64,
-        ));
+        let work =
+            Some(Work::integer(products * base.digit_products() * self.layout().items as f64));
         Ok(Plan { programs: vec![program], launches: vec![launch], work, ..Plan::default() })
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use bytemuck::Pod;
 use num_bigint::BigUint;
 
-use super::host::HostField;
+use super::host::{HostElement, HostField};
 
 /// A field as a type. An element is a canonical integer, with its least significant word first.
 pub trait PrimeField {

@@ -10,14 +10,12 @@ use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use num_bigint::BigUint;
 use winter_math::{FieldElement, StarkField, fft, fields::f64::BaseElement};
 
-pub trait HostField:
+/// What prime fields and extensions share.
+pub trait HostElement:
     Copy + Send + Sync + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + 'static
 {
     const LIBRARY: &str;
-    const BITS: u32;
-    const TWO_ADICITY: u32;
 
-    fn modulus() -> BigUint;
     /// From a canonical element in little-endian bytes.
     fn read(bytes: &[u8]) -> Self;
     fn write(self, bytes: &mut [u8]);
@@ -25,6 +23,13 @@ pub trait HostField:
     /// 0 gives 0, here and in `invert_all`.
     fn inverted(self) -> Self;
     fn invert_all(elements: &mut Vec<Self>);
+}
+
+pub trait HostField: HostElement {
+    const BITS: u32;
+    const TWO_ADICITY: u32;
+
+    fn modulus() -> BigUint;
     fn power(self, exponent: &[u8]) -> Self;
     fn root_of_unity(log_order: u32) -> Self;
     /// The library's transform of one size, from 2.
@@ -39,20 +44,14 @@ pub trait HostField:
     }
 }
 
-fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
+pub(super) fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
     let mut words = [0; N];
     bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
     words
 }
 
-impl HostField for BaseElement {
+impl HostElement for BaseElement {
     const LIBRARY: &str = "winter-math 0.13";
-    const BITS: u32 = Self::MODULUS_BITS;
-    const TWO_ADICITY: u32 = <Self as StarkField>::TWO_ADICITY;
-
-    fn modulus() -> BigUint {
-        Self::MODULUS.into()
-    }
 
     fn read(bytes: &[u8]) -> Self {
         Self::new(words::<1>(bytes)[0])
@@ -72,6 +71,15 @@ impl HostField for BaseElement {
 
     fn invert_all(elements: &mut Vec<Self>) {
         *elements = winter_math::batch_inversion(elements);
+    }
+}
+
+impl HostField for BaseElement {
+    const BITS: u32 = Self::MODULUS_BITS;
+    const TWO_ADICITY: u32 = <Self as StarkField>::TWO_ADICITY;
+
+    fn modulus() -> BigUint {
+        Self::MODULUS.into()
     }
 
     fn power(self, exponent: &[u8]) -> Self {
@@ -106,14 +114,8 @@ pub type BabyBear = Fp64<MontBackend<BabyBearConfig, 1>>;
 pub struct KoalaBearConfig;
 pub type KoalaBear = Fp64<MontBackend<KoalaBearConfig, 1>>;
 
-impl<P: FpConfig<N>, const N: usize> HostField for Fp<P, N> {
+impl<P: FpConfig<N>, const N: usize> HostElement for Fp<P, N> {
     const LIBRARY: &str = "arkworks";
-    const BITS: u32 = Self::MODULUS_BIT_SIZE;
-    const TWO_ADICITY: u32 = P::TWO_ADICITY;
-
-    fn modulus() -> BigUint {
-        BigUint::from_bytes_le(bytemuck::cast_slice(&P::MODULUS.0))
-    }
 
     fn read(bytes: &[u8]) -> Self {
         Self::from_bigint(BigInt(words(bytes))).unwrap_or(Self::ZERO)
@@ -133,6 +135,15 @@ impl<P: FpConfig<N>, const N: usize> HostField for Fp<P, N> {
 
     fn invert_all(elements: &mut Vec<Self>) {
         ark_ff::batch_inversion(elements);
+    }
+}
+
+impl<P: FpConfig<N>, const N: usize> HostField for Fp<P, N> {
+    const BITS: u32 = Self::MODULUS_BIT_SIZE;
+    const TWO_ADICITY: u32 = P::TWO_ADICITY;
+
+    fn modulus() -> BigUint {
+        BigUint::from_bytes_le(bytemuck::cast_slice(&P::MODULUS.0))
     }
 
     fn power(self, exponent: &[u8]) -> Self {

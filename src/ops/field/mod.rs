@@ -1,25 +1,33 @@
-//! Arithmetic in prime fields, on many elements at once.
+//! Arithmetic in prime fields and their extensions, on many elements at once.
 //!
 //! ```
-//! use fieldbench::{Engine, field::{self, Babybear, Op}};
+//! use fieldbench::{Engine, field::{self, Babybear, Goldilocks2, Op}};
 //!
 //! let engine = Engine::open("cpu")?;
 //! assert_eq!(field::apply::<Babybear>(&engine, Op::Div, &[&[6, 1], &[3, 2]])?, [2, 1006632961]);
+//! // The square of 1 + x is 8 + 2x, since x^2 is 7.
+//! assert_eq!(field::apply::<Goldilocks2>(&engine, Op::Sqr, &[&[[1, 1]]])?, [[8, 2]]);
 //! # Ok::<(), fieldbench::Error>(())
 //! ```
 
+mod any_field;
 pub(crate) mod arithmetic;
 pub mod device;
 pub(crate) mod elements;
 pub(crate) mod elementwise;
+pub(crate) mod extension;
+pub(crate) mod extension_host;
 pub(crate) mod fields;
 pub(crate) mod host;
 
+pub(crate) use any_field::AnyField;
+pub use any_field::FiniteField;
 pub(crate) use arithmetic::Arithmetic;
 use bytemuck::cast_slice;
 pub(crate) use elements::is_below;
 use elementwise::Elementwise;
 pub use elementwise::Op;
+pub use extension::*;
 pub use fields::*;
 
 use crate::{
@@ -28,30 +36,27 @@ use crate::{
 };
 
 /// Applies `op` at each place of one or two lists of canonical elements.
-pub fn apply<F: PrimeField>(
+pub fn apply<F: FiniteField>(
     engine: &Engine,
     op: Op,
-    operands: &[&[F::Element]],
-) -> Result<Vec<F::Element>> {
-    let operation = Elementwise::new(F::FIELD, op, operands.iter().map(|list| list.len()))?;
+    operands: &[&[F::Host]],
+) -> Result<Vec<F::Host>> {
+    let operation = Elementwise::new(F::ANY, op, operands.iter().map(|list| list.len()))?;
     engine.run(&operation, &inputs::<F>(operands), &Output::copy())
 }
 
 /// As [`apply`], into a slice as long as the operands. After an error its contents mean nothing.
-pub fn apply_into<F: PrimeField>(
+pub fn apply_into<F: FiniteField>(
     engine: &Engine,
     op: Op,
-    operands: &[&[F::Element]],
-    results: &mut [F::Element],
+    operands: &[&[F::Host]],
+    results: &mut [F::Host],
 ) -> Result<()> {
-    let operation = Elementwise::new(F::FIELD, op, operands.iter().map(|list| list.len()))?;
+    let operation = Elementwise::new(F::ANY, op, operands.iter().map(|list| list.len()))?;
     engine.run_into(&operation, &inputs::<F>(operands), &Output::copy(), results)
 }
 
-fn inputs<'a, F: PrimeField>(operands: &[&'a [F::Element]]) -> Vec<Input<'a>> {
+fn inputs<'a, F: FiniteField>(operands: &[&'a [F::Host]]) -> Vec<Input<'a>> {
     let named = operands.iter().zip(["a", "b"]);
-    let inputs = named.map(|(list, name)| {
-        F::FIELD.input(cast_slice(list), move |index| format!("{name}[{index}]"))
-    });
-    inputs.collect()
+    named.map(|(list, name)| F::ANY.input(cast_slice(list), name)).collect()
 }
