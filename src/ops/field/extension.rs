@@ -109,10 +109,10 @@ extensions! { $
         crate::ops::field::extension_host::Plonky3<p3_goldilocks::Goldilocks, 2>;
     /// Goldilocks modulo x^2 - x + 2, as in Winterfell.
     Winterfell2 = [Goldilocks; 2], [-2, 1],
-        winter_math::fields::QuadExtension<winter_math::fields::f64::BaseElement>;
+        crate::ops::field::extension_host::WinterfellQuadratic;
     /// Goldilocks modulo x^3 - x - 1, as in Winterfell.
     Winterfell3 = [Goldilocks; 3], [1, 1],
-        winter_math::fields::CubeExtension<winter_math::fields::f64::BaseElement>;
+        crate::ops::field::extension_host::WinterfellCubic;
 }
 
 impl Extension {

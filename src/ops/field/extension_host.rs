@@ -1,12 +1,14 @@
 //! Extension fields on the host, by the provers' own crates.
 
+use std::ops::{Add, Mul, Sub};
+
 use p3_field::{
     BasedVectorSpace, Field as _, PrimeCharacteristicRing, PrimeField64,
     batch_multiplicative_inverse,
     extension::{BinomialExtensionField, BinomiallyExtendable},
 };
 use winter_math::{
-    FieldElement,
+    FieldElement, StarkField,
     fields::{CubeExtension, QuadExtension, f64::BaseElement},
 };
 
@@ -52,35 +54,85 @@ impl<F: PrimeField64 + BinomiallyExtendable<DEGREE>, const DEGREE: usize> HostEl
     }
 }
 
-macro_rules! winterfell {
-    ($extension:ident, $($index:literal),*) => {
-        impl HostElement for $extension<BaseElement> {
-            const LIBRARY: &str = BaseElement::LIBRARY;
+/// An extension of winter-math 0.13, kept clear of a fault. Its `double` leaves about one result in
+/// 2^32 at or above p, and a sum or a difference with that can be wrong. Its products and squares
+/// use `double`, and so do its inverses.
+#[derive(Clone, Copy)]
+pub struct Winterfell<E>(E);
 
-            fn read(bytes: &[u8]) -> Self {
-                Self::new($(BaseElement::read(&bytes[8 * $index..][..8])),*)
-            }
+pub type WinterfellQuadratic = Winterfell<QuadExtension<BaseElement>>;
+pub type WinterfellCubic = Winterfell<CubeExtension<BaseElement>>;
 
-            fn write(self, bytes: &mut [u8]) {
-                for (place, coefficient) in bytes.chunks_exact_mut(8).zip(self.to_base_elements()) {
-                    coefficient.write(place);
-                }
-            }
+impl<E: FieldElement> Add for Winterfell<E> {
+    type Output = Self;
 
-            fn squared(self) -> Self {
-                self.square()
-            }
-
-            fn inverted(self) -> Self {
-                self.inv()
-            }
-
-            fn invert_all(elements: &mut Vec<Self>) {
-                *elements = winter_math::batch_inversion(elements);
-            }
-        }
-    };
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
 }
 
-winterfell!(QuadExtension, 0, 1);
-winterfell!(CubeExtension, 0, 1, 2);
+impl<E: FieldElement> Sub for Winterfell<E> {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
+impl<E: FieldElement<BaseField = BaseElement>> Mul for Winterfell<E> {
+    type Output = Self;
+
+    /// A product doubles only this term. The fault needs its Montgomery form to be just above p / 2,
+    /// and then its negative is below.
+    fn mul(self, other: Self) -> Self {
+        let term = self.0.base_element(1) * other.0.base_element(1);
+        match term.double().inner() < BaseElement::MODULUS {
+            true => Self(self.0 * other.0),
+            false => Self(-(self.0 * -other.0)),
+        }
+    }
+}
+
+impl<E: FieldElement<BaseField = BaseElement> + 'static> HostElement for Winterfell<E> {
+    const LIBRARY: &str = BaseElement::LIBRARY;
+
+    fn read(bytes: &[u8]) -> Self {
+        let mut coefficients = [BaseElement::ZERO; 3];
+        for (coefficient, bytes) in coefficients.iter_mut().zip(bytes.chunks_exact(8)) {
+            *coefficient = BaseElement::read(bytes);
+        }
+        Self(E::slice_from_base_elements(&coefficients[..E::EXTENSION_DEGREE])[0])
+    }
+
+    fn write(self, bytes: &mut [u8]) {
+        for (index, place) in bytes.chunks_exact_mut(8).enumerate() {
+            self.0.base_element(index).write(place);
+        }
+    }
+
+    fn squared(self) -> Self {
+        self * self
+    }
+
+    /// The product of the other conjugates, divided by the norm.
+    fn inverted(self) -> Self {
+        let first = Self(self.0.conjugate());
+        let others =
+            if E::EXTENSION_DEGREE == 2 { first } else { first * Self(first.0.conjugate()) };
+        Self(others.0.mul_base((self * others).0.base_element(0).inv()))
+    }
+
+    /// Montgomery's trick, which passes over zeros.
+    fn invert_all(elements: &mut Vec<Self>) {
+        let (mut product, mut steps) = (Self(E::ONE), Vec::with_capacity(elements.len()));
+        for element in elements.iter_mut().filter(|element| element.0 != E::ZERO) {
+            let prefix = product;
+            product = product * *element;
+            steps.push((prefix, element));
+        }
+        let mut inverse = product.inverted();
+        for (prefix, element) in steps.into_iter().rev() {
+            (*element, inverse) = (inverse * prefix, inverse * *element);
+        }
+    }
+}
