@@ -10,7 +10,7 @@ use ark_poly::{EvaluationDomain, Radix2EvaluationDomain};
 use num_bigint::BigUint;
 use winter_math::{FieldElement, StarkField, fft, fields::f64::BaseElement};
 
-/// What prime fields and extensions share.
+/// The arithmetic that prime fields and extensions share.
 pub trait HostElement:
     Copy + Send + Sync + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + 'static
 {
