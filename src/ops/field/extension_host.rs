@@ -98,14 +98,14 @@ impl<E: FieldElement<BaseField = BaseElement> + 'static> HostElement for Winterf
 
     fn read(bytes: &[u8]) -> Self {
         let mut coefficients = [BaseElement::ZERO; 3];
-        for (coefficient, bytes) in coefficients.iter_mut().zip(bytes.chunks_exact(8)) {
+        for (coefficient, bytes) in coefficients.iter_mut().zip(bytes.as_chunks::<8>().0) {
             *coefficient = BaseElement::read(bytes);
         }
         Self(E::slice_from_base_elements(&coefficients[..E::EXTENSION_DEGREE])[0])
     }
 
     fn write(self, bytes: &mut [u8]) {
-        for (index, place) in bytes.chunks_exact_mut(8).enumerate() {
+        for (index, place) in bytes.as_chunks_mut::<8>().0.iter_mut().enumerate() {
             self.0.base_element(index).write(place);
         }
     }
