@@ -249,21 +249,8 @@ FUNCTION void ext_store(GLOBAL stored_fe *first, u32 valid, ext value) {
     *(GLOBAL Words4 *)first = packed.words;
 }
 #else
-// Full vectors move in unrolled loops, which keep their words in registers.
 FUNCTION ext ext_load(GLOBAL const stored_fe *first, u32 valid) {
     ext value;
-#if LANES > 1
-    if (valid == LANES) {
-        EACH_COEFFICIENT(i) {
-            u64 words[LANES];
-            UNROLLED for (u32 lane = 0; lane < LANES; lane++) {
-                words[lane] = first[lane * EXTENSION_DEGREE + i];
-            }
-            value.c[i] = JOIN(vload, LANES)(0, words);
-        }
-        return value;
-    }
-#endif
     EACH_COEFFICIENT(i) {
         value.c[i] = fe_load(first + i, EXTENSION_DEGREE, valid);
     }
@@ -271,18 +258,6 @@ FUNCTION ext ext_load(GLOBAL const stored_fe *first, u32 valid) {
 }
 
 FUNCTION void ext_store(GLOBAL stored_fe *first, u32 valid, ext value) {
-#if LANES > 1
-    if (valid == LANES) {
-        u64 words[EXTENSION_DEGREE][LANES];
-        EACH_COEFFICIENT(i) {
-            JOIN(vstore, LANES)(value.c[i], 0, words[i]);
-        }
-        UNROLLED for (u32 i = 0; i < EXTENSION_DEGREE * LANES; i++) {
-            first[i] = (stored_fe)words[i % EXTENSION_DEGREE][i / EXTENSION_DEGREE];
-        }
-        return;
-    }
-#endif
     EACH_COEFFICIENT(i) {
         fe_store(first + i, EXTENSION_DEGREE, valid, value.c[i]);
     }
