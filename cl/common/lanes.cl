@@ -13,6 +13,9 @@
 
 #if LANES == 1
 typedef u64 lanes64;
+typedef i64 signed_lanes;
+#define as_signed_lanes(value) ((i64)(value))
+#define as_unsigned_lanes(value) ((u64)(value))
 #define FIRST_LANE(value) (value)
 
 FUNCTION lanes64 lanes_gather(GLOBAL const STORED_WORD *first, u64 stride, u32 valid) {
@@ -24,6 +27,9 @@ FUNCTION void lanes_scatter(GLOBAL STORED_WORD *first, u64 stride, u32 valid, la
 }
 #else
 typedef JOIN(ulong, LANES) lanes64;
+typedef JOIN(long, LANES) signed_lanes;
+#define as_signed_lanes JOIN(as_long, LANES)
+#define as_unsigned_lanes JOIN(as_ulong, LANES)
 #define FIRST_LANE(value) (value).s0
 
 // Loads lane i from first[i * stride]. Lanes from `valid` (1 to LANES) on repeat the last valid

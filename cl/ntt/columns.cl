@@ -34,31 +34,40 @@ FUNCTION void apply_twiddles(fe *values, GLOBAL const TwiddleRun *runs, bool is_
     }
 }
 
-// The second round does SQUARES transforms of ROWS elements in each work-item. The exchange before
-// it transposes as many squares, in PHASES turns so that they need less local memory. The padding
-// avoids bank conflicts.
+// The second round does SQUARES transforms of ROWS elements in each work-item, so the exchange before
+// it transposes as many squares. To need less local memory, they go one at a time, and the tile's
+// columns take TURNS turns. The padding avoids bank conflicts.
 #define SQUARES (RADIX / ROWS)
-#define TILE_PITCH (GROUP_SIZE + COLUMNS)
-#define TILE_ELEMENTS (ROWS > 1 ? RADIX / PHASES * TILE_PITCH : 1)
+#define TURN_COLUMNS (COLUMNS / TURNS)
+#define TILE_PITCH ((ROWS + 1) * TURN_COLUMNS)
 
-FUNCTION void transpose(fe *values, u32 row, u32 column, LOCAL fe *tile) {
-    fe received[RADIX];
-    UNROLLED for (u32 phase = 0; phase < PHASES; phase++) {
-        if (phase > 0) {
+FUNCTION void transpose(fe *values, LOCAL fe *tile) {
+    u32 row = get_local_id(0) / COLUMNS, own_turn = get_local_id(0) % COLUMNS / TURN_COLUMNS;
+    tile += get_local_id(0) % TURN_COLUMNS;
+    UNROLLED for (u32 first = 0; first < RADIX; first += ROWS) {
+        UNROLLED for (u32 turn = 0; turn < TURNS; turn++) {
+            if (first + turn > 0) {
+                barrier(CLK_LOCAL_MEM_FENCE);
+            }
+            if (turn == own_turn) {
+                UNROLLED for (u32 i = 0; i < ROWS; i++) {
+                    tile[i * TILE_PITCH + row * TURN_COLUMNS] = values[first + i];
+                }
+            }
             barrier(CLK_LOCAL_MEM_FENCE);
-        }
-        UNROLLED for (u32 i = 0; i < RADIX / PHASES; i++) {
-            tile[i * TILE_PITCH + get_local_id(0)] = values[phase * (RADIX / PHASES) + i];
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        UNROLLED for (u32 i = 0; i < RADIX / PHASES; i++) {
-            u32 square = i / ROWS, sender = i % ROWS;
-            received[sender * SQUARES + phase * (SQUARES / PHASES) + square] =
-                tile[(square * ROWS + row) * TILE_PITCH + sender * COLUMNS + column];
+            if (turn == own_turn) {
+                UNROLLED for (u32 i = 0; i < ROWS; i++) {
+                    values[first + i] = tile[row * TILE_PITCH + i * TURN_COLUMNS];
+                }
+            }
         }
     }
+    fe received[RADIX];
     UNROLLED for (u32 i = 0; i < RADIX; i++) {
-        values[i] = received[i];
+        received[i] = values[i];
+    }
+    UNROLLED for (u32 i = 0; i < RADIX; i++) {
+        values[i] = received[i % SQUARES * ROWS + i / SQUARES];
     }
 }
 
@@ -81,6 +90,10 @@ FUNCTION Transform transform_of(Pass pass, u32 group) {
     u32 index = (group >> pass.log_cosets) * COLUMNS + (u32)get_local_id(0) % COLUMNS;
     u32 vectors = (pass.width + LANES - 1) / LANES, last = min(index, pass.transforms - 1);
     u32 position = last / vectors, own = position & ((1U << log_count) - 1);
+    if (SOURCE_REVERSED && TARGET_REVERSED) {
+        // Transforms that lie next to each other then run together.
+        own = bit_reverse(own, log_count);
+    }
     u32 block = (coset << log_count | own) >> pass.log_stride;
     Transform transform = {position >> log_count, block,
                            block << pass.log_stride << LOG_POINTS |
@@ -110,11 +123,11 @@ FUNCTION Placement place(Pass pass, Transform transform, u32 log_cosets, bool is
 }
 
 // Prefetches into L2 the tile of the group that is PREFETCH_DISTANCE ahead, and its twiddle
-// factors. Columns that share a 32-byte sector divide its rows among them.
+// factors. Columns that share 64 bytes divide the rows among them.
 FUNCTION void prefetch_tile(Pass pass, GLOBAL const stored_fe *source, u32 log_source_cosets,
                             GLOBAL const TwiddleRun *twiddles) {
 #if PREFETCH_DISTANCE
-    const u32 sharing = min((u32)(32 / sizeof(stored_fe)), min((u32)COLUMNS, RADIX));
+    const u32 sharing = min((u32)(64 / sizeof(stored_fe)), min((u32)COLUMNS, RADIX));
     Transform upcoming = transform_of(pass, (u32)get_group_id(0) + PREFETCH_DISTANCE);
     Placement from = place(pass, upcoming, log_source_cosets, SOURCE_REVERSED, SOURCE_REVERSED);
     source += from.start + get_local_id(0) % sharing * from.step;
@@ -131,7 +144,7 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
                         GLOBAL const TwiddleRun *tile_twiddles, GLOBAL const stored_fe *roots,
                         u64 transforms, u64 width, u64 log_size, u64 log_stride, u64 log_cosets,
                         u64 log_source_cosets) {
-    LOCAL_ARRAY fe tile[TILE_ELEMENTS];
+    LOCAL_ARRAY fe tile[ROWS > 1 ? ROWS * TILE_PITCH : 1];
     Pass pass = {(u32)transforms, (u32)width, (u32)log_size, (u32)log_stride, (u32)log_cosets};
     Transform transform = transform_of(pass, (u32)get_group_id(0));
     u32 row = get_local_id(0) / COLUMNS, valid = min(pass.width - transform.column, (u32)LANES);
@@ -148,7 +161,7 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     transform_registers(values, LOG_RADIX, roots);
     if (ROWS > 1) {
         apply_twiddles(values, tile_twiddles + row, true);
-        transpose(values, row, get_local_id(0) % COLUMNS, tile);
+        transpose(values, tile);
         transform_registers(values, LOG_ROWS, roots);
     }
 

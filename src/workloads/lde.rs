@@ -9,14 +9,14 @@ use crate::{
         field::Field,
         lde::{
             Domain,
-            stages::{Extension, Stages, tuning_keys},
+            stages::{Lde, Stages, tuning_keys},
         },
         ntt::transforms::MAX_LOG_SIZE,
     },
     runtime::{Input, Key, Kind, Output, Settings},
 };
 
-pub struct Lde;
+pub struct LdeWorkload;
 
 /// The keys that `trace_commit` has too.
 pub fn extension_keys(convention_help: &'static str) -> Vec<Key> {
@@ -39,10 +39,10 @@ pub fn extension_keys(convention_help: &'static str) -> Vec<Key> {
     ]
 }
 
-fn extension(settings: &Settings, rows: u64, columns: u64) -> Result<Extension> {
+fn extension(settings: &Settings, rows: u64, columns: u64) -> Result<Lde> {
     let field = settings.parse("field")?;
     let convention = settings.parse("convention").unwrap_or(Convention::default_for(field));
-    Extension::new(
+    Lde::new(
         field,
         &Domain::new(convention, settings.parse("blowup")?),
         Stages::Both,
@@ -51,7 +51,7 @@ fn extension(settings: &Settings, rows: u64, columns: u64) -> Result<Extension> 
     )
 }
 
-impl Workload for Lde {
+impl Workload for LdeWorkload {
     fn name(&self) -> &'static str {
         "lde"
     }
@@ -104,7 +104,7 @@ impl Workload for Lde {
             u64,
             usize,
         )| {
-            let problem = Extension::new(
+            let problem = Lde::new(
                 field,
                 &Domain::new(convention, blowup),
                 Stages::Both,
@@ -124,7 +124,7 @@ impl Workload for Lde {
     }
 }
 
-impl Problem for Extension {
+impl Problem for Lde {
     fn random_inputs(&self, seed: u64) -> Vec<Block> {
         vec![self.field.random_elements(self.columns << self.log_rows, (seed, 0))]
     }

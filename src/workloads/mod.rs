@@ -35,7 +35,7 @@ pub static WORKLOADS: &[&dyn Workload] = &[
     &fixnum::FixnumWorkload,
     &field::FieldWorkload,
     &ntt::Ntt,
-    &lde::Lde,
+    &lde::LdeWorkload,
     &trace_commit::TraceCommit,
     &msm::Msm,
     &commit::Commit,

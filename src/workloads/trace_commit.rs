@@ -15,7 +15,7 @@ use crate::{
         hash::{Form, Hash, Hasher},
         lde::{
             Domain,
-            stages::{Extension, Stages},
+            stages::{Lde, Stages},
         },
         rescue,
         trace::whole::MatrixTree,
@@ -27,7 +27,7 @@ pub struct TraceCommit;
 
 fn commitment(hasher: Hasher, blowup: usize, rows: u64, columns: u64) -> Result<MatrixTree> {
     let domain = Domain::new(hasher.convention, blowup);
-    MatrixTree::over(Extension::new(hasher.field, &domain, Stages::Both, rows, columns)?, hasher)
+    MatrixTree::over(Lde::new(hasher.field, &domain, Stages::Both, rows, columns)?, hasher)
 }
 
 impl Workload for TraceCommit {

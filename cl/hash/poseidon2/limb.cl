@@ -8,21 +8,10 @@
 //   limb_from_word(word), limb_to_word(x)   for values from 0
 //   limb_mad(x, factor, addend)             x * factor + addend, for a constant integer factor
 //   limb_shift(x, bits)                     x / 2^bits, rounded either way
-//   limb_quotient(x, modulus)               x / modulus to within 0.5002, for a modulus of 31 bits
 #ifndef HASH_POSEIDON2_LIMB_H
 #define HASH_POSEIDON2_LIMB_H
 
 #include "cl/field/element.cl"
-
-#if LANES == 1
-typedef i64 signed_lanes;
-#define as_signed_lanes(value) ((i64)(value))
-#define as_unsigned_lanes(value) ((u64)(value))
-#else
-typedef JOIN(long, LANES) signed_lanes;
-#define as_signed_lanes JOIN(as_long, LANES)
-#define as_unsigned_lanes JOIN(as_ulong, LANES)
-#endif
 
 #if FP64_LIMBS
 typedef double limb;
@@ -32,22 +21,12 @@ typedef double limb;
 
 // A plain product could be fused with a later sum, and would then not be rounded.
 #define limb_shift(x, bits) fma(x, 1.0 / (double)(1UL << (bits)), 0.0)
-#define limb_quotient(x, modulus) fma(x, 1.0 / (double)(modulus), 0.0)
 #else
 typedef signed_lanes limb;
 #define limb_from_word(word) as_signed_lanes((lanes64)(word))
 #define limb_to_word as_unsigned_lanes
 #define limb_mad(x, factor, addend) ((x) * (i64)(factor) + (addend))
 #define limb_shift(x, bits) ((x) >> (bits))
-
-FUNCTION limb limb_quotient(limb x, u32 modulus) {
-#if LANES == 1
-    limb top = (i32)(x >> 16);
-#else
-    limb top = x << 16 >> 32;
-#endif
-    return (top * (i32)((1UL << 61) / modulus) + (1L << 44)) >> 45;
-}
 #endif
 
 // A field element that is not reduced. In Goldilocks it is limbs[0] + limbs[1] * 2^32.

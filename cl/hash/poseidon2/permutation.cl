@@ -2,12 +2,14 @@
 // The table holds WIDTH constants for each of the 8 full rounds, and then one for each partial
 // round.
 //
-// The linear layers do not reduce. Each field defines these on the `Lazy` of limb.cl:
-//   lazy_from_element(a), lazy_to_element(a)   the latter for limbs from 0
-//   lazy_sbox(a, constant)                     (a + constant)^d, in limbs from 0 to 2^32, for limbs
-//   from 0 lazy_reduce(a)                             the same element, in limbs of about 32 bits
-//   lazy_make_positive(a)                      the same element in positive limbs, for limbs below
-//   2^42 lazy_shift_add(a, sign, bits, addend)      sign * a / 2^bits + addend
+// The linear layers work on a `Lazy`, which need not be reduced. Each arithmetic defines:
+//   lazy_from_element(a), lazy_to_element(a)
+//   lazy_add(a, b), lazy_mad(a, factor, addend)   for a constant factor from -4 to 4
+//   lazy_shift_add(a, sign, bits, addend)         sign * a / 2^bits + addend
+//   lazy_sbox(a, constant)                        (a + constant)^d, in limbs below 2^32
+//   lazy_reduce(a)                                the same element, in limbs of about 32 bits
+//   lazy_make_positive(a)                         the same element, from limbs below 2^42 in size
+// lazy_to_element and lazy_sbox take no negative limbs.
 #ifndef HASH_POSEIDON2_PERMUTATION_H
 #define HASH_POSEIDON2_PERMUTATION_H
 
@@ -15,12 +17,21 @@
 
 #if FIELD_BITS == 64
 #include "cl/hash/poseidon2/goldilocks.cl"
+#elif FP64_LIMBS
+#include "cl/hash/poseidon2/word31_fp64.cl"
 #else
 #include "cl/hash/poseidon2/word31.cl"
 #endif
 
 #define SLICE_ELEMENTS WIDTH
 #define FULL_ROUNDS 8
+
+// A cube's full rounds are short enough to unroll, which makes their constants part of the instructions.
+#if USE_PTX && SBOX_DEGREE == 3
+#define EACH_FULL_ROUND UNROLLED
+#else
+#define EACH_FULL_ROUND ROLLED
+#endif
 
 // The diagonal's entries are at most 4, so this many partial rounds add 8 bits to a limb.
 #define ROUNDS_PER_REDUCTION 4
@@ -81,7 +92,7 @@ FUNCTION void poseidon2_permute(fe *elements, TABLE u64 *table) {
         state[i] = lazy_from_element(elements[i]);
     }
     external_layer(state);
-    ROLLED for (u32 round = 0; round < FULL_ROUNDS; round++) {
+    EACH_FULL_ROUND for (u32 round = 0; round < FULL_ROUNDS; round++) {
         if (round == FULL_ROUNDS / 2) {
             partial_rounds(state, table + FULL_ROUNDS * WIDTH);
         }

@@ -60,3 +60,16 @@ fn inputs<'a, F: FiniteField>(operands: &[&'a [F::Host]]) -> Vec<Input<'a>> {
     let named = operands.iter().zip(["a", "b"]);
     named.map(|(list, name)| F::ANY.input(cast_slice(list), name)).collect()
 }
+
+/// Makes Goldilocks words canonical. Plonky3 and Miden keep theirs below 2^64, but not always below p.
+pub fn reduce_goldilocks(words: &mut [u64]) {
+    use rayon::prelude::*;
+
+    use super::rescue::MODULUS;
+    words.par_chunks_mut(1 << 14).for_each(|chunk| {
+        // Most chunks need no write.
+        if chunk.iter().fold(false, |any, &word| any | (word >= MODULUS)) {
+            chunk.iter_mut().for_each(|word| *word = (*word).min(word.wrapping_sub(MODULUS)));
+        }
+    });
+}

@@ -2,7 +2,7 @@
 
 use super::{
     Domain,
-    stages::{Extension, Stages},
+    stages::{Lde, Stages},
 };
 use crate::{
     DeviceBuffer, DeviceMatrix, Engine, Result,
@@ -51,7 +51,7 @@ fn enqueue<F: PrimeField>(
     matrix: &DeviceMatrix<F>,
 ) -> Result<DeviceMatrix<F>> {
     let operation =
-        Extension::new(F::FIELD, domain, stages, matrix.rows() as u64, matrix.columns() as u64)?;
+        Lde::new(F::FIELD, domain, stages, matrix.rows() as u64, matrix.columns() as u64)?;
     let output = engine.enqueue(&operation, &[matrix.storage(engine)?])?;
     DeviceBuffer::new(engine, output).into_matrix(matrix.columns())
 }

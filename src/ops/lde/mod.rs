@@ -20,7 +20,7 @@ pub(crate) mod stages;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
-use stages::{Extension, Stages};
+use stages::{Lde, Stages};
 
 use super::{
     convention::{Convention, Order},
@@ -70,7 +70,7 @@ pub fn extend<F: PrimeField>(
     elements: &[F::Element],
     columns: usize,
 ) -> Result<Vec<F::Element>> {
-    let whole = Extension::new(
+    let whole = Lde::new(
         F::FIELD,
         domain,
         Stages::Both,
@@ -95,7 +95,7 @@ pub(crate) fn count_rows(elements: usize, columns: usize) -> Result<u64> {
 /// Takes as many columns at a time as fit the device.
 pub(crate) fn extend_in_parts<F: PrimeField>(
     engine: &Engine,
-    whole: &Extension,
+    whole: &Lde,
     elements: &[F::Element],
 ) -> Result<Vec<F::Element>> {
     F::input(elements).check_all()?;
@@ -110,7 +110,7 @@ pub(crate) fn extend_in_parts<F: PrimeField>(
     while start < columns {
         width = width.min(columns - start);
         let (operation, range) = (
-            Extension { columns: width as u64, ..whole.clone() },
+            Lde { columns: width as u64, ..whole.clone() },
             words * start..words * (start + width),
         );
         let input = Input::column::<u32>(cast_slice(elements), words * columns, range.clone());

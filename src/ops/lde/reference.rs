@@ -7,13 +7,13 @@ use p3_matrix::{Matrix, dense::RowMajorMatrix};
 use rayon::prelude::*;
 use winter_math::{fft, fields::f64::BaseElement};
 
-use super::stages::{Extension, Stages};
+use super::stages::{Lde, Stages};
 use crate::ops::{
     convention::Convention,
     plonky3::{self, on_plonky3},
 };
 
-impl Extension {
+impl Lde {
     pub fn library(&self) -> &'static str {
         if self.convention == Convention::Winterfell {
             "winter-math 0.13"

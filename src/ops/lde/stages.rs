@@ -26,7 +26,7 @@ pub enum Stages {
 
 /// The input is in natural order.
 #[derive(Clone, PartialEq)]
-pub struct Extension {
+pub struct Lde {
     pub field: Field,
     pub convention: Convention,
     pub stages: Stages,
@@ -53,7 +53,7 @@ pub fn check_shape(rows: u64, columns: u64) -> Result<()> {
     Ok(())
 }
 
-impl Extension {
+impl Lde {
     pub fn new(
         field: Field,
         domain: &Domain,
@@ -151,7 +151,7 @@ fn default_shift(field: Field, convention: Convention, log_height: u32) -> u64 {
     crate::ops::plonky3::on_plonky3!(field, F => F::GENERATOR.exp_power_of_2(squarings as usize).as_canonical_u64())
 }
 
-impl Operation for Extension {
+impl Operation for Lde {
     fn layout(&self) -> Layout {
         let record_bytes = self.columns as usize * self.field.element_bytes();
         Layout {

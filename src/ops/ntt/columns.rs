@@ -20,6 +20,10 @@ const MAX_RUN_BYTES: u32 = 16;
 /// A transform this short is done in one round, where the radix allows.
 const MAX_LOG_SINGLE_ROUND: u32 = 4;
 
+/// Prefetching pays only where several cosets wait for the same rows. Elsewhere it adds to the requests
+/// that the L2 cache can hardly serve.
+const MIN_LOG_BLOWUP_TO_PREFETCH: u32 = 2;
+
 const TWIDDLE_GROUP_SIZE: u32 = 64;
 
 #[derive(Clone, PartialEq)]
@@ -45,8 +49,8 @@ pub struct ColumnTransforms {
 struct Tile {
     log_points: u32,
     log_radix: u32,
-    /// The turns that its exchange takes.
-    phases: u32,
+    /// The turns that its columns take at local memory.
+    turns: u32,
 }
 
 struct Passes<'a> {
@@ -82,7 +86,7 @@ impl ColumnTransforms {
         let (default_size, default_radix) = match self.field.element_bytes() {
             9.. => (64, 8),
             _ if device.is_processor => (16, 16),
-            8 => (128, 32),
+            8 => (256, 32),
             _ => (256, 64),
         };
         let group_size = tuning.work_group_size.unwrap_or(device.max_group_size.min(default_size));
@@ -110,7 +114,7 @@ impl Passes<'_> {
     /// `None` if transforms of this size do not fit a group.
     fn tile(&self, log_points: u32) -> Option<Tile> {
         if log_points <= self.max_log_radix.min(MAX_LOG_SINGLE_ROUND) {
-            return Some(Tile { log_points, log_radix: log_points, phases: 1 });
+            return Some(Tile { log_points, log_radix: log_points, turns: 1 });
         }
         let log_radix = log_points.div_ceil(2);
         let (rows, vector_bytes) =
@@ -122,10 +126,10 @@ impl Passes<'_> {
         // Vectors have 64-bit lanes in every field.
         let slot_bytes =
             if self.arithmetic.lanes > 1 { 8 * self.arithmetic.lanes } else { vector_bytes };
-        let bytes = u64::from((self.group_size + columns) * slot_bytes) << log_radix;
-        let phases =
-            bytes.div_ceil(self.device.capabilities().local_bytes).next_power_of_two() as u32;
-        (phases * rows <= 1 << log_radix).then_some(Tile { log_points, log_radix, phases })
+        let column_bytes = u64::from(rows * (rows + 1) * slot_bytes);
+        let fitting = self.device.capabilities().local_bytes / column_bytes;
+        let turns = (columns >> fitting.checked_ilog2()?).max(1);
+        Some(Tile { log_points, log_radix, turns })
     }
 
     /// As few passes as fit, of sizes that are as equal as can be.
@@ -161,7 +165,9 @@ impl Passes<'_> {
             }
             // The kernel leaves its values in bit-reversed order, unless it reverses their rows.
             let is_reversed = self.transforms.output_order == Order::Natural;
-            let program = (self.program(tile, &tables))
+            let is_shared = pass == 0 && log_blowup >= MIN_LOG_BLOWUP_TO_PREFETCH;
+            let ahead = if is_shared && self.arithmetic.uses_ptx { self.device.compute_units } else { 0 };
+            let program = (self.program(tile, &tables).define("PREFETCH_DISTANCE", ahead))
                 .switch("SOURCE_REVERSED", order == Order::BitReversed)
                 .switch("TARGET_REVERSED", is_reversed);
             let buffers = [
@@ -208,7 +214,7 @@ impl Passes<'_> {
             .define("GROUP_SIZE", self.group_size)
             .define("LOG_POINTS", tile.log_points)
             .define("LOG_RADIX", tile.log_radix)
-            .define("PHASES", tile.phases)
+            .define("TURNS", tile.turns)
             .define("RUN_LENGTH", run_length)
             .define("RUN_ALIGNMENT", MAX_RUN_BYTES.min(run_length * self.element_bytes()));
         tables.define_roots(program, tile.log_radix, self.arithmetic.uses_ptx)

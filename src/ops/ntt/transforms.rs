@@ -10,7 +10,7 @@ use crate::{
     ops::{
         convention::{Convention, Order},
         field::{Arithmetic, Field, host::HostField, on_host},
-        lde::stages::{Extension, Stages},
+        lde::stages::{Lde, Stages},
     },
     runtime::{Arg, Key, Kind, Launch, Layout, Operation, Plan, Tuning, Work},
 };
@@ -185,7 +185,7 @@ impl Transforms {
     }
 
     fn by_plonky3(&self) -> HostTransform {
-        let column = Extension {
+        let column = Lde {
             field: self.field,
             convention: self.convention,
             stages: if self.direction == Direction::Forward {

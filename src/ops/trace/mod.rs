@@ -20,7 +20,7 @@ use super::{
     field::PrimeField,
     lde::{
         self, Domain, count_rows,
-        stages::{Extension, Stages},
+        stages::{Lde, Stages},
     },
     merkle::{Commitment, Config},
 };
@@ -54,7 +54,7 @@ pub fn commit<F: PrimeField>(
                 domain.convention, config.convention
             )));
         }
-        Extension::new(
+        Lde::new(
             F::FIELD,
             &domain,
             Stages::Both,

@@ -5,7 +5,7 @@ use crate::{
     device::DeviceInfo,
     ops::{
         hash::Hasher,
-        lde::stages::{Extension, check_shape},
+        lde::stages::{Lde, check_shape},
         merkle::{nodes::MerkleNodes, rows::RowDigests},
     },
     runtime::{Arg, Key, Layout, Operation, Plan, Tuning},
@@ -14,7 +14,7 @@ use crate::{
 /// The output is the tree's inner nodes.
 #[derive(Clone, PartialEq)]
 pub struct MatrixTree {
-    pub extension: Option<Extension>,
+    pub extension: Option<Lde>,
     pub leaves: RowDigests,
     pub nodes: MerkleNodes,
 }
@@ -32,7 +32,7 @@ impl MatrixTree {
     }
 
     /// The tree over the rows of an extension.
-    pub fn over(extension: Extension, hasher: Hasher) -> Result<Self> {
+    pub fn over(extension: Lde, hasher: Hasher) -> Result<Self> {
         let tree = Self::new(hasher, extension.extended_rows(), extension.columns)?;
         Ok(Self { extension: Some(extension), ..tree })
     }
