@@ -61,6 +61,8 @@ mod terminal;
 #[cfg(feature = "cli")]
 mod user;
 #[cfg(feature = "cli")]
+mod words;
+#[cfg(feature = "cli")]
 pub mod workloads;
 
 pub use block::Block;

@@ -3,10 +3,11 @@
 use std::{fs, path::Path};
 
 /// From the bottom up.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "error",
     "block",
     "terminal",
+    "words",
     "device",
     "runtime",
     "ops",

@@ -192,7 +192,7 @@ fn a_damaged_line_costs_its_case_only_and_is_kept() {
 
         let resumed = fieldbench(folder.path(), RESUME);
         assert!(
-            resumed.code == 0 && resumed.messages.contains("Running 1 cases"),
+            resumed.code == 0 && resumed.messages.contains("Running 1 case into"),
             "{}",
             resumed.messages
         );

@@ -17,6 +17,7 @@ use crate::{
     measure::{Observer, Pair, Runner, Scheduler, StoppingRule, Supervisor},
     report,
     results::{Description, Record, RunFolder, Status},
+    words::counted,
 };
 
 /// The old version's run folder, within the new one's.
@@ -121,7 +122,7 @@ pub fn main(
     let (folder, ceilings) =
         (new_writer.folder().to_owned(), new_writer.description.ceilings.clone());
     let old_writer = create_folder(Some(&folder.join(OLD_FOLDER)), then, &old.config, supervisor)?;
-    tell(format_args!("Comparing {} cases into {}", places.len(), folder.display()));
+    tell(format_args!("Comparing {} into {}", counted(places.len(), "case"), folder.display()));
     [&old, &new].iter().for_each(|own| announce_programs(&own.config, "Will start"));
     let old_log = Log::new(old_writer, &old.config, Progress::hidden());
     let new_log = Log::new(new_writer, &new.config, Progress::new(new.planned.records.len()));

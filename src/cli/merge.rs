@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::tell;
-use crate::{Result, results::merge};
+use crate::{Result, results::merge, words::counted};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,8 @@ pub struct Args {
 pub fn main(args: &Args) -> Result<()> {
     let (cases, failed) = merge(&args.folders, &args.out)?;
     tell(format_args!(
-        "Merged {cases} cases, of which {failed} failed. Results: {}",
+        "Merged {}, of which {failed} failed. Results: {}",
+        counted(cases, "case"),
         args.out.display()
     ));
     Ok(())

@@ -18,6 +18,7 @@ use crate::{
     report::{Answers, DEFAULT_THRESHOLD, Style, device_lines, legend, problem_table},
     results::{Description, Record, RecordIndex, RunWriter, Shard, Status},
     runtime::{Operation, Tuning},
+    words::counted,
 };
 
 /// A longer table is printed in parts, so that memory does not grow with it.
@@ -73,7 +74,7 @@ pub fn main(args: &Args) -> Result<bool> {
     });
     let total = problems.iter().map(|problem| problem.count_on(&devices)).sum::<Result<usize>>()?;
     if args.dry_run {
-        tell(format_args!("{total} cases"));
+        tell(counted(total, "case"));
         announce_programs(&config, "Would start");
         return list_cases(&problems, &devices).map(|()| true);
     }
@@ -89,8 +90,8 @@ pub fn main(args: &Args) -> Result<bool> {
     };
     let (folder, description) = (writer.folder().to_owned(), writer.description.clone());
     tell(format_args!(
-        "Running {} cases into {}",
-        total.saturating_sub(writer.rows()),
+        "Running {} into {}",
+        counted(total.saturating_sub(writer.rows()), "case"),
         folder.display()
     ));
     announce_programs(&config, "Will start");

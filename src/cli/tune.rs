@@ -19,6 +19,7 @@ use crate::{
     report::{Standing, time},
     results::{Description, Record, RunFolder, RunWriter},
     runtime::Tuning,
+    words::counted,
 };
 
 #[derive(clap::Args)]
@@ -94,14 +95,22 @@ pub fn main(args: &Args) -> Result<bool> {
                 log.progress.tell(format!("no winner among {tried}"));
                 continue;
             };
-            let mut result = format!("{}, the best of {tried}", time(winner.median_ns));
+            let standing = Standing::of(&description, &outcome.timed, 0);
+            let ran_in = standing.0.first().and_then(|first| first.record.ran_in());
+            let rank = match (standing.0.len(), ran_in) {
+                (1, Some(_)) => "the same in",
+                _ if standing.is_tie() => "tied for the best of",
+                _ => "the best of",
+            };
+            let mut result = format!("{}, {rank} {tried}", time(winner.median_ns));
             if let Some(caveat) = caveat(&winner, problem) {
                 log.progress.tell(format!("warning: the winner of {stage} is {caveat}"));
                 result += &format!(", but {caveat}");
             }
-            let standing = Standing::of_search(&description, &outcome.timed, &winner.tuning);
             result.extend(standing.clock_caveat().map(|caveat| format!(", but {caveat}")));
-            if let Some(verdict) = standing.verdict().filter(|_| standing.0.len() > 1) {
+            if let Some(verdict) =
+                standing.verdict().filter(|_| standing.0.len() > 1 || ran_in.is_some())
+            {
                 log.progress.tell(verdict.clone());
                 result += &format!("\n# {}", verdict.escape_debug());
             }
@@ -128,7 +137,7 @@ pub fn main(args: &Args) -> Result<bool> {
 fn tried_text(outcome: &Outcome, problem: &ProblemCases, device: &DeviceInfo) -> String {
     let tried = outcome.tried;
     match if outcome.is_whole { Some(tried) } else { problem.count_quickly(device) } {
-        Some(total) => format!("{tried} of {total} settings"),
+        Some(total) => format!("{tried} of {}", counted(total, "setting")),
         None => {
             let most: u64 = problem.spaces_on(device).iter().map(Space::size).sum();
             format!("{tried} of at most {most} settings")

@@ -42,6 +42,20 @@ impl Space {
         )
     }
 
+    /// The tuning in each work-group size of this space, if the space has its other keys.
+    pub fn sizes_of(&self, tuning: &Tuning) -> Vec<Tuning> {
+        let Some(((_, sizes), others)) = self.0.split_last() else { return Vec::new() };
+        let has_keys = others
+            .iter()
+            .all(|(name, values)| tuning.get(name).is_some_and(|own| values.contains(&own)));
+        let sized = sizes.iter().filter(|_| has_keys).map(|size| {
+            let mut own = tuning.clone();
+            own.set_group(size);
+            own
+        });
+        sized.collect()
+    }
+
     /// The tunings that differ from this one in one key.
     pub fn neighbours(&self, index: u64) -> Vec<u64> {
         let (mut neighbours, mut stride) = (Vec::new(), 1);

@@ -63,6 +63,11 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
+    /// The step between two samples that are each the mean of `batch` runs.
+    pub(crate) fn tick_ns(&self, batch: u32) -> f64 {
+        self.timer_resolution_ns as f64 / f64::from(batch.max(1))
+    }
+
     /// Refuses figures that no device has, since kernels and plans are not written for them.
     pub(crate) fn check(&self) -> Result<()> {
         let min_group_size = if self.is_processor { 1 } else { MIN_GPU_GROUP_SIZE };

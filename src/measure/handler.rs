@@ -12,7 +12,7 @@ use super::{
     command_subject::CommandSubject,
     open_device::OpenDevice,
     plan_subject::PlanSubject,
-    protocol::{Failure, Reply, Request, Run, Samples, Sampling, Verdict},
+    protocol::{Failure, Reply, Request, Run, Samples, Sampling, Verdict, Version},
     reference::write_answer,
     sanitizer,
     self_test::self_test,
@@ -35,12 +35,11 @@ const MAX_PLANNED: usize = 128;
 #[derive(Default)]
 pub struct Handler {
     devices: HashMap<DeviceId, OpenDevice>,
-    /// The last case, its seed and whether it was of the old version, with the data of its problem.
-    current: Option<(Case, u64, bool, Data)>,
+    /// The last case, its seed and its version, with the data of its problem.
+    current: Option<(Case, u64, Version, Data)>,
     /// The subject of the current case, if that has no plan.
     on_host: Option<Box<dyn Subject>>,
-    /// By case, and by whether it is of the old version.
-    planned: HashMap<(Case, bool), Planned>,
+    planned: HashMap<(Case, Version), Planned>,
 }
 
 enum Data {
@@ -124,10 +123,10 @@ impl Handler {
     fn plan(
         &mut self,
         workload: &Handle,
-        (case, is_old): (&Case, bool),
+        (case, version): (&Case, Version),
         device: &DeviceInfo,
     ) -> Result<&mut Planned> {
-        let key = (case.clone(), is_old);
+        let key = (case.clone(), version);
         if !self.planned.contains_key(&key) {
             let plan = device.id.backend.has_kernels().then(|| {
                 let problem: Box<dyn Operation> =
@@ -135,8 +134,9 @@ impl Handler {
                 problem.fitting_plan(&case.tuning, device).map(Arc::new)
             });
             let has_room = self.planned.len() < MAX_PLANNED;
-            self.planned
-                .retain(|known, _| has_room && (known.1 != is_old || known.0.has_problem_of(case)));
+            self.planned.retain(|known, _| {
+                has_room && (known.1 != version || known.0.has_problem_of(case))
+            });
             self.planned.insert(key.clone(), Planned { plan: plan.transpose()?, runs: 0 });
         }
         Ok(self.planned.get_mut(&key).expect("the case is planned"))
@@ -144,9 +144,9 @@ impl Handler {
 
     /// What fails here fails again in its own case.
     fn build(&mut self, workload: &Handle, device: &DeviceInfo, cases: &[Case]) -> Result<()> {
-        let plans = cases
-            .iter()
-            .filter_map(|case| self.plan(workload, (case, false), device).ok()?.plan.clone());
+        let plans = cases.iter().filter_map(|case| {
+            self.plan(workload, (case, Version::Only), device).ok()?.plan.clone()
+        });
         let plans = Vec::from_iter(plans);
         let context = &open(&mut self.devices, device)?.context;
         context.build(plans.iter().flat_map(|plan| &plan.programs)).map(drop)
@@ -165,8 +165,9 @@ impl Handler {
             .current
             .take()
             .filter(|(last, seed, ..)| last.has_problem_of(case) && *seed == run.seed);
-        let is_same =
-            last.as_ref().is_some_and(|(last, _, is_old, _)| last == case && *is_old == run.is_old);
+        let is_same = last
+            .as_ref()
+            .is_some_and(|(last, _, version, _)| last == case && *version == run.version);
         self.on_host.take_if(|_| !is_same);
         let (mut kept, mut reuse) = (None, Reuse::Nothing);
         if let Some((.., mut data)) = last {
@@ -179,7 +180,7 @@ impl Handler {
             Some(mut data) => check_host_memory(data.checker().problem(), device).map(|()| data)?,
             None => Data::new(run)?,
         };
-        self.current = Some((case.clone(), run.seed, run.is_old, data));
+        self.current = Some((case.clone(), run.seed, run.version, data));
         Ok(())
     }
 
@@ -189,12 +190,12 @@ impl Handler {
         run: &Run,
         work: impl FnOnce(&mut dyn Subject, &mut dyn Checker, &mut usize) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        self.plan(&run.workload, (&run.case, run.is_old), &run.device)?;
+        self.plan(&run.workload, (&run.case, run.version), &run.device)?;
         self.make_current(run)?;
         let Self { devices, current, on_host, planned } = self;
         let ((.., data), Planned { plan, runs }) = current
             .as_mut()
-            .zip(planned.get_mut(&(run.case.clone(), run.is_old)))
+            .zip(planned.get_mut(&(run.case.clone(), run.version)))
             .expect("the case is current");
         match (plan, data) {
             (Some(plan), data) => {

@@ -34,6 +34,14 @@ pub enum Request {
     Sanitize(Box<Run>),
 }
 
+/// Which config a case is from. The two of `run --against` may have cases with the same keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Version {
+    Only,
+    Old,
+    New,
+}
+
 /// A case, and all that a new worker needs to run it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -42,8 +50,7 @@ pub struct Run {
     pub case: Case,
     pub device: DeviceInfo,
     pub seed: u64,
-    /// Whether it is of the old version in `run --against`, whose cases may have the same keys as the new.
-    pub is_old: bool,
+    pub version: Version,
     /// The answer file, for a problem with a reference.
     pub answer: Option<PathBuf>,
 }

@@ -6,7 +6,7 @@ use super::{
     case_memory::CaseMemory,
     checker::{Checker, Reuse, check_host_memory, nondeterministic},
     judge::Judge,
-    protocol::{Failure, Run, Verdict},
+    protocol::{Failure, Run, Verdict, Version},
     reference::read_answer,
     regions::Regions,
     subject::{Running, Subject},
@@ -28,7 +28,7 @@ pub struct UserChecker {
     memory: CaseMemory,
     answer: Answer,
     judge: Option<Judge>,
-    is_old: bool,
+    version: Version,
     /// The answer and the judge of the other version in `run --against`.
     other_version: Option<(Answer, Option<Judge>)>,
 }
@@ -44,7 +44,7 @@ impl UserChecker {
         check_host_memory(&instance, &run.device)?;
         let (answer, judge) = answer_and_judge(run, &instance)?;
         let memory = CaseMemory::new(instance, run.seed, &[])?;
-        Ok(Self { memory, answer, judge, is_old: run.is_old, other_version: None })
+        Ok(Self { memory, answer, judge, version: run.version, other_version: None })
     }
 
     /// What is wrong with the outputs that were last downloaded, after a run from this poison.
@@ -146,7 +146,7 @@ impl Checker for UserChecker {
         if !self.memory.instance.starts_as(&instance) {
             return Ok(Reuse::Nothing);
         }
-        if std::mem::replace(&mut self.is_old, run.is_old) != run.is_old {
+        if std::mem::replace(&mut self.version, run.version) != run.version {
             let (answer, judge) =
                 self.other_version.take().map_or_else(|| answer_and_judge(run, &instance), Ok)?;
             self.other_version = Some((

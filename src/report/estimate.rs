@@ -34,9 +34,7 @@ impl Estimate {
         // Of a normal distribution, two thirds lie within one standard deviation.
         let spread = deviations[2 * deviations.len() / 3];
 
-        let tick = device.timer_resolution_ns as f64
-            / f64::from(timing.batch.max(1))
-            / summary.p50.max(1) as f64;
+        let tick = device.tick_ns(timing.batch) / summary.p50.max(1) as f64;
         let of_median =
             summary.p50_bounds.map_or(f64::INFINITY, |(low, high)| (log(high) - log(low)) / 4.0);
         let floor = if device.is_processor { PROCESSOR_RUN_NOISE } else { GPU_RUN_NOISE };

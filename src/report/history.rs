@@ -7,9 +7,12 @@ use serde::Serialize;
 use super::{
     estimate::{Estimate, Ratio},
     gate::{Finding, Outcome, by_time, findings},
-    text::plain_table,
+    text::fitted_table,
 };
-use crate::results::{RunFolder, markdown_line, markdown_text};
+use crate::{
+    results::{RunFolder, markdown_line, markdown_text},
+    words::counted,
+};
 
 #[derive(Serialize)]
 pub struct Change {
@@ -119,11 +122,15 @@ impl History {
 
     pub fn summary(&self) -> String {
         let changed = self.cases.iter().filter(|series| !series.changes.is_empty()).count();
-        format!("{changed} of {} cases changed in {} runs", self.cases.len(), self.runs.len())
+        format!(
+            "{changed} of {} changed in {} runs",
+            counted(self.cases.len(), "case"),
+            self.runs.len()
+        )
     }
 
     pub fn text(&self) -> String {
-        let table = plain_table(&HEADER, self.rows("\n").collect(), 1..3);
+        let table = fitted_table(&HEADER, self.rows("\n").collect(), 1..3, &[0, 3]);
         self.notices.iter().chain([&self.summary()]).fold(table, |text, line| text + "\n" + line)
     }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{
     standing::{Place, Standing},
-    text::{plain_table, rate, time, with_weak_check},
+    text::{MAX_WIDTH, fitted_table, rate, time, with_weak_check},
 };
 use crate::{
     Error, Result,
@@ -124,7 +124,9 @@ impl<'a> Ranking<'a> {
     pub fn text(&self) -> String {
         self.joined(|table| {
             let (header, rows) = table.cells(self.by);
-            let lines = [table.title.clone(), plain_table(&header, rows, 1..5)].into_iter();
+            let lines =
+                [textwrap::fill(&table.title, MAX_WIDTH), fitted_table(&header, rows, 1..5, &[0])]
+                    .into_iter();
             Vec::from_iter(lines.chain(table.verdict(self.by))).join("\n")
         })
     }

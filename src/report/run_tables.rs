@@ -8,8 +8,8 @@ use super::{
     details::details_text,
     standing::{Standing, by_problem_and_device},
     text::{
-        Style, clock_caveat, plain_table, rate, ratio, significant, time, weak_check,
-        with_weak_check,
+        COLUMN_GAP, MAX_WIDTH, Style, clock_caveat, fitted_table, rate, ratio, significant, time,
+        weak_check, with_weak_check,
     },
 };
 use crate::{
@@ -17,8 +17,6 @@ use crate::{
     results::{Description, Record, Summary, Timing, statistics::SAMPLES_FOR_P99},
     runtime::Key,
 };
-
-const MAX_WIDTH: usize = 100;
 
 /// The first column is wrapped down to this width before any other is left out.
 const MIN_CASE_WIDTH: usize = 24;
@@ -130,23 +128,18 @@ fn fitted(mut columns: Vec<Vec<String>>) -> String {
     let width =
         |column: &Vec<String>| column.iter().map(|cell| cell.chars().count()).max().unwrap_or(0);
     let room = |columns: &[Vec<String>]| {
-        (MAX_WIDTH - 1).saturating_sub(columns[1..].iter().map(|own| width(own) + 2).sum())
+        (MAX_WIDTH - 1).saturating_sub(columns[1..].iter().map(|own| width(own) + COLUMN_GAP).sum())
     };
     for title in DISPENSABLE {
         if room(&columns) < width(&columns[0]).min(MIN_CASE_WIDTH) {
             columns.retain(|column| column[0] != title);
         }
     }
-    let room = room(&columns).max(MIN_CASE_WIDTH / 2);
-    let wrapping = textwrap::Options::new(room)
-        .subsequent_indent("  ")
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    columns[0].iter_mut().for_each(|cell| *cell = textwrap::fill(cell, &wrapping));
     let header = Vec::from_iter(columns.iter().map(|column| &*column[0]));
     let rows =
         (1..columns[0].len()).map(|row| columns.iter().map(|column| column[row].clone()).collect());
     let is_figure = |title: &&&str| !["clock", "histogram", ""].contains(title);
-    plain_table(&header, rows.collect(), 1..1 + header[1..].iter().filter(is_figure).count())
+    fitted_table(&header, rows.collect(), 1..1 + header[1..].iter().filter(is_figure).count(), &[0])
 }
 
 /// For the records of one problem, of which there is at least one.

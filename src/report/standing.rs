@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     results::{Description, Record},
-    runtime::Tuning,
+    words::listed,
 };
 
 pub struct Place<'a> {
@@ -53,8 +53,21 @@ pub fn distinction(record: &Record, others: &[&Record]) -> String {
     let group = tuning.group().filter(|_| differs("work_group_size") && record.ran_in().is_none());
     let parts =
         variant.into_iter().chain(keys.map(|(key, value)| format!("{key}={}", value.short())));
-    let parts = Vec::from_iter(parts.chain(group.map(|size| format!("groups of {size}"))));
-    if parts.is_empty() { tuning.variant.clone() } else { parts.join(", ") }
+    let setting = Vec::from_iter(parts).join(" ");
+    match (setting.is_empty(), group) {
+        (true, None) => tuning.variant.clone(),
+        (true, Some(size)) => format!("groups of {size}"),
+        (false, None) => setting,
+        (false, Some(size)) => format!("{setting} in groups of {size}"),
+    }
+}
+
+/// A search drops its losers after too few samples for the usual bounds. Their best sample is set against
+/// the most that the leader's median can be.
+fn least_ratio(loser: &Record, leader: &Record) -> Option<f64> {
+    let (loser, leader) = loser.summary().zip(leader.summary())?;
+    let most = leader.p50_bounds.map_or(leader.max, |(_, high)| high);
+    Some(loser.min as f64 / most.max(1) as f64)
 }
 
 impl<'a> Standing<'a> {
@@ -78,6 +91,10 @@ impl<'a> Standing<'a> {
             !record.is_copy() || !own.iter().any(|other| record.is_copy_of(other))
         });
         timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // A search's early loser may have met a quieter machine, so it can tie but not come first.
+        if let Some(finalist) = timed.iter().position(|(_, record, _)| !record.is_dropped()) {
+            timed[..=finalist].rotate_right(1);
+        }
         let places = timed.iter().map(|&(item_ns, record, estimate)| {
             let (best_item_ns, best_record, best) = timed[0];
             let shared_rounds = record.case.has_problem_of(&best_record.case)
@@ -85,7 +102,11 @@ impl<'a> Standing<'a> {
             let error = |e: Estimate| {
                 if shared_rounds { e.within_run } else { e.within_run.max(e.between_runs) }
             };
-            let ratio = Ratio::new(item_ns / best_item_ns, [estimate, best].map(error), cases - 1);
+            let mut ratio =
+                Ratio::new(item_ns / best_item_ns, [estimate, best].map(error), cases - 1);
+            if shared_rounds && record.is_dropped() {
+                ratio.low = ratio.low.max(least_ratio(record, best_record).unwrap_or(0.0));
+            }
             Place { record, median_ns: estimate.median_ns, ratio }
         });
         Self(places.collect())
@@ -94,19 +115,6 @@ impl<'a> Standing<'a> {
     /// For all the cases of one problem and device.
     pub fn of_problem(run: &Description, records: &[&'a Record]) -> Self {
         Self::of(run, records.iter().copied(), 0)
-    }
-
-    /// A search drops its losers after too few samples for any bounds. Those count as beaten.
-    pub fn of_search(run: &Description, records: &'a [Record], winner: &Tuning) -> Self {
-        let median = |record: &Record| record.summary().map(|summary| summary.p50);
-        let least = records.iter().find(|record| record.case.tuning == *winner).and_then(median);
-        let mut standing =
-            Self::of(run, records.iter().filter(|own| median(own) >= least), records.len());
-        for Place { ratio, .. } in standing.0.iter_mut().filter(|own| own.ratio.high.is_infinite())
-        {
-            ratio.low = ratio.value;
-        }
-        standing
     }
 
     pub fn leaders(&self) -> impl Iterator<Item = &Place<'a>> {
@@ -135,7 +143,7 @@ impl<'a> Standing<'a> {
             count => {
                 let more = (count > MAX_NAMED).then(|| format!("{} more", count - MAX_NAMED));
                 let names = leaders.iter().take(MAX_NAMED).map(|place| name(place)).chain(more);
-                format!("tie at {best} between {}", Vec::from_iter(names).join(" and "))
+                format!("tie at {best} between {}", listed(names, "and"))
             }
         };
         let beaten = Vec::from_iter(self.0.iter().filter(|place| !place.leads()));

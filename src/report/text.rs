@@ -11,6 +11,10 @@ use crate::{
     results::Record,
 };
 
+pub const MAX_WIDTH: usize = 100;
+pub const COLUMN_GAP: usize = 2;
+const MIN_WRAPPED_WIDTH: usize = 12;
+
 /// Piped output keeps to ASCII.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -60,6 +64,37 @@ pub fn plain_table(
         }
     }
     table.trim_fmt()
+}
+
+/// As `plain_table`, within `MAX_WIDTH`. Of the columns in `wrapped`, the widest gives way first.
+pub fn fitted_table(
+    header: &[&str],
+    mut rows: Vec<Vec<String>>,
+    figures: std::ops::Range<usize>,
+    wrapped: &[usize],
+) -> String {
+    let mut widths = Vec::from_iter(header.iter().enumerate().map(|(column, title)| {
+        let lines = rows.iter().filter_map(|row| row.get(column)).flat_map(|cell| cell.lines());
+        lines.chain([*title]).map(textwrap::core::display_width).max().unwrap_or(0)
+    }));
+    let total = widths.iter().map(|width| width + COLUMN_GAP).sum::<usize>() - 1;
+    for _ in MAX_WIDTH..total {
+        let widest = wrapped.iter().copied().max_by_key(|&column| widths[column]);
+        let Some(column) = widest.filter(|&column| widths[column] > MIN_WRAPPED_WIDTH) else {
+            break;
+        };
+        widths[column] -= 1;
+    }
+    for &column in wrapped {
+        let wrapping = textwrap::Options::new(widths[column])
+            .subsequent_indent("  ")
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for cell in rows.iter_mut().filter_map(|row| row.get_mut(column)) {
+            *cell =
+                Vec::from_iter(cell.lines().map(|line| textwrap::fill(line, &wrapping))).join("\n");
+        }
+    }
+    plain_table(header, rows, figures)
 }
 
 /// Four significant digits, in the unit that suits `scale`.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::{Description, RECORDS_FILE};
-use crate::case::Case;
+use crate::{case::Case, words::counted};
 
 /// A longer list of damaged lines is cut short.
 const MAX_NAMED: usize = 20;
@@ -47,8 +47,11 @@ impl Completeness<'_> {
 
     /// Such as `2 of 20 cases`.
     pub fn count(&self) -> String {
-        let total = self.run.cases.map_or("an unknown number of".into(), |cases| cases.to_string());
-        format!("{} of {total} cases", self.recorded)
+        let total = self
+            .run
+            .cases
+            .map_or("an unknown number of cases".into(), |cases| counted(cases, "case"));
+        format!("{} of {total}", self.recorded)
     }
 
     /// A sentence for each damaged line.

@@ -73,6 +73,13 @@ pub struct Timing {
 }
 
 impl Record {
+    /// What the note says of a case that a search has given up on.
+    pub(crate) const DROPPED: &str = "dropped from the race";
+
+    pub(crate) fn is_dropped(&self) -> bool {
+        self.note.contains(Self::DROPPED)
+    }
+
     /// `None` for a case without timings.
     pub fn summary(&self) -> Option<Summary> {
         let timing = self.timing.as_ref()?;

@@ -18,6 +18,7 @@ use super::{
     AnswerFile,
     protocol::{
         Cause, Executor, Failure, Profile, Reply, Request, Run, Samples, Sampling, Turn, Verdict,
+        Version,
     },
     sanitizer::sanitize,
 };
@@ -116,12 +117,9 @@ impl<E: Executor> Runner<'_, E> {
                 .filter(|tuning| tuning.as_ref().map_or(true, is_due))
                 .peekable();
             while tunings.peek().is_some() {
-                let mut group: Vec<Tuning> =
+                let group: Vec<Tuning> =
                     tunings.by_ref().take(GROUP_SIZE).collect::<Result<_>>()?;
-                let repeats = same_launches::take_repeats(&mut group, cases, device);
-                state
-                    .repeats
-                    .extend(repeats.map(|(first, same)| (cases.case(device, &first), same)));
+                let group = state.without_repeats(&group, device);
                 self.build(&group, device, state);
                 let trials =
                     group.iter().filter_map(|tuning| self.begin(tuning, device, state).transpose());
@@ -232,7 +230,11 @@ impl<E: Executor> Runner<'_, E> {
             // A program may have printed all the samples at once.
             true if trial.samples.device_ns.len() >= self.options.max_samples() => Ok(()),
             // One more start could print many samples, which would pass for as many pairs.
-            true if state.is_paired && trial.device.id.backend == Backend::Command => Ok(()),
+            true if state.version != Version::Only
+                && trial.device.id.backend == Backend::Command =>
+            {
+                Ok(())
+            }
             true => self.sample(&mut trial, turn, Some(profile), state),
             false => Err(Failure::wrong(OVERRULED)),
         };
@@ -319,7 +321,7 @@ impl<E: Executor> Runner<'_, E> {
             case,
             device,
             seed: self.options.seed,
-            is_old: state.is_old,
+            version: state.version,
             answer: state.answer.path(),
         }
     }

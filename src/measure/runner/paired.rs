@@ -2,18 +2,25 @@
 
 use std::time::{Duration, Instant};
 
+use indexmap::IndexMap;
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Observer, ProblemState, Runner, Trial};
+use super::{Observer, ProblemState, Runner, Trial, same_launches::SameLaunches};
 use crate::{
     Result,
     case::Case,
     config::ProblemCases,
     device::DeviceInfo,
-    measure::{AnswerFile, protocol::Executor},
+    measure::{
+        AnswerFile,
+        protocol::{Executor, Version},
+    },
     results::{Summary, paired::Ratio},
 };
+
+/// A look at the pairs sorts them all, so looks grow rarer as the pairs grow many.
+const PAIRS_PER_SKIPPED_LOOK: usize = 32;
 
 /// When a pair has had enough samples.
 #[derive(Clone, Copy)]
@@ -29,6 +36,33 @@ pub struct StoppingRule {
 /// One case as each version has it, the old one first.
 pub type Pair<'a> = [(&'a Case, &'a DeviceInfo); 2];
 
+/// Leaves the pairs to time. One stands for another only if the two launch the same in both versions,
+/// since each sample needs a partner that was taken beside it.
+fn without_repeats<'a>(pairs: &[Pair<'a>], states: &mut [ProblemState<'_>; 2]) -> Vec<Pair<'a>> {
+    let mut alike = IndexMap::<_, Vec<_>>::new();
+    for &pair in pairs {
+        let key = [0, 1].map(|side| {
+            let (case, device) = pair[side];
+            let same = states[side].launches.same_as(&case.tuning, device);
+            (device.id, same.ok_or(&case.tuning))
+        });
+        alike.entry(key).or_default().push(pair);
+    }
+    for (key, pairs) in alike.iter().filter(|(_, pairs)| pairs.len() > 1) {
+        for (side, (_, same)) in key.iter().enumerate() {
+            let Ok(same) = same else { continue };
+            let others = pairs[1..].iter().map(|pair| pair[side].0.tuning.clone()).collect();
+            let same = SameLaunches {
+                first: pairs[0][side].0.tuning.clone(),
+                others,
+                ran_in: same.ran_in.clone(),
+            };
+            states[side].repeats.insert(pairs[0][side].0.clone(), same.into());
+        }
+    }
+    alike.into_values().map(|pairs| pairs[0]).collect()
+}
+
 impl<E: Executor> Runner<'_, E> {
     /// `versions` has the old and the new problem that the pairs belong to, each with its log.
     pub fn run_pairs(
@@ -43,9 +77,8 @@ impl<E: Executor> Runner<'_, E> {
             ProblemState::new(old, &answers[0], old_log)?,
             ProblemState::new(new, &answers[1], new_log)?,
         ];
-        states.iter_mut().for_each(|state| state.is_paired = true);
-        states[0].is_old = true;
-        for pair in pairs {
+        [states[0].version, states[1].version] = [Version::Old, Version::New];
+        for pair in without_repeats(pairs, &mut states) {
             let mut trials = [None, None];
             for (side, (case, device)) in pair.iter().enumerate() {
                 trials[side] = self.begin(&case.tuning, device, &mut states[side])?;
@@ -68,21 +101,21 @@ impl<E: Executor> Runner<'_, E> {
         states: &mut [ProblemState<'_>; 2],
         rule: StoppingRule,
     ) -> Result<()> {
-        let (start, mut order) = (Instant::now(), [0, 1]);
+        let (start, mut order, mut next_look) = (Instant::now(), [0, 1], 0);
         let mut rng = ChaCha8Rng::seed_from_u64(self.options.seed);
         while let [Some(old), Some(new)] = &*trials {
-            let tick_ns =
-                new.device.timer_resolution_ns as f64 / f64::from(new.samples.batch.max(1));
-            let (count, new_ns) = (old.samples.device_ns.len(), &new.samples.device_ns);
-            let ratio = Ratio::of_pairs(&old.samples.device_ns, new_ns, tick_ns, rule.comparisons);
+            let (old_ns, new_ns) = (&old.samples.device_ns, &new.samples.device_ns);
+            let count = old_ns.len();
             let is_spent =
                 start.elapsed() >= rule.budget || count + 1 >= self.options.max_samples();
-            if count >= self.options.min_samples()
-                && ratio.is_some_and(|own| {
+            if count >= self.options.min_samples() && (is_spent || count >= next_look) {
+                next_look = count + count / PAIRS_PER_SKIPPED_LOOK + 1;
+                let tick_ns = new.device.tick_ns(new.samples.batch);
+                if Ratio::of_pairs(old_ns, new_ns, tick_ns, rule.comparisons).is_some_and(|own| {
                     own.high.is_finite() && (is_spent || own.is_decided(rule.threshold))
-                })
-            {
-                break;
+                }) {
+                    break;
+                }
             }
             order.shuffle(&mut rng);
             for side in order {

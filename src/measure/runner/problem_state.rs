@@ -1,10 +1,13 @@
 //! The state of one problem's cases, and the records that they end in.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, rc::Rc};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::{Observer, Trial, same_launches::SameLaunches};
+use super::{
+    Observer, Trial,
+    same_launches::{Launches, SameLaunches},
+};
 use crate::{
     Result,
     case::{Case, Clock, Problem, Verified},
@@ -12,7 +15,7 @@ use crate::{
     device::{Backend, DeviceId, DeviceInfo},
     measure::{
         AnswerFile,
-        protocol::{Cause, Failure, Samples, Verdict},
+        protocol::{Cause, Failure, Samples, Verdict, Version},
     },
     results::{Ceilings, Limit, Record, Status, Summary, Timing},
     runtime::Tuning,
@@ -36,10 +39,9 @@ pub struct ProblemState<'a> {
     /// The last record of each case, where a search needs them.
     pub timed: Option<IndexMap<Case, Record>>,
     /// For a case that is timed in the place of others, those others.
-    pub repeats: HashMap<Case, SameLaunches>,
-    /// Whether it is a version of `run --against`, and whether it is the old one.
-    pub is_paired: bool,
-    pub is_old: bool,
+    pub repeats: HashMap<Case, Rc<SameLaunches>>,
+    pub launches: Launches<'a>,
+    pub version: Version,
 }
 
 impl<'a> ProblemState<'a> {
@@ -60,9 +62,19 @@ impl<'a> ProblemState<'a> {
             generation: 0,
             timed: None,
             repeats: HashMap::new(),
-            is_paired: false,
-            is_old: false,
+            launches: Launches::new(cases),
+            version: Version::Only,
         })
+    }
+
+    /// The tunings to time for these. Each one's record will be copied to the others that launch the same.
+    pub fn without_repeats(&mut self, tunings: &[Tuning], device: &DeviceInfo) -> Vec<Tuning> {
+        let timed = tunings.iter().map(|tuning| {
+            let Some(same) = self.launches.same_as(tuning, device) else { return tuning.clone() };
+            self.repeats.insert(self.cases.case(device, &same.first), same.clone());
+            same.first.clone()
+        });
+        Vec::from_iter(IndexSet::<_>::from_iter(timed))
     }
 
     pub fn pass(&mut self, trial: Trial<'_>, ceilings: Option<&Ceilings>) -> Result<()> {
@@ -158,7 +170,7 @@ impl<'a> ProblemState<'a> {
     ) -> Result<()> {
         let items = self.problem.layout().items;
         let mut record = Record { case, status, note, items, timing, shard: None };
-        let repeats = self.repeats.get(&record.case);
+        let repeats = self.repeats.get(&record.case).map(Rc::as_ref);
         if let Some((SameLaunches { ran_in, .. }, timing)) = repeats.zip(record.timing.as_mut()) {
             timing.details.ran_in = Some(ran_in.clone());
             let note = format!(
@@ -167,17 +179,20 @@ impl<'a> ProblemState<'a> {
             record.note =
                 if record.note.is_empty() { note } else { format!("{}; {note}", record.note) };
         }
-        self.observer.record(&record)?;
-        for tuning in repeats.into_iter().flat_map(|own| &own.others) {
+        let copies = repeats.into_iter().flat_map(|own| &own.others).map(|tuning| {
             let mut copy = record.clone();
             copy.case.tuning = tuning.clone();
             copy.timing
                 .iter_mut()
                 .for_each(|own| own.details.timed_as = record.case.tuning.group());
-            self.observer.record(&copy)?;
-        }
-        if let Some(timed) = &mut self.timed {
-            timed.insert(record.case.clone(), record);
+            copy
+        });
+        let copies = Vec::from_iter(copies);
+        for record in [record].into_iter().chain(copies) {
+            self.observer.record(&record)?;
+            if let Some(timed) = &mut self.timed {
+                timed.insert(record.case.clone(), record);
+            }
         }
         Ok(())
     }

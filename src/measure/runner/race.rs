@@ -54,14 +54,14 @@ pub struct Outcome {
     pub tried: usize,
     /// Whether every tuning was tried.
     pub is_whole: bool,
-    /// The records of the settings that were timed.
+    /// The last record of each setting that was tried.
     pub timed: Vec<Record>,
 }
 
 /// The tunings of an earlier search that could still win. They are timed again, beside the new ones.
 fn contenders(earlier: &[&Record]) -> Vec<Tuning> {
-    let mut timed =
-        Vec::from_iter(earlier.iter().filter_map(|record| Some((record.summary()?, record))));
+    let own = earlier.iter().filter(|record| !record.is_copy());
+    let mut timed = Vec::from_iter(own.filter_map(|record| Some((record.summary()?, record))));
     timed.sort_by_key(|(summary, _)| summary.p50);
     let bound = timed.first().map_or(0.0, |(leader, _)| MARGINS[1] * leader.p50 as f64);
     let close = timed.iter().filter(|(summary, _)| summary.min as f64 <= bound).take(MAX_FINALISTS);
@@ -115,6 +115,10 @@ impl<E: Executor> Runner<'_, E> {
                             && !done.contains(&tuning)
                             && cases.admits(device, &tuning)? =>
                     {
+                        if let Some(same) = state.launches.same_as(&tuning, device) {
+                            let all = same.others.iter().chain([&same.first]);
+                            tried.extend(all.filter(|own| !done.contains(own)).cloned());
+                        }
                         tried.insert(tuning.clone());
                         batch.push(tuning);
                     }
@@ -139,6 +143,7 @@ impl<E: Executor> Runner<'_, E> {
         trials: &mut Vec<Trial<'a>>,
         state: &mut ProblemState<'_>,
     ) -> Result<()> {
+        let batch = &state.without_repeats(batch, device);
         self.precompile(batch, device, state);
         self.build(batch, device, state);
         for tuning in batch {
@@ -195,10 +200,7 @@ impl<E: Executor> Runner<'_, E> {
             let is_beaten =
                 trial.summary().is_some_and(|own| own.min as f64 > margin * leader.p50 as f64);
             match is_beaten || place >= kept {
-                true => {
-                    _ = self
-                        .finish(Trial { remark: Some("dropped from the race"), ..trial }, state)?
-                }
+                true => _ = self.finish(Trial { remark: Some(Record::DROPPED), ..trial }, state)?,
                 false => trials.push(trial),
             }
         }

@@ -105,8 +105,7 @@ fn paired_ratio(old: &Side<'_>, new: &Side<'_>, pairs: usize) -> Option<Ratio> {
         return None;
     }
     let (then, now) = old.record.timing.as_ref().zip(new.record.timing.as_ref())?;
-    let tick_ns = new.run.description.device(new.record)?.timer_resolution_ns as f64
-        / f64::from(now.batch.max(1));
+    let tick_ns = new.run.description.device(new.record)?.tick_ns(now.batch);
     Ratio::of_pairs(&then.samples_ns, &now.samples_ns, tick_ns, pairs)
 }
 

@@ -12,9 +12,10 @@ use super::{
 use crate::{
     report::{
         estimate::Ratio,
-        text::{plain_table, time, weak_check},
+        text::{fitted_table, time, weak_check},
     },
     results::{Description, Status, markdown_line, markdown_text},
+    words::counted,
 };
 
 /// The summary always has the first four, and the others where there are any.
@@ -120,7 +121,7 @@ impl Findings {
             cells
         });
         let mut text = String::from_iter(self.differences.iter().map(|lines| format!("{lines}\n")));
-        text += &plain_table(&HEADER, rows.collect(), 1..5);
+        text += &fitted_table(&HEADER, rows.collect(), 1..5, &[0]);
         for (number, note) in (1..).zip(notes) {
             let _ = write!(text, "\n[{number}] {note}");
         }
@@ -145,7 +146,7 @@ impl Findings {
             text += &markdown_line(&[case.cells(), vec![note]].concat());
         }
         let more = self.cases.len().saturating_sub(MAX_MARKDOWN_ROWS);
-        let more = (more > 0).then(|| format!("{more} more cases are left out."));
+        let more = (more > 0).then(|| format!("This leaves out {}.", counted(more, "more case")));
         for remark in more.iter().chain(&self.differences).chain(&self.notices) {
             let _ = write!(text, "\n- {}", markdown_text(remark));
         }
@@ -158,7 +159,7 @@ pub fn summary(rows: &[Row<'_>]) -> String {
         let count = rows.iter().filter(|row| row.finding == *finding).count();
         (place < 4 || count > 0).then(|| format!("{count} {words}"))
     });
-    format!("{} cases: {}", rows.len(), Vec::from_iter(counts).join(", "))
+    format!("{}: {}", counted(rows.len(), "case"), Vec::from_iter(counts).join(", "))
 }
 
 pub fn differences(old: &Description, new: &Description) -> Vec<String> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{pairing::have_one_kernel, side::Side};
+use crate::words::listed;
 
 /// A longer list of a key's values is cut short.
 const MAX_VALUES: usize = 4;
@@ -105,7 +106,7 @@ impl Group<'_> {
             Some((_, values)) => {
                 let more = (values.len() > MAX_VALUES).then_some("others");
                 let shown = values.iter().copied().take(MAX_VALUES).chain(more);
-                differs(key, value, &Vec::from_iter(shown).join(" or "))
+                differs(key, value, &listed(shown, "or"))
             }
         });
         let gained = self
