@@ -4,7 +4,7 @@ mod common;
 
 use std::{fs, path::Path};
 
-use common::{Outcome, csv_rows, edit, fieldbench, folder_with};
+use common::{Bench, Outcome, csv_rows, edit, fieldbench, folder_with};
 
 /// Prefix sums by Hillis and Steele's method, which reads one buffer and writes the other.
 const SCAN: &str = "
@@ -158,5 +158,49 @@ fn the_gate_sees_a_check_that_is_lost_with_a_change_of_steps() {
         assert_eq!(run.code, 0, "{}", run.messages);
         let gate = fieldbench(path, &format!("compare old {name} --fail-above 99999%"));
         assert_eq!((gate.code, gate.out.contains("CHECK LOST")), (code, code == 1), "{}", gate.out);
+    }
+}
+
+#[test]
+fn a_fault_that_shows_only_in_a_case_points_at_its_line() {
+    let config = "[[bench]]\nworkload = 'merkle'\n\
+        [[bench]]\nworkload = 'custom'\nsource = 'k.cl'\nitems = [4, 8]\nwork_group_size = 4\n\
+        defines = { N = [2, 1] }\nconstraints = [\n'N > 0',\n'8 / N > 0',\n]\nbytes = '4 * N'\n\
+        reference = { kernel = 'k', args = ['a'], launch = '2 * N' }\n\
+        buffers.b = { type = 'u32', len = '1 * items' }\n\
+        [bench.buffers.a]\ntype = 'u32'\nlen = 'items'\nfill = [5, 6]\nexpected = 7\n\
+        [[bench.steps]]\nkernel = 'k'\nargs = ['a']\n\
+        [[bench.steps]]\nkernel = 'k'\nrepeat = 2\nswap = ['a', 'b']\nlaunch = '3 * N'\n\
+        work_group_size = '5 * N'\nargs = [\n'a',\n{ type = 'u8', value = '6 * N' },\n\
+        { type = 'u8', local = true, len = '7 * N' },\n]\n";
+    let bench = Bench::new(&[("k.cl", "__kernel void k() {}"), ("k.toml", config)]);
+    assert_eq!(bench.fieldbench("run k.toml --dry-run --device opencl:0").code, 0);
+    for (old, new, place, message) in [
+        ("1 * items", "8 * items", "swap", "need one type and length"),
+        ("repeat = 2", "repeat = 5000", "repeat", "may have 1024 launches"),
+        ("repeat = 2", "repeat = -1", "repeat", "a whole number from 0"),
+        ("expected = 7", "expected = [1, 2, 3]", "expected", "3 values for 4 elements"),
+        ("expected = 7", "expected = [1, 2, 3, 4]", "expected", "4 values for 8 elements"),
+        ("[5, 6]", "[5, 6, 7]", "fill", "do not repeat evenly"),
+        ("'items'", "'items - 4'", "items - 4", "a whole number from 1"),
+        ("8 / N", "8 / (N - 1)", "8 / (N - 1)", "N=1"),
+        ("4 * N", "N - 1", "bytes", "a number above 0"),
+        ("2 * N", "N - 2", "reference", "in the reference"),
+        ("3 * N", "N - 1", "N - 1", "step 2"),
+        ("5 * N", "50000 * N", "50000", "a group may have"),
+        ("6 * N", "200 * N", "200", "does not fit the type u8"),
+        ("7 * N", "N - 1", "N - 1", "argument 3"),
+    ] {
+        bench.assert_refused(&config.replace(old, new), place, message);
+    }
+    for command in ["run", "tune"] {
+        let refused = bench.fieldbench(&format!(
+            "{command} k.toml --device opencl:0 --set workload=custom --set items=3"
+        ));
+        assert!(
+            refused.code == 2 && refused.messages.contains("| fill = [5, 6]"),
+            "{}",
+            refused.messages
+        );
     }
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::find_workload;
 use crate::{
     case::Workload,
-    runtime::Layout,
-    user::{Command, Custom, Formula, Rival, rival::ProblemSizes},
+    runtime::{Layout, Settings, Tuning},
+    user::{Command, Custom, Fault, Formula, Rival, rival::ProblemSizes},
     workloads,
 };
 
@@ -72,6 +72,15 @@ impl Handle {
             Self::Named(_) => &[],
             Self::Custom(custom) => &custom.declared.constraints,
             Self::Command(command) => &command.constraints,
+        }
+    }
+
+    /// As `Workload::admits`, with the place of a fault in a user's table.
+    pub(super) fn has_case(&self, settings: &Settings, tuning: &Tuning) -> Result<bool, Fault> {
+        match self {
+            Self::Named(_) => Ok(self.admits(settings, tuning)?),
+            Self::Custom(custom) => custom.has_case(settings, tuning),
+            Self::Command(command) => command.has_case(settings, tuning),
         }
     }
 

@@ -1,16 +1,20 @@
 //! Multiplies a config's lists out into cases.
 
-use std::{collections::HashSet, slice, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    slice,
+    sync::Arc,
+};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Bench, Config, Handle, Space};
+use super::{Bench, Config, Handle, Origin, Space};
 use crate::{
     Error, Result,
     case::Case,
     device::{Backend, DeviceInfo},
     runtime::{Key, Settings, Tuning, Value},
-    user::Formula,
+    user::{Fault, Formula, Under},
 };
 
 /// Counted after the constraints, and before the devices multiply them. It also bounds the problems
@@ -35,6 +39,9 @@ pub struct ProblemCases {
     pub spaces: Vec<Arc<Space>>,
     /// By their names.
     pub rivals: IndexMap<String, Handle>,
+    /// The first tables that ask for the problem and for each rival. A built-in workload has none.
+    origin: Option<Origin>,
+    rival_origins: HashMap<String, Origin>,
 }
 
 impl ProblemCases {
@@ -89,10 +96,12 @@ impl ProblemCases {
         parts.collect()
     }
 
-    /// An error names the case.
+    /// An error names the case, and shows the line at fault.
     pub fn admits(&self, device: &DeviceInfo, tuning: &Tuning) -> Result<bool> {
-        let admitted = self.subject(&tuning.variant).admits(&self.settings, tuning);
-        admitted.map_err(|error| Error::Input(format!("{}: {error}", self.case(device, tuning))))
+        self.subject(&tuning.variant).has_case(&self.settings, tuning).map_err(|fault| {
+            let origin = self.rival_origins.get(&tuning.variant).or(self.origin.as_ref());
+            error_at(origin, fault.about(self.case(device, tuning)))
+        })
     }
 
     /// The numbers of a space's tunings that may meet the constraints, with a `None` for each other
@@ -172,6 +181,9 @@ impl ProblemCases {
         if *self.rivals.entry(name.clone()).or_insert_with(|| joined.clone()) != joined {
             return Err(format!("two different rivals have the name `{name}`; give each its own"));
         }
+        if let Some(origin) = &table.origin {
+            self.rival_origins.entry(name).or_insert_with(|| origin.clone());
+        }
         self.spaces.push(space.clone());
         Ok(())
     }
@@ -230,6 +242,8 @@ impl Config {
                     settings: settings.clone(),
                     spaces: vec![],
                     rivals: IndexMap::new(),
+                    origin: bench.origin.clone().filter(|_| !matches!(workload, Handle::Named(_))),
+                    rival_origins: HashMap::new(),
                 };
                 let problem =
                     problems.entry((workload.name(), settings.clone())).or_insert_with(empty);
@@ -242,11 +256,23 @@ impl Config {
             });
             fault.map_or(Ok(()), |fault| Err(Error::Input(fault)))?;
         }
-        for ProblemCases { workload, settings, .. } in problems.values() {
-            let invalid = |error| Error::Input(format!("{} {settings}: {error}", workload.name()));
-            workload.problem(settings).map_err(invalid)?;
+        for ProblemCases { workload, settings, origin, .. } in problems.values() {
+            // All that can be wrong with a user's problem is its size.
+            workload.problem(settings).under("items").map_err(|fault| {
+                error_at(
+                    origin.as_ref(),
+                    fault.about(format_args!("{} {settings}", workload.name())),
+                )
+            })?;
         }
         Ok(problems.into_values().collect())
+    }
+}
+
+fn error_at(origin: Option<&Origin>, fault: Fault) -> Error {
+    match origin {
+        Some(origin) => origin.error(fault),
+        None => fault.into(),
     }
 }
 

@@ -7,6 +7,7 @@ mod identity;
 mod macros;
 mod matrix;
 mod options;
+mod origin;
 mod overrides;
 mod parse;
 mod programs;
@@ -29,6 +30,7 @@ pub use handle::Handle;
 use include_dir::{Dir, include_dir};
 pub use matrix::ProblemCases;
 pub use options::Options;
+use origin::Origin;
 pub use overrides::Override;
 pub use programs::ProgramFile;
 pub use space::Space;
@@ -61,6 +63,8 @@ pub struct Bench {
     pub axes: Vec<(Key, Vec<Value>)>,
     /// Each has tuning keys only.
     pub rivals: Vec<Bench>,
+    /// `None` for a bench that only `--set` asks for.
+    origin: Option<Origin>,
 }
 
 impl Bench {
@@ -71,7 +75,7 @@ impl Bench {
             let values = Vec::from_iter(key.default.clone());
             (key, values)
         });
-        Self { axes: axes.collect(), workload, rivals: Vec::new() }
+        Self { axes: axes.collect(), workload, rivals: Vec::new(), origin: None }
     }
 
     /// Itself and its rivals.
@@ -157,6 +161,11 @@ impl Config {
         self.benches.iter().map(|bench| format!("\n{}", bench.to_toml())).collect()
     }
 
+    /// What `basis` calls a file. Run folders hold these words, so they must stay.
+    pub fn basis_of_file(name: &str) -> String {
+        format!("the file {name}")
+    }
+
     /// Hashes of all that a timing depends on besides the machine, by what to call each.
     pub fn basis(&self) -> BTreeMap<String, String> {
         let hash = |text: String| blake3::hash(text.as_bytes()).to_string();
@@ -170,7 +179,7 @@ impl Config {
         let files = files.map(|(name, hash)| (name.clone(), hash.clone()));
         let files =
             files.chain(self.program_files().into_iter().map(|file| (file.name, file.hash)));
-        basis.extend(files.map(|(name, hash)| (format!("the file {name}"), hash)));
+        basis.extend(files.map(|(name, hash)| (Self::basis_of_file(&name), hash)));
         basis.extend(self.options.sanitize.then(|| ("--sanitize".into(), "given".into())));
         basis
     }

@@ -1,16 +1,21 @@
 //! Reads a config's TOML, with errors that point at the line.
 
-use std::{ops::Range, path::Path};
+use std::{ops::Range, path::Path, sync::Arc};
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use toml::{
     Spanned,
     de::{DeString, DeTable, DeValue},
 };
 
 use super::{
-    Bench, Config, Handle, Options, command::read_command, custom::read_kernel, identity,
-    range::read_range, rival::read_rivals, values,
+    Bench, Config, Handle, Options,
+    command::read_command,
+    custom::read_kernel,
+    identity,
+    origin::{ConfigText, Origin},
+    range::read_range,
+    rival::read_rivals,
+    values,
 };
 use crate::{
     Error, Result,
@@ -35,12 +40,15 @@ pub fn at<T>(place: &Spanned<T>) -> impl Fn(String) -> Mistake {
 /// `directory` is where the config lies.
 pub fn parse(name: &str, directory: &Path, text: &str) -> Result<Config> {
     let text = text.trim_start_matches('\u{feff}');
-    let config = read_config(directory, text).map_err(|Mistake { span, message }| {
-        let snippet =
-            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
-        let report = Level::ERROR.no_name().primary_title(message).element(snippet);
-        Error::Input(Renderer::plain().render(&[report]))
-    })?;
+    let source = Arc::new(ConfigText { name: name.into(), text: text.into() });
+    let mut config = read_config(directory, text).map_err(|mistake| source.error(mistake))?;
+    let document = Origin { config: source, path: Vec::new() };
+    for (index, bench) in config.benches.iter_mut().enumerate() {
+        let origin = bench.origin.insert(document.entry("bench", index));
+        for (index, rival) in bench.rivals.iter_mut().enumerate() {
+            rival.origin = Some(origin.entry("rival", index));
+        }
+    }
     match config.benches.is_empty() {
         true => Err(Error::Input(format!(
             "{name} has nothing to run; add a table such as\n\n[[bench]]\nworkload = \"merkle\""

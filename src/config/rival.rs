@@ -6,12 +6,13 @@ use super::{
     Bench, Config, ProblemCases,
     command::read_command,
     custom::{read_kernel, read_name},
+    origin::locate,
     parse::{Item, Mistake, at, list},
 };
 use crate::{
     device::DeviceInfo,
     runtime::{Key, Value},
-    user::{Rival, rival::ProblemSizes},
+    user::{Fault, Rival, rival::ProblemSizes},
 };
 
 /// The problem has its own answer, and its own keys.
@@ -29,7 +30,7 @@ pub fn read_rivals(item: &Item<'_>, bench: &mut Bench, directory: &Path) -> Resu
     for item in list(item) {
         let rival = read_rival(item, bench, buffers.iter().cloned().collect(), directory)?;
         try_first_cases(&Bench { rivals: vec![rival.clone()], ..bench.clone() })
-            .map_err(at(item))?;
+            .map_err(|fault| locate(item, fault))?;
         bench.rivals.push(rival);
     }
     Ok(())
@@ -86,14 +87,14 @@ fn read_rival(
 }
 
 /// Works out one case of the bench's only rival in each problem.
-fn try_first_cases(bench: &Bench) -> Result<(), String> {
+fn try_first_cases(bench: &Bench) -> Result<(), Fault> {
     let is_command = bench.rivals[0].workload.command().is_some();
     let device = if is_command { DeviceInfo::of_commands() } else { DeviceInfo::model_plain_gpu() };
     for problem in problems(bench)? {
         for space in problem.spaces_on(&device).iter().rev().take(1) {
             let tuning = space.tuning(0);
-            let admitted = problem.subject(&tuning.variant).admits(&problem.settings, &tuning);
-            admitted.map_err(|error| format!("with {}: {error}", problem.settings))?;
+            let admitted = problem.subject(&tuning.variant).has_case(&problem.settings, &tuning);
+            admitted.map_err(|fault| fault.about(format_args!("with {}", problem.settings)))?;
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! Works out the size, the place and the contents of each of a case's buffers.
 
 use super::{
-    Argument, MAX_BYTES,
+    Argument, Fault, MAX_BYTES, Under,
     data_type::DataType,
     fill::Fill,
     formula::Variables,
@@ -92,16 +92,18 @@ impl Invocation<'_> {
         Identity { name, stem, counterpart }: Identity,
         argument: &Argument,
         variables: &Variables,
-    ) -> Result<usize, String> {
+    ) -> Result<usize, Fault> {
         let is_typed = argument.data_type.is_some();
-        let data_type = if is_typed { argument.type_in(variables)? } else { PROBLEM_TYPE };
-        let (bytes, copied) = match self.of_problem(argument, &stem)? {
+        let data_type =
+            if is_typed { argument.type_in(variables).under("type")? } else { PROBLEM_TYPE };
+        let (bytes, copied) = match self.of_problem(argument, &stem).under("copy_of")? {
             Some((bytes, copied)) => (within_limit(bytes, buffers)?, copied),
-            None => (self.bytes_of(argument, data_type, variables, buffers)?, None),
+            None => (self.bytes_of(argument, data_type, variables, buffers).under("len")?, None),
         };
         let (element, start) = (data_type.element, next_start(buffers));
         let (count, role) = (bytes / element.bytes(), argument.role());
-        argument.check_padding(data_type, self.is_cuda)?;
+        argument.check_padding(data_type, self.is_cuda).under("type")?;
+        let contents = if argument.below.is_some() { "below" } else { "fill" };
         buffers.push(Buffer {
             name,
             initial_stem: stem.clone(),
@@ -111,8 +113,10 @@ impl Invocation<'_> {
             is_typed,
             role,
             bytes: start..start + bytes,
-            fill: copied.map_or_else(|| argument.fill(element, count, variables), Ok)?,
-            expected: argument.right_contents(element, count, variables)?,
+            fill: copied
+                .map_or_else(|| argument.fill(element, count, variables), Ok)
+                .under(contents)?,
+            expected: argument.right_contents(element, count, variables).under("expected")?,
         });
         Ok(buffers.len() - 1)
     }

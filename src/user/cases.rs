@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    Custom, MAX_ITEMS, Reference, compiler_options,
+    Custom, Fault, MAX_ITEMS, Reference, Under, compiler_options,
     formula::Variables,
     instance::{Buffer, Instance, Role},
     invocation::{Invocation, shape},
@@ -32,7 +32,7 @@ impl Custom {
             let mut variables = Variables::of(settings);
             variables.set("items", &Value::Number(rival.sizes.items));
             let grid = shape(&rival.grid, [rival.sizes.items, 1, 1], &variables);
-            return match grid.map_err(Error::Input)? {
+            return match grid? {
                 grid if grid.into_iter().fold(1, u64::saturating_mul) <= MAX_ITEMS => Ok(grid),
                 _ => Err(Error::Input("a rival may have 2^40 work-items".into())),
             };
@@ -158,31 +158,31 @@ impl Custom {
         let [bytes, flops] = [&self.declared.bytes, &self.declared.flops].map(|formula| {
             formula.as_ref().map(|own| own.amount(&variables)).transpose().map_err(Error::Input)
         });
-        let buffers = case.resolve(&variables).map_err(Error::Input)?.buffers;
+        let buffers = case.resolve(&variables)?.buffers;
         let floats = buffers.iter().map(|buffer| buffer.element).filter(|own| own.is_float());
         let precision = floats.max_by_key(|element| element.bytes());
         Ok(DeclaredWork { bytes: bytes?, flops: flops?, precision })
     }
 
-    /// Whether the case meets the constraints. An error is the config's.
-    pub(super) fn has_case(&self, settings: &Settings, tuning: &Tuning) -> Result<bool> {
-        let case = self.invocation(settings, tuning)?;
-        let variables = case.variables();
+    /// Whether the case meets the constraints.
+    pub fn has_case(&self, settings: &Settings, tuning: &Tuning) -> Result<bool, Fault> {
+        let case = self.invocation(settings, tuning).under(self.size_key())?;
+        let (variables, declared) = (case.variables(), &self.declared);
         compiler_options::check_macros(&case.compiler_options, |name| variables.has(name))
-            .map_err(Error::Input)?;
-        if !meets(&self.declared.constraints, &variables)? {
+            .under(compiler_options::KEY)?;
+        if !meets(&declared.constraints, &variables)? {
             return Ok(false);
         }
-        let buffers = case.resolve(&variables).map_err(Error::Input)?.buffers;
-        for formula in self.declared.bytes.iter().chain(&self.declared.flops) {
-            formula.amount(&variables).map_err(Error::Input)?;
+        let buffers = case.resolve(&variables)?.buffers;
+        for (key, formula) in [("bytes", &declared.bytes), ("flops", &declared.flops)] {
+            formula.as_ref().map(|own| own.amount(&variables)).transpose().under(key)?;
         }
         let Some(reference) = self.answering_reference() else { return Ok(true) };
         for reference in self.reference_invocations(reference, settings)?.take(1) {
             let resolved = reference.resolve(&reference.variables());
             let own =
-                resolved.map_err(|error| Error::Input(format!("in the reference: {error}")))?;
-            check_output_lengths(&buffers, &own.buffers).map_err(Error::Input)?;
+                resolved.map_err(|fault| fault.about("in the reference")).under("reference")?;
+            check_output_lengths(&buffers, &own.buffers).under("reference")?;
         }
         Ok(true)
     }

@@ -143,6 +143,11 @@ impl Custom {
         argument.check_formulas(&self.placeholders(&self.defines))
     }
 
+    /// The files that its buffers start from or are compared with.
+    pub fn data_files(&self) -> impl Iterator<Item = &String> {
+        self.files.keys()
+    }
+
     /// Each file that it reads, and its hash.
     pub fn hashes(&self) -> impl Iterator<Item = (&String, &String)> {
         let sources = self.sources.values().flat_map(|sources| &sources.hashes);
@@ -225,7 +230,7 @@ impl Workload for Custom {
     }
 
     fn admits(&self, settings: &Settings, tuning: &Tuning) -> Result<bool> {
-        self.has_case(settings, tuning)
+        Ok(self.has_case(settings, tuning)?)
     }
 
     fn group_sweep(&self, settings: &Settings, device: &DeviceInfo) -> Vec<Value> {

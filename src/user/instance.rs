@@ -119,7 +119,7 @@ fn memory_bytes(buffers: &[Buffer]) -> usize {
 impl Instance {
     pub(super) fn new(invocation: Invocation<'_>) -> Result<Self> {
         let Resolved { calls, buffers, by_value, .. } =
-            invocation.resolve(&invocation.variables()).map_err(Error::Input)?;
+            invocation.resolve(&invocation.variables())?;
         Ok(Self {
             custom: invocation.custom.clone(),
             source: invocation.source.clone(),

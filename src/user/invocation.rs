@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Argument, ArgumentEntry, Custom, Formula, MAX_GROUP_SIZE, VARIABLES,
+    Argument, ArgumentEntry, Custom, Fault, Formula, MAX_GROUP_SIZE, Under, VARIABLES,
     buffers::Identity,
     formula::Variables,
     instance::{Buffer, Role},
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     device::{Element, Parameter, Passing},
-    runtime::{Arg, Settings, Value},
+    runtime::{Arg, Key, Settings, Value},
 };
 
 /// The host must be able to submit them all while the device is held back.
@@ -60,14 +60,10 @@ pub struct Resolved {
 }
 
 /// A dimension without a formula is 1, unless there is none at all.
-pub fn shape(
-    formulas: &[Formula],
-    or: [u64; 3],
-    variables: &Variables,
-) -> Result<[u64; 3], String> {
+pub fn shape(formulas: &[Formula], or: [u64; 3], variables: &Variables) -> Result<[u64; 3], Fault> {
     let mut sides = if formulas.is_empty() { or } else { [1; 3] };
-    for (side, formula) in sides.iter_mut().zip(formulas) {
-        *side = formula.size(variables)?;
+    for (axis, (side, formula)) in sides.iter_mut().zip(formulas).enumerate() {
+        *side = formula.size(variables).under(axis)?;
     }
     Ok(sides)
 }
@@ -98,22 +94,25 @@ impl Invocation<'_> {
 
     /// Named buffers lie in the order of the names that they have at the end, so that the outputs of
     /// all cases and of the reference are in one order.
-    pub fn resolve(&self, variables: &Variables) -> Result<Resolved, String> {
+    pub fn resolve(&self, variables: &Variables) -> Result<Resolved, Fault> {
         let (declared, mut all) = (&self.custom.declared.buffers, Resolved::default());
         for (counterpart, (stem, argument)) in declared.iter().enumerate() {
             let identity = Identity { name: format!("`{stem}`"), stem: stem.clone(), counterpart };
             let place = self.add_buffer(&mut all.buffers, identity, argument, variables);
-            all.holders.push(place.map_err(|error| format!("the buffer `{stem}`: {error}"))?);
+            let place = place.map_err(|fault| fault.about(format_args!("the buffer `{stem}`")));
+            all.holders.push(place.under(stem).under("buffers")?);
         }
-        for (number, step) in (1..).zip(&self.steps) {
-            self.add_calls(step, variables, &mut all).map_err(|error| match self.steps.len() {
-                1 => error,
-                _ => format!("step {number}: {error}"),
-            })?;
+        for (index, step) in self.steps.iter().enumerate() {
+            let added =
+                self.add_calls(step, variables, &mut all).map_err(|fault| match self.steps.len() {
+                    1 => fault,
+                    _ => fault.about(format_args!("step {}", index + 1)),
+                });
+            added.under(index).under("steps")?;
         }
         let Resolved { calls, buffers, holders, .. } = &mut all;
         if calls.is_empty() {
-            return Err("no step is launched".into());
+            return Err("no step is launched".to_owned()).under("steps");
         }
         // Each holder moves to the place of its last name, with its initial contents.
         let moved = holders.iter().enumerate().filter(|&(place, &holder)| place != holder);
@@ -138,27 +137,29 @@ impl Invocation<'_> {
         step: &StepView<'_>,
         variables: &Variables,
         all: &mut Resolved,
-    ) -> Result<(), String> {
+    ) -> Result<(), Fault> {
         let repeats = step.repeat.map_or(Ok(1), |repeat| repeat.bits(Element::U64, variables));
-        let repeats =
-            repeats.map_err(|error| format!("`repeat` takes a whole number from 0: {error}"))?;
+        let repeats = repeats
+            .map_err(|error| format!("`repeat` takes a whole number from 0: {error}"))
+            .under("repeat")?;
         if repeats > (MAX_LAUNCHES - all.calls.len()) as u64 {
-            return Err(format!("a case may have {MAX_LAUNCHES} launches"));
+            return Err(format!("a case may have {MAX_LAUNCHES} launches")).under("repeat");
         }
         let swap = step.swap.map(|names| names.each_ref().map(|name| self.place_of(name)));
         if let Some([a, b]) = swap.map(|places| places.map(|place| &all.buffers[place]))
             && (a.bytes.len() != b.bytes.len()
                 || a.is_typed && b.is_typed && a.element != b.element)
         {
-            return Err(format!("{} and {} need one type and length to swap", a.name, b.name));
+            return Err(format!("{} and {} need one type and length to swap", a.name, b.name))
+                .under("swap");
         }
         let mut counted = step.repeat.map(|_| variables.clone());
         for count in 0..repeats {
             counted.iter_mut().for_each(|own| own.set(STEP, &Value::Number(count)));
             let call = self.call(step, counted.as_ref().unwrap_or(variables), all);
-            all.calls.push(call.map_err(|error| match step.repeat {
-                Some(_) => format!("with `{STEP}` = {count}: {error}"),
-                None => error,
+            all.calls.push(call.map_err(|fault| match step.repeat {
+                Some(_) => fault.about(format_args!("with `{STEP}` = {count}")),
+                None => fault,
             })?);
             if let Some([a, b]) = swap {
                 all.holders.swap(a, b);
@@ -178,15 +179,18 @@ impl Invocation<'_> {
         step: &StepView<'_>,
         variables: &Variables,
         all: &mut Resolved,
-    ) -> Result<KernelCall, String> {
-        let group_size = shape(step.work_group_size, self.group_size.map(u64::from), variables)?;
+    ) -> Result<KernelCall, Fault> {
+        let group_size = shape(step.work_group_size, self.group_size.map(u64::from), variables)
+            .under(Key::GROUP_SIZE)?;
         if group_size.into_iter().fold(1, u64::saturating_mul) > MAX_GROUP_SIZE {
-            return Err(format!("a group may have {MAX_GROUP_SIZE} work-items"));
+            return Err(format!("a group may have {MAX_GROUP_SIZE} work-items"))
+                .under(Key::GROUP_SIZE);
         }
         if !self.custom.has_grid && step.launch.len() < 2 && group_size[1..] != [1, 1] {
-            return Err("a group of several dimensions needs a `grid`".into());
+            return Err("a group of several dimensions needs a `grid`".to_owned())
+                .under(Key::GROUP_SIZE);
         }
-        let work_items = shape(step.launch, self.grid, variables)?;
+        let work_items = shape(step.launch, self.grid, variables).under("launch")?;
         let entries = step.args.iter().enumerate().map(|(index, entry)| match entry {
             ArgumentEntry::Named(name) => {
                 let place = self.place_of(name);
@@ -194,9 +198,10 @@ impl Invocation<'_> {
             }
             ArgumentEntry::Inline(argument) => self
                 .inline(index, argument, variables, all)
-                .map_err(|error| format!("argument {}: {error}", index + 1)),
+                .map_err(|fault| fault.about(format_args!("argument {}", index + 1)))
+                .under(index),
         });
-        let (parameters, args) = entries.collect::<Result<_, _>>()?;
+        let (parameters, args) = entries.collect::<Result<_, _>>().under("args")?;
         let (kernel, group_size) = (step.kernel.clone(), group_size.map(|side| side as u32));
         let is_swept = step.work_group_size.is_empty();
         Ok(KernelCall { kernel, work_items, group_size, is_swept, parameters, args })
@@ -208,9 +213,9 @@ impl Invocation<'_> {
         argument: &Argument,
         variables: &Variables,
         all: &mut Resolved,
-    ) -> Result<(Parameter, Arg), String> {
+    ) -> Result<(Parameter, Arg), Fault> {
         if argument.is_by_value() {
-            let (parameter, bytes) = argument.by_value(variables, self.is_cuda)?;
+            let (parameter, bytes) = argument.by_value(variables, self.is_cuda).under("value")?;
             if parameter.passing == Passing::Value {
                 let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
                 return Ok((parameter, Arg::Scalar { bits, bytes: bytes.len() }));
@@ -219,8 +224,8 @@ impl Invocation<'_> {
             return Ok((parameter, Arg::Value(all.by_value.len() - 1)));
         }
         if argument.local {
-            let data_type = argument.type_in(variables)?;
-            let bytes = self.bytes_of(argument, data_type, variables, &all.buffers)?;
+            let data_type = argument.type_in(variables).under("type")?;
+            let bytes = self.bytes_of(argument, data_type, variables, &all.buffers).under("len")?;
             let parameter = Parameter { passing: Passing::Local, element: Some(data_type.element) };
             return Ok((parameter, Arg::Local(bytes)));
         }

@@ -12,6 +12,7 @@ mod custom;
 mod data_file;
 mod data_type;
 mod exchange;
+mod fault;
 mod fill;
 mod formula;
 mod group_sweep;
@@ -35,6 +36,7 @@ pub use comparison::{Tolerance, is_all};
 pub use custom::{Custom, is_kernel_name};
 pub use data_type::DataType;
 pub use exchange::FOLDER;
+pub use fault::{Fault, Under};
 pub use formula::Formula;
 use formula::Variables;
 pub use instance::{Buffer, Instance};
@@ -69,10 +71,13 @@ pub fn macro_key(name: &str, help: &'static str) -> Key {
     Key { name: name.to_owned().into(), ..Key::new("", help, Kind::Macro, None) }
 }
 
-/// An error is the config's.
-fn meets(constraints: &[Formula], variables: &Variables) -> Result<bool> {
-    let mut outcomes = constraints.iter().map(|constraint| constraint.holds(variables));
-    outcomes.find(|outcome| *outcome != Ok(true)).unwrap_or(Ok(true)).map_err(Error::Input)
+fn meets(constraints: &[Formula], variables: &Variables) -> Result<bool, Fault> {
+    for (index, constraint) in constraints.iter().enumerate() {
+        if !constraint.holds(variables).under(index).under("constraints")? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// A problem of which only the items are known. A kernel's buffers may depend on its tuning.

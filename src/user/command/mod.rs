@@ -8,7 +8,7 @@ pub use line::CommandLine;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Formula, Rival, Untuned,
+    Fault, Formula, Rival, Under, Untuned,
     formula::Variables,
     macro_key, meets,
     rival::{OUTPUT, is_problem_buffer},
@@ -75,6 +75,17 @@ impl Command {
         Settings(settings.0.iter().chain(&tuning.keys.0).cloned().chain(items).collect())
     }
 
+    /// Whether the case meets the constraints.
+    pub fn has_case(&self, settings: &Settings, tuning: &Tuning) -> Result<bool, Fault> {
+        let mut values = self.values(settings, tuning);
+        if !meets(&self.constraints, &Variables::of(&values))? {
+            return Ok(false);
+        }
+        let files = self.buffers().under("command")?;
+        values.0.extend(files.into_iter().map(|(name, _)| (name.into(), Value::Number(0))));
+        self.line.filled(&values).map(|_| true).under("command")
+    }
+
     /// The placeholders that are files, each with the input that it holds. The output has none.
     pub fn buffers(&self) -> Result<Vec<(&str, Option<usize>)>, String> {
         let Some(rival) = &self.rival else { return Ok(Vec::new()) };
@@ -124,13 +135,7 @@ impl Workload for Command {
     }
 
     fn admits(&self, settings: &Settings, tuning: &Tuning) -> Result<bool> {
-        let mut values = self.values(settings, tuning);
-        if !meets(&self.constraints, &Variables::of(&values))? {
-            return Ok(false);
-        }
-        let files = self.buffers().map_err(Error::Input)?;
-        values.0.extend(files.into_iter().map(|(name, _)| (name.into(), Value::Number(0))));
-        self.line.filled(&values).map(|_| true).map_err(Error::Input)
+        Ok(self.has_case(settings, tuning)?)
     }
 
     fn has_cpu_row(&self) -> bool {
