@@ -5,6 +5,7 @@ mod common;
 use std::{fs, process::Command};
 
 use common::{Bench, assert_contains, column, csv_rows};
+use fieldbench::results::{Record, RunFolder};
 use serde_json::Value;
 
 /// A program that prints the time that it is given, so that every verdict is known.
@@ -179,4 +180,151 @@ fn a_start_of_a_program_is_one_pair_and_each_version_needs_its_own_files() {
     let refused = bench.fieldbench("run k.toml --against out/config.toml");
     assert_eq!(refused.code, 2);
     assert_contains(&refused.messages, "the same files");
+}
+
+#[test]
+fn tune_says_tie_just_when_compare_does() {
+    let bench = Bench::new(&[("p", PROGRAM)]);
+    for (out, times, of_tune, of_compare) in [
+        ("won", "3000, 1000, 1100", "wins at 1.000 us; the runner-up", "best: 1000"),
+        (
+            "tied",
+            "1000, 1001, 1002, 3000",
+            "between T=1000 (unchecked), T=1001 (unchecked) and T=1002 (unchecked); the runner-up",
+            "tie: 1000 (unchecked), 1001 (unchecked), 1002 (unchecked)\n",
+        ),
+        ("brief --set max_samples=1", "1000, 3000", "tied for the best", "tie: 1000"),
+    ] {
+        bench.write("k.toml", &timed(&format!("defines = {{ T = [{times}] }}")));
+        assert_contains(&bench.fieldbench(&format!("tune k.toml --out {out}")).out, of_tune);
+        let folder = out.split(' ').next().unwrap();
+        assert_contains(&bench.fieldbench(&format!("compare {folder} --by T")).out, of_compare);
+    }
+}
+
+#[test]
+fn no_command_makes_a_sweep_of_sizes_that_launch_the_same() {
+    // These are more sizes than a batch of either `run` or `tune` holds.
+    let config = "[measure]\nmax_samples = 12\n[[bench]]\nworkload = 'custom'\nsource = 'k.cl'\nitems = 1\n\
+        work_group_size = { from = 1, to = 40 }\nbuffers.out = { type = 'i32', expected = 7 }\n\
+        steps = [{ kernel = 'k', work_group_size = 1, args = ['out'] }]";
+    let bench = Bench::new(&[
+        ("k.cl", "__kernel void k(__global int *out) { *out = 7; }"),
+        ("k.toml", config),
+        ("swept.toml", &config.replace("work_group_size = 1, ", "")),
+    ]);
+    let start = |command: &str| bench.fieldbench(&format!("{command} --device opencl:0")).out;
+    let timings = |run: &str| {
+        let records = RunFolder::open(&bench.path(run)).unwrap().records;
+        let is_own = |own: &&Record| own.timing.as_ref().unwrap().details.timed_as.is_none();
+        (records.iter().filter(is_own).count(), records.len())
+    };
+    start("run k.toml --out run");
+    for resume in ["", " --resume"] {
+        let winner = start(&format!("tune k.toml --out search{resume}"));
+        assert_contains(&winner, "the same in 40 of 40 settings");
+        assert_contains(&winner, "ran in groups of 1 whatever");
+    }
+    let gate = start("run k.toml --against k.toml --fail-above 900% --out paired");
+    assert!(gate.contains("timed once") && gate.contains("\n1 case: "), "{gate}");
+    assert_eq!(["run", "search", "paired", "paired/old"].map(timings), [(1, 40); 4]);
+    assert_contains(&bench.fieldbench("compare run run run").out, "0 of 1 case changed");
+
+    start(
+        "run swept.toml --against k.toml --set work_group_size=1,2 --fail-above 900% --out swept",
+    );
+    assert_eq!(["swept", "swept/old"].map(timings), [(2, 2); 2]);
+}
+
+#[test]
+fn the_tables_of_compare_fit_100_columns() {
+    let long = String::from_iter((0..9).map(|index| format!("SETTING_NUMBER_{index} = 1, ")));
+    let words = format!("W = ['{}', 'b']", "a ".repeat(60).trim_end());
+    let bench = Bench::new(&[("k.toml", &timed(&format!("defines = {{ {long}T = 9, {words} }}")))]);
+    for (run, digit) in [("a", 1), ("b", 1), ("c", 9)] {
+        bench.write("p", &format!("#!/bin/sh\necho time_ns={digit}000"));
+        bench.fieldbench(&format!("run k.toml --out {run} --label {}", "long-".repeat(12)));
+    }
+    for arguments in ["a --by W", "a c", "a b c"] {
+        let text = bench.fieldbench(&format!("compare {arguments}")).out;
+        let mut table = text.lines().filter(|line| !line.starts_with("tie: "));
+        assert!(
+            text.contains("SETTING_NUMBER_8=1") && table.all(|line| line.len() <= 100),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_history_follows_a_case_across_a_run_that_lacks_it_and_keeps_the_gates_notes() {
+    let bench = Bench::new(&[]);
+    for (run, keys, tail) in [
+        ("a", "defines = { T = [1, 2] }", "000"),
+        ("b", "defines = { T = 1 }", "000"),
+        ("c", "defines = { T = [1, 2] }", "900"),
+        ("d", "defines = { T = [1, 2] }\nitems = 2", "900"),
+    ] {
+        bench.write("p", &format!("{PROGRAM}{tail}"));
+        bench.write("k.toml", &timed(keys));
+        assert_eq!(bench.fieldbench(&format!("run k.toml --out {run}")).code, 0);
+    }
+    let comment = bench.fieldbench("compare a b c d --format markdown").out;
+    assert_contains(&comment, "2 of 2 cases changed");
+    assert_contains(
+        &comment,
+        "| 2.000 us | 2.900 us | removed at b; added at c; SLOWER at c (1.450x); ",
+    );
+    let text = bench.fieldbench("compare a b c d").out;
+    assert_contains(
+        &text,
+        "] at d: its arguments or its buffers have changed, so the work may differ",
+    );
+}
+
+#[test]
+fn a_paired_run_keeps_its_threshold_and_a_command_its_identity_when_it_gets_a_name() {
+    let named = timed("defines = { T = 1 }");
+    let bench = Bench::new(&[
+        ("old/p", &format!("{PROGRAM}000")),
+        ("old/k.toml", &named.replace("name = 'p'\n", "")),
+        ("p", &format!("{PROGRAM}200")),
+        ("k.toml", &named),
+    ]);
+    let run = bench
+        .fieldbench("run k.toml --against old/k.toml --fail-above 30% --out out --format json");
+    let found: Value = serde_json::from_str(&run.out).unwrap();
+    assert!(
+        run.code == 0 && found["summary"] == "1 case: 0 slower, 0 failing, 0 faster, 0 unclear"
+    );
+    assert_eq!(bench.fieldbench("compare out/old out --format json").out, run.out);
+    assert_contains(&bench.fieldbench("compare out/old out --fail-above 5%").out, "1 slower");
+    bench.fieldbench("report out/old out --out page");
+    assert_contains(&fs::read_to_string(bench.path("page")).unwrap(), r#""threshold":0.3"#);
+
+    bench.write("k.toml", &named.replace("name = 'p'\n", "").replace("'{T}'", "'{T}', 'x'"));
+    let other = bench.fieldbench("run k.toml --against old/k.toml --out other");
+    assert_eq!(other.code, 2);
+    assert_contains(&other.messages, "`command` is ./p");
+}
+
+#[test]
+fn a_failure_names_its_version_and_an_error_can_be_posted() {
+    let config = timed("defines = { T = 1000 }");
+    let bench = Bench::new(&[
+        ("old/p", "#!/bin/sh\nexit 3"),
+        ("old/k.toml", &config),
+        ("p", PROGRAM),
+        ("k.toml", &config),
+    ]);
+    let mended = bench.fieldbench("run k.toml --against old/k.toml --out a --format markdown");
+    assert_contains(&mended.messages, "crashed in the old version: command bench=p");
+    assert_eq!(mended.code, 2);
+    assert_contains(&mended.out, "could not be compared.**\n\n    the runs have no timed case");
+    let broken = bench.fieldbench("run old/k.toml --against k.toml --out b");
+    assert_contains(&broken.messages, "crashed in the new version: command bench=p");
+
+    let absent = bench.fieldbench("compare a gone --format json");
+    let found: Value = serde_json::from_str(&absent.out).unwrap();
+    assert!(absent.code == 2 && found["passes"] == false);
+    assert_contains(found["error"].as_str().unwrap(), "gone is not a run folder");
 }

@@ -364,3 +364,31 @@ fn no_define_collides_with_a_column_or_a_field() {
         serde_json::from_str(&runs.fieldbench("export r --format json").out).unwrap();
     assert!(json["cases"][0]["key.details"] == 7 && json["cases"][0]["details"].is_object());
 }
+
+#[test]
+fn other_data_gets_a_note_and_another_kernel_file_does_not() {
+    let runs = Runs::new();
+    let write = |name: &str, value: f32| {
+        fs::write(runs.0.path().join(name), value.to_le_bytes().repeat(64)).unwrap()
+    };
+    let with_answer = |expected: &str| {
+        let args = format!(
+            "[{{ type = 'f32', len = 64, expected = {expected} }}, {{ type = 'f32', file = 'in.bin' }}, \
+             {{ type = 'u32', value = 2 }}]"
+        );
+        [bench(2, &format!("reference = false; args = {args}"))]
+    };
+    let run = |name, input: f32, expected| {
+        write("in.bin", input);
+        write("out.bin", 2.0 * input);
+        runs.run(name, &with_answer(expected), &[1]);
+    };
+    run("old", 1.5, "'out.bin'");
+    edit(&runs.0.path().join("gate.cl"), "// Three", "// Just three");
+    run("new", 1.5, "'out.bin'");
+    assert!(!runs.expect("old new", 0, &["same"]).contains("changed"));
+    run("new", 2.5, "'out.bin'");
+    runs.expect("old new", 0, &["the file in.bin has changed", "the file out.bin has changed"]);
+    run("new", 1.5, "3");
+    runs.expect("old new", 0, &["its `expected` has changed, so the work may differ"]);
+}

@@ -97,6 +97,7 @@ pub fn main(
     out: Option<&Path>,
     threshold: f64,
     budget: Duration,
+    format: Format,
 ) -> Result<bool> {
     let (new, supervisor) = (matrix.load(None)?, &mut Supervisor::default());
     // Both get the same inputs and the same rules.
@@ -116,16 +117,19 @@ pub fn main(
     }
 
     let (then, now) = (old.planned.description.clone(), new.planned.description.clone());
-    let now = Description { label: matrix.label.clone(), against: then.id.clone(), ..now };
-    let then = Description { against: now.id.clone(), ..then };
+    let fail_above = Some(threshold);
+    let now =
+        Description { label: matrix.label.clone(), against: then.id.clone(), fail_above, ..now };
+    let then = Description { against: now.id.clone(), fail_above, ..then };
     let new_writer = create_folder(out, now, &new.config, supervisor)?;
     let (folder, ceilings) =
         (new_writer.folder().to_owned(), new_writer.description.ceilings.clone());
     let old_writer = create_folder(Some(&folder.join(OLD_FOLDER)), then, &old.config, supervisor)?;
     tell(format_args!("Comparing {} into {}", counted(places.len(), "case"), folder.display()));
     [&old, &new].iter().for_each(|own| announce_programs(&own.config, "Will start"));
-    let old_log = Log::new(old_writer, &old.config, Progress::hidden());
-    let new_log = Log::new(new_writer, &new.config, Progress::new(new.planned.records.len()));
+    let old_log = Log::new(old_writer, &old.config, Progress::hidden()).of_version("old");
+    let new_log = Log::new(new_writer, &new.config, Progress::new(new.planned.records.len()))
+        .of_version("new");
 
     let (options, rule) = (
         Options::for_pairs(&new.config.options),
@@ -151,5 +155,5 @@ pub fn main(
     }
     drop((old_log, new_log));
     let [then, now] = [folder.join(OLD_FOLDER), folder].map(|own| RunFolder::open(&own));
-    show_gate(&then?, &now?, threshold, Format::Table)
+    show_gate(&then?, &now?, threshold, format)
 }

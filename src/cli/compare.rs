@@ -22,6 +22,24 @@ pub enum Format {
     Markdown,
 }
 
+impl Format {
+    /// Prints an error as the answer too, since a CI job posts only standard output.
+    pub fn show_error(self, error: &Error) {
+        let _ = match self {
+            Self::Table => Ok(()),
+            Self::Json => {
+                show(format_args!("{:#}", json!({"passes": false, "error": error.to_string()})))
+            }
+            Self::Markdown => {
+                let lines = String::from_iter(
+                    error.to_string().lines().map(|line| format!("\n    {line}")),
+                );
+                show(format_args!("**The benchmarks could not be compared.**\n{lines}"))
+            }
+        };
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Args {
     /// One run to rank, an old and a new one to check, or more for their history, oldest first
@@ -30,7 +48,7 @@ pub struct Args {
     /// The key to rank: work_group_size, variant, backend, device or one of a workload's [default: work_group_size]
     #[arg(long, value_name = "KEY")]
     by: Option<String>,
-    /// Exit 1 if a case is slower by more than this, and by more than the noise [default: 5%]
+    /// Exit 1 if a case is slower by more than this, and by more than the noise [default: 5%, or what `run --against` had]
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     fail_above: Option<f64>,
     /// How to print the answer
@@ -58,6 +76,10 @@ pub fn show_gate(old: &RunFolder, new: &RunFolder, threshold: f64, format: Forma
 
 /// Returns whether nothing has regressed. Only two runs are judged.
 pub fn main(args: &Args) -> Result<bool> {
+    compare(args).inspect_err(|error| args.format.show_error(error))
+}
+
+fn compare(args: &Args) -> Result<bool> {
     match (&args.folders[..], &args.by, args.fail_above) {
         ([_], _, Some(_)) => {
             return Err(Error::Input("--fail-above needs an old and a new run".into()));
@@ -79,12 +101,12 @@ pub fn main(args: &Args) -> Result<bool> {
     }
     let runs =
         args.folders.par_iter().map(|own| Ok((own.display().to_string(), RunFolder::open(own)?)));
-    let (runs, threshold) =
-        (runs.collect::<Result<Vec<_>>>()?, args.fail_above.unwrap_or(DEFAULT_THRESHOLD));
+    let runs = runs.collect::<Result<Vec<_>>>()?;
     if let [(_, old), (_, new)] = &runs[..] {
+        let threshold = args.fail_above.unwrap_or_else(|| report::usual_threshold(old, new));
         return show_gate(old, new, threshold, args.format);
     }
-    let history = History::of(&runs, threshold);
+    let history = History::of(&runs, args.fail_above.unwrap_or(DEFAULT_THRESHOLD));
     show(match args.format {
         Format::Table => history.text(),
         Format::Json => format!("{:#}", json!(history)),

@@ -118,15 +118,27 @@ pub struct Log {
     writer: Mutex<RunWriter>,
     has_gaps: AtomicBool,
     programs: Vec<ProgramFile>,
+    /// Says in messages which version of `run --against` a case is from.
+    place: String,
     pub progress: Progress,
 }
 
 impl Log {
     pub fn new(writer: RunWriter, config: &Config, progress: Progress) -> Self {
         let programs = config.program_files();
-        let log = Self { writer: Mutex::new(writer), has_gaps: false.into(), programs, progress };
+        let log = Self {
+            writer: Mutex::new(writer),
+            has_gaps: false.into(),
+            programs,
+            place: String::new(),
+            progress,
+        };
         log.pass_on_notices();
         log
+    }
+
+    pub fn of_version(self, version: &str) -> Self {
+        Self { place: format!(" in the {version} version"), ..self }
     }
 
     /// Marks a search as finished, unless a case was left out. Returns whether it did.
@@ -161,7 +173,8 @@ impl Observer for Log {
                 .find(|line| record.status == Status::BuildError && line.contains("error"))
                 .or(lines.next())
                 .unwrap_or_default();
-            self.progress.tell(format!("{}: {}: {cause}", record.status, record.case));
+            self.progress
+                .tell(format!("{}{}: {}: {cause}", record.status, self.place, record.case));
         }
         self.writer().write(record)?;
         self.pass_on_notices();
@@ -171,7 +184,7 @@ impl Observer for Log {
 
     fn leave_out(&self, case: &Case, reason: &str) {
         self.has_gaps.store(true, Ordering::Relaxed);
-        self.progress.tell(format!("no result: {case}: {reason}"));
+        self.progress.tell(format!("no result{}: {case}: {reason}", self.place));
     }
 
     fn progress(&self, cases: f64) {

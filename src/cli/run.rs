@@ -5,7 +5,7 @@ use std::{
 
 use super::{
     against,
-    compare::share,
+    compare::{Format, share},
     matrix::{Log, Matrix, announce_programs, create_folder, describe},
     progress::Progress,
     show, tell, warn,
@@ -52,13 +52,24 @@ pub struct Args {
     /// With --against, the most time for a case whose verdict stays unclear
     #[arg(long, value_name = "TIME", default_value = "9s", requires = "against", value_parser = humantime::parse_duration)]
     budget: Duration,
+    /// With --against, how to print the findings
+    #[arg(long, value_enum, default_value_t, requires = "against")]
+    format: Format,
 }
 
 /// Returns whether the run is finished, some case ran and none failed. A shard may have no cases.
 pub fn main(args: &Args) -> Result<bool> {
     if let Some(old) = &args.against {
         let threshold = args.fail_above.unwrap_or(DEFAULT_THRESHOLD);
-        return against::main(&args.matrix, old, args.out.as_deref(), threshold, args.budget);
+        return against::main(
+            &args.matrix,
+            old,
+            args.out.as_deref(),
+            threshold,
+            args.budget,
+            args.format,
+        )
+        .inspect_err(|error| args.format.show_error(error));
     }
     let start = Instant::now();
     let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));

@@ -2,12 +2,13 @@
 
 use std::{collections::HashMap, fmt::Write};
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{
     estimate::{Estimate, Ratio},
-    gate::{Finding, Outcome, by_time, findings},
-    text::fitted_table,
+    gate::{CaseFinding, Finding, Outcome, by_time, case_findings},
+    text::{Footnotes, fitted_table},
 };
 use crate::{
     results::{RunFolder, markdown_line, markdown_text},
@@ -23,15 +24,127 @@ pub struct Change {
     pub ratio: Option<Ratio>,
 }
 
+/// A reason that the gate gives, such as that the work may differ.
+#[derive(Serialize)]
+pub struct Note {
+    pub run: usize,
+    pub text: String,
+}
+
 #[derive(Serialize)]
 pub struct Series {
     pub case: String,
     /// One for each run.
     pub outcomes: Vec<Option<Outcome>>,
     pub changes: Vec<Change>,
+    pub notes: Vec<Note>,
     /// What a later time is compared with, so that a slow drift adds up until it shows.
     #[serde(skip)]
     level: Option<Estimate>,
+    /// Whether the series of another size has stood for it in every run.
+    #[serde(skip)]
+    is_repeat: bool,
+}
+
+/// The runs, and the series that they have given so far.
+struct Tracker<'a> {
+    runs: &'a [(String, RunFolder)],
+    threshold: f64,
+    series: Vec<Series>,
+    /// For each run, the series that were last seen in it, by the places of their records.
+    last_seen: Vec<HashMap<usize, usize>>,
+}
+
+impl Tracker<'_> {
+    fn estimate(&self, run: usize, outcome: Option<Outcome>) -> Option<Estimate> {
+        let run = &self.runs[run].1;
+        Estimate::of(&run.records[outcome?.index], &run.description)
+    }
+
+    fn findings(&self, old: usize, new: usize) -> Vec<CaseFinding> {
+        case_findings(&self.runs[old].1, &self.runs[new].1, self.threshold)
+    }
+
+    fn add_run(&mut self, place: usize) {
+        let found = self.findings(place - 1, place);
+        let comparisons = found.len() * (self.runs.len() - 1);
+        let mut unmatched = IndexMap::new();
+        for case in found {
+            match (case.old, case.new) {
+                (None, Some(new)) => _ = unmatched.insert(new.index, case),
+                _ => self.follow(case, [place - 1, place], comparisons),
+            }
+        }
+        // A case that the run before lacks is compared with the last run that had it.
+        for earlier in (0..place - 1).rev() {
+            if unmatched.is_empty() || self.last_seen[earlier].is_empty() {
+                continue;
+            }
+            for case in self.findings(earlier, place) {
+                if let Some((old, new)) = case.old.zip(case.new)
+                    && self.last_seen[earlier].contains_key(&old.index)
+                    && unmatched.swap_remove(&new.index).is_some()
+                {
+                    self.follow(case, [earlier, place], comparisons);
+                }
+            }
+        }
+        unmatched.sort_keys();
+        for case in unmatched.into_values() {
+            self.follow(case, [place - 1, place], comparisons);
+        }
+    }
+
+    /// Adds what the gate has found between those two runs to the case's series.
+    fn follow(&mut self, case: CaseFinding, [earlier, place]: [usize; 2], comparisons: usize) {
+        let CaseFinding { case, finding, old, new, reasons, is_repeat, .. } = case;
+        let (then, now) = (self.estimate(earlier, old), self.estimate(place, new));
+        let known = old.and_then(|own| self.last_seen[earlier].remove(&own.index));
+        let number = known.unwrap_or_else(|| {
+            let (outcomes, changes, notes) = (vec![None; self.runs.len()], Vec::new(), Vec::new());
+            self.series.push(Series {
+                case: String::new(),
+                outcomes,
+                changes,
+                notes,
+                level: then,
+                is_repeat,
+            });
+            self.series.len() - 1
+        });
+        if let Some((run, outcome)) = new.map(|own| (place, own)).or(old.map(|own| (earlier, own)))
+        {
+            self.last_seen[run].insert(outcome.index, number);
+        }
+        let series = &mut self.series[number];
+        (series.case, series.outcomes[earlier], series.outcomes[place]) = (case, old, new);
+        series.is_repeat &= is_repeat;
+        if old.is_some() {
+            series.notes.extend(reasons.into_iter().map(|text| Note { run: place, text }));
+        }
+        if series.changes.last().is_some_and(|last| last.finding == Finding::Removed) {
+            series.changes.push(Change { run: place, finding: Finding::Added, ratio: None });
+        }
+
+        let clock = |run: usize, own: Option<Outcome>| self.runs[run].1.records[own?.index].clock();
+        if clock(earlier, old).zip(clock(place, new)).is_some_and(|(a, b)| a != b) {
+            series.level = None;
+        }
+        let timed =
+            series.level.zip(now).map(|(a, b)| by_time([a, b], self.threshold, comparisons));
+        let had_failed = old.is_some_and(|own| own.status.is_failure());
+        let finding = match finding {
+            Finding::Fails if had_failed => None,
+            Finding::Slower | Finding::Faster | Finding::Same | Finding::Unclear => timed
+                .map(|(own, _)| own)
+                .filter(|own| matches!(own, Finding::Slower | Finding::Faster)),
+            Finding::Untimed => (had_failed && now.is_some()).then_some(Finding::Fixed),
+            other => Some(other),
+        };
+        let ratio = timed.map(|(_, ratio)| ratio);
+        series.changes.extend(finding.map(|finding| Change { run: place, finding, ratio }));
+        series.level = if finding.is_some() { now.or(series.level) } else { series.level.or(now) };
+    }
 }
 
 #[derive(Serialize)]
@@ -46,51 +159,11 @@ pub struct History {
 impl History {
     /// There are at least two runs, each with its name. `threshold` is the least share that is a change.
     pub fn of(runs: &[(String, RunFolder)], threshold: f64) -> Self {
-        // For each record of the last run, its series.
-        let (mut cases, mut open) = (Vec::<Series>::new(), HashMap::new());
-        for (place, pair) in (1..).zip(runs.windows(2)) {
-            let (old, new) = (&pair[0].1, &pair[1].1);
-            let estimate = |run: &RunFolder, own: Option<Outcome>| {
-                Estimate::of(&run.records[own?.index], &run.description)
-            };
-            let (found, earlier) = (findings(old, new, threshold).cases, std::mem::take(&mut open));
-            let comparisons = found.len() * (runs.len() - 1);
-            for case in found {
-                let known = case.old.and_then(|own| earlier.get(&own.index).copied());
-                let number = known.unwrap_or_else(|| {
-                    let (outcomes, level) = (vec![None; runs.len()], estimate(old, case.old));
-                    cases.push(Series { case: case.case, outcomes, changes: Vec::new(), level });
-                    cases.len() - 1
-                });
-                open.extend(case.new.map(|own| (own.index, number)));
-                let (series, now) = (&mut cases[number], estimate(new, case.new));
-                (series.outcomes[place - 1], series.outcomes[place]) = (case.old, case.new);
-                let clock = |run: &RunFolder, own: Option<Outcome>| run.records[own?.index].clock();
-                if clock(old, case.old).zip(clock(new, case.new)).is_some_and(|(a, b)| a != b) {
-                    series.level = None;
-                }
-                let timed =
-                    series.level.zip(now).map(|(a, b)| by_time([a, b], threshold, comparisons));
-                let had_failed = case.old.is_some_and(|own| own.status.is_failure());
-                let finding = match case.finding {
-                    Finding::Fails if had_failed => None,
-                    Finding::Slower | Finding::Faster | Finding::Same | Finding::Unclear => timed
-                        .map(|(own, _)| own)
-                        .filter(|own| matches!(own, Finding::Slower | Finding::Faster)),
-                    Finding::Untimed => (had_failed && now.is_some()).then_some(Finding::Fixed),
-                    other => Some(other),
-                };
-                if let Some(finding) = finding {
-                    series.changes.push(Change {
-                        run: place,
-                        finding,
-                        ratio: timed.map(|(_, ratio)| ratio),
-                    });
-                }
-                series.level =
-                    if finding.is_some() { now.or(series.level) } else { series.level.or(now) };
-            }
-        }
+        let last_seen = vec![HashMap::new(); runs.len()];
+        let mut tracker = Tracker { runs, threshold, series: Vec::new(), last_seen };
+        (1..runs.len()).for_each(|place| tracker.add_run(place));
+        let mut cases = tracker.series;
+        cases.retain(|series| !series.is_repeat);
         cases.sort_by_key(|series| {
             std::cmp::Reverse(
                 series.changes.last().map(|last| (last.run, last.finding.is_failure())),
@@ -111,13 +184,24 @@ impl History {
         format!("{finding} at {}{ratio}", self.runs[*run])
     }
 
-    fn rows(&self, separator: &str) -> impl Iterator<Item = Vec<String>> {
-        self.cases.iter().map(move |series| {
-            let changes = Vec::from_iter(series.changes.iter().map(|own| self.change_text(own)));
+    /// `noted` gives what stands for a note in its row.
+    fn rows(&self, separator: &str, mut noted: impl FnMut(String) -> String) -> Vec<Vec<String>> {
+        let rows = self.cases.iter().map(|series| {
+            let changes = series.changes.iter().map(|own| self.change_text(own));
+            let notes = series
+                .notes
+                .iter()
+                .map(|Note { run, text }| noted(format!("at {}: {text}", self.runs[*run])));
             let first = series.outcomes.iter().flatten().next().copied();
             let [first, last] = [first, series.outcomes[self.runs.len() - 1]].map(Outcome::text);
-            vec![series.case.clone(), first, last, changes.join(separator)]
-        })
+            vec![
+                series.case.clone(),
+                first,
+                last,
+                Vec::from_iter(changes.chain(notes)).join(separator),
+            ]
+        });
+        rows.collect()
     }
 
     pub fn summary(&self) -> String {
@@ -130,14 +214,16 @@ impl History {
     }
 
     pub fn text(&self) -> String {
-        let table = fitted_table(&HEADER, self.rows("\n").collect(), 1..3, &[0, 3]);
+        let mut notes = Footnotes::default();
+        let rows = self.rows("\n", |note| notes.mark(&note));
+        let table = fitted_table(&HEADER, rows, 1..3, &[0, 3]) + &notes.lines();
         self.notices.iter().chain([&self.summary()]).fold(table, |text, line| text + "\n" + line)
     }
 
     pub fn markdown(&self) -> String {
         let header = markdown_line(&HEADER.map(String::from));
         let mut text = format!("**{}.**\n\n{header}|---|--:|--:|---|\n", self.summary());
-        text.extend(self.rows("; ").map(|cells| markdown_line(&cells)));
+        text.extend(self.rows("; ", |note| note).iter().map(|cells| markdown_line(cells)));
         self.notices.iter().for_each(|notice| _ = write!(text, "\n- {}", markdown_text(notice)));
         text.trim_end().into()
     }

@@ -12,7 +12,7 @@ mod standing;
 mod text;
 
 pub use answers::Answers;
-pub use gate::{DEFAULT_THRESHOLD, gate, pairs};
+pub use gate::{DEFAULT_THRESHOLD, gate, pairs, usual_threshold};
 pub use history::History;
 pub use html::{html_report, is_html_report};
 pub use ranking::Ranking;

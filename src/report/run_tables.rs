@@ -8,8 +8,8 @@ use super::{
     details::details_text,
     standing::{Standing, by_problem_and_device},
     text::{
-        COLUMN_GAP, MAX_WIDTH, Style, clock_caveat, fitted_table, rate, ratio, significant, time,
-        weak_check, with_weak_check,
+        COLUMN_GAP, Footnotes, MAX_WIDTH, Style, clock_caveat, fitted_table, rate, ratio,
+        significant, time, weak_check, with_weak_check,
     },
 };
 use crate::{
@@ -172,14 +172,13 @@ pub fn problem_table(run: &Description, records: &[Record], style: Style) -> Str
     let mut columns = Vec::from_iter(
         ["case"].iter().chain(&FIGURES).chain(&[""]).map(|&title| vec![title.to_owned()]),
     );
-    let mut notes = IndexSet::new();
+    let mut notes = Footnotes::default();
     for (record, mut own) in shown.iter().zip(all_words) {
         own.retain(|word| !common.contains(word));
         let verified = record.timing.as_ref().map(|timing| timing.verified);
         let check = verified
             .and_then(|own| weak_check(own).or((own == Verified::Sampled).then_some("sampled")));
-        let note = (!record.note.is_empty())
-            .then(|| format!("[{}]", notes.insert_full(&record.note).0 + 1));
+        let note = (!record.note.is_empty()).then(|| notes.mark(&record.note));
         let remarks =
             Vec::from_iter(mark(record).into_iter().chain(check).chain(note.as_deref())).join(" ");
         let figures = figures(record, fastest.map(|own| own.median_ns), caveat.is_some(), style);
@@ -216,8 +215,5 @@ pub fn problem_table(run: &Description, records: &[Record], style: Style) -> Str
             );
         }
     }
-    for (number, note) in (1..).zip(notes) {
-        let _ = write!(text, "\n[{number}] {}", note.trim_end());
-    }
-    text
+    text + &notes.lines()
 }

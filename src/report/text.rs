@@ -97,6 +97,25 @@ pub fn fitted_table(
     plain_table(header, rows, figures)
 }
 
+/// The notes under a table. Rows with the same note share its number.
+#[derive(Default)]
+pub struct Footnotes(IndexSet<String>);
+
+impl Footnotes {
+    /// Such as `[1]`.
+    pub fn mark(&mut self, note: &str) -> String {
+        format!("[{}]", self.0.insert_full(note.into()).0 + 1)
+    }
+
+    /// Each starts with a line break.
+    pub fn lines(&self) -> String {
+        (1..)
+            .zip(&self.0)
+            .map(|(number, note)| format!("\n[{number}] {}", note.trim_end()))
+            .collect()
+    }
+}
+
 /// Four significant digits, in the unit that suits `scale`.
 fn in_units(value: f64, scale: f64, units: &[&'static str]) -> (String, &'static str) {
     let power = ((scale.max(1.0).log10() / 3.0) as usize).min(units.len() - 1);

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::Path, slice};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toml::{Table, Value};
@@ -35,6 +35,12 @@ pub struct BenchDescription {
     pub argument_types: Vec<String>,
     /// A hash of the launch, and of the arguments' values, lengths and contents as they are written.
     pub work: String,
+    /// A hash of the arguments' `expected` as it is written. It is `None` where they have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    /// The files that its arguments start from or are compared with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub data_files: Vec<String>,
     /// The outputs that are compared with a reference or a file.
     pub checked_outputs: Vec<CheckedOutput>,
     /// The arguments, counted from 1 with any named buffers first, that are inputs which a kernel may change unnoticed.
@@ -54,6 +60,10 @@ pub struct CheckedOutput {
     pub tolerance: f64,
     /// The amount by which it may differ besides.
     pub absolute_tolerance: f64,
+}
+
+pub(super) fn short_hash(content: &serde_json::Value) -> String {
+    format!("{:.16}", blake3::hash(content.to_string().as_bytes()).to_string())
 }
 
 fn text(value: &Value) -> String {
@@ -116,7 +126,13 @@ impl BenchDescription {
             Vec::from_iter(list(bench.get("launch")).iter().chain(of_steps).chain(names).map(text));
         let contents =
             arguments.iter().map(|argument| WORK_KEYS.map(|key| argument.get(key).map(text)));
-        let work = json!([launch, Vec::from_iter(contents)]).to_string();
+        let work = json!([launch, Vec::from_iter(contents)]);
+        let expected =
+            Vec::from_iter(arguments.iter().filter_map(|own| own.get("expected")).map(text));
+        let files = arguments
+            .iter()
+            .flat_map(|own| ["file", "expected"].map(|key| own.get(key)?.as_str()))
+            .flatten();
         let reference = bench
             .get("reference")
             .and_then(|given| kernels(given).pop().or(given.as_str().map(String::from)));
@@ -137,7 +153,9 @@ impl BenchDescription {
             name: bench.get("name").map(text),
             kernels: kernels(bench),
             argument_types: arguments.iter().copied().map(type_of).collect(),
-            work: format!("{:.16}", blake3::hash(work.as_bytes()).to_string()),
+            work: short_hash(&work),
+            expected: (!expected.is_empty()).then(|| short_hash(&json!(expected))),
+            data_files: IndexSet::<_>::from_iter(files).into_iter().map(String::from).collect(),
             checked_outputs: outputs
                 .filter_map(|(number, argument)| checked_output(bench, number, argument))
                 .collect(),

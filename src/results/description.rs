@@ -6,6 +6,7 @@ use sysinfo::System;
 use super::{BenchDescription, Ceilings, Commit, NamedTable, Record};
 use crate::{
     case::Cache,
+    config::Config,
     device::{DeviceInfo, host},
 };
 
@@ -32,6 +33,9 @@ pub struct Description {
     /// The `id` of the other run whose samples were taken in pairs with this one's, by `run --against`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<String>,
+    /// The share by which that `run --against` let a case be slower.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fail_above: Option<f64>,
     /// What the inputs were drawn from.
     pub seed: u64,
     /// The host that it ran on.
@@ -146,6 +150,7 @@ impl Description {
             label: None,
             commit: None,
             against: None,
+            fail_above: None,
             seed,
             machine: Machine {
                 system: System::long_os_version().unwrap_or_default(),
@@ -230,6 +235,11 @@ impl Description {
             true => format!("{} ({id})", device.name),
             false => device.name.clone(),
         }
+    }
+
+    /// For a file as the config spells it.
+    pub(crate) fn hash_of_file(&self, name: &str) -> Option<&String> {
+        self.basis.get(&Config::basis_of_file(name))
     }
 
     /// What differs in the two runs' configs and files.

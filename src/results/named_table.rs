@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::bench::short_hash;
 use crate::{
     case::Case,
     config::{Config, Handle},
-    user::{Command, rival::is_problem_buffer},
+    user::{Command, Custom, rival::is_problem_buffer},
 };
 
 /// All the tables of one workload that have one name.
@@ -19,6 +20,12 @@ pub struct NamedTable {
     pub name: String,
     /// A hash of its command, or of its launches and buffers, as they are written.
     pub work: String,
+    /// A program with its arguments, which is what the rows of a bench without a name show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The files that its own buffers start from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub data_files: Vec<String>,
     /// The inputs of the problem that it may change unnoticed.
     pub unwatched_inputs: Vec<String>,
 }
@@ -60,7 +67,11 @@ impl NamedTable {
                 all.push(Self {
                     workload: workload.into(),
                     name: name.into(),
-                    work: format!("{:.16}", blake3::hash(work.to_string().as_bytes()).to_string()),
+                    work: short_hash(&work),
+                    command: handle.command().map(|own| own.line.to_string()),
+                    data_files: Vec::from_iter(
+                        handle.custom().into_iter().flat_map(Custom::data_files).cloned(),
+                    ),
                     unwatched_inputs: unwatched,
                 });
             }

@@ -4,6 +4,7 @@ use super::{Details, Summary};
 use crate::{
     case::{Case, Clock, Verified},
     device::Backend,
+    runtime::Value,
 };
 
 /// The workloads of format 1 whose host has work between the launches.
@@ -102,17 +103,20 @@ impl Record {
         self.timing.as_ref()?.details.ran_in.as_deref()
     }
 
-    /// Whether its samples are those of another case with the same launches.
+    /// The work-group size of the case with the same launches whose samples these are.
+    pub(crate) fn timed_as(&self) -> Option<&Value> {
+        self.timing.as_ref()?.details.timed_as.as_ref()
+    }
+
     pub(crate) fn is_copy(&self) -> bool {
-        self.timing.as_ref().is_some_and(|timing| timing.details.timed_as.is_some())
+        self.timed_as().is_some()
     }
 
     pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
         let [a, b] = [self, other]
             .map(|Self { case, .. }| (case.device, &case.tuning.variant, &case.tuning.keys));
-        let timed_as = self.timing.as_ref().and_then(|timing| timing.details.timed_as.clone());
-        timed_as.is_some()
-            && timed_as == other.case.tuning.group()
+        self.is_copy()
+            && self.timed_as() == other.case.tuning.group().as_ref()
             && a == b
             && self.case.has_problem_of(&other.case)
     }

@@ -1,7 +1,10 @@
 //! What the gate finds of one case.
 
-use super::{checks::lost_check, side::Side};
-use crate::report::estimate::{Estimate, Ratio};
+use super::{checks::lost_check, side::Side, work::changes_of_work};
+use crate::{
+    case::Clock,
+    report::estimate::{Estimate, Ratio},
+};
 
 /// `same` needs bounds within this many times the threshold. The noise that is assumed between runs
 /// on a processor is by itself wider than the default threshold.
@@ -76,9 +79,7 @@ impl<'a> Row<'a> {
             (Finding::Skipped, new.record.note.lines().next().map(String::from))
         } else if let Some(loss) = lost_check(old, new) {
             (Finding::CheckLost, Some(loss))
-        } else if let Some((then, now)) =
-            old.record.clock().zip(new.record.clock()).filter(|(a, b)| a != b)
-        {
+        } else if let Some((then, now)) = other_clocks(old, new) {
             (
                 Finding::Unclear,
                 Some(format!("`clock` was {then}, and is {now}, so the times do not compare")),
@@ -86,17 +87,41 @@ impl<'a> Row<'a> {
         } else {
             (timed.map_or(Finding::Untimed, |(finding, _)| finding), None)
         };
-        let other_work = old.bench.zip(new.bench).filter(|(then, now)| then.work != now.work);
-        let other_work = other_work
-            .map(|_| "its `args` or its `launch` have changed, so the work may differ".into());
-        let tables =
-            old.named_table().zip(new.named_table()).filter(|(then, now)| then.work != now.work);
-        let other_work = other_work.or(tables
-            .map(|_| "its arguments or its buffers have changed, so the work may differ".into()));
-        let (ratio, reasons) =
-            (timed.map(|(_, ratio)| ratio), reason.into_iter().chain(other_work).collect());
-        Self { old: Some(old), new: Some(new), finding, ratio, reasons }
+        let reasons = reason.into_iter().chain(changes_of_work(old, new)).collect();
+        Self {
+            old: Some(old),
+            new: Some(new),
+            finding,
+            ratio: timed.map(|(_, ratio)| ratio),
+            reasons,
+        }
     }
+
+    /// The old clock and the new, where they differ.
+    pub fn clocks(&self) -> Option<(Clock, Clock)> {
+        other_clocks(self.old?, self.new?)
+    }
+
+    /// Whether both runs have its samples from one other size, whose row then says all.
+    pub fn is_repeat(&self) -> bool {
+        let [then, now] = [self.old, self.new].map(|side| side?.record.timed_as());
+        then.is_some() && then == now
+    }
+
+    /// Says so where the row stands for several sizes.
+    pub fn with_shared_timing(mut self) -> Self {
+        if [self.old, self.new]
+            .iter()
+            .all(|side| side.is_some_and(|own| own.record.ran_in().is_some()))
+        {
+            self.reasons.push("timed once for all the sizes that launch the same".into());
+        }
+        self
+    }
+}
+
+fn other_clocks(old: &Side<'_>, new: &Side<'_>) -> Option<(Clock, Clock)> {
+    old.record.clock().zip(new.record.clock()).filter(|(then, now)| then != now)
 }
 
 /// `None` unless `run --against` has sampled the two side by side.

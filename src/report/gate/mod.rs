@@ -6,6 +6,7 @@ mod output;
 mod pairing;
 mod side;
 mod unmatched;
+mod work;
 
 use finding::Row;
 pub use finding::{Finding, by_time};
@@ -23,10 +24,23 @@ pub const DEFAULT_THRESHOLD: f64 = 0.05;
 /// The error for runs with nothing in common gives at most this many reasons.
 const MAX_REASONS: usize = 10;
 
+/// What holds unless `--fail-above` is given: the threshold of the `run --against` that made the two.
+pub fn usual_threshold(old: &RunFolder, new: &RunFolder) -> f64 {
+    let about = &new.description;
+    about.fail_above.filter(|_| about.is_paired_with(&old.description)).unwrap_or(DEFAULT_THRESHOLD)
+}
+
+/// A finding for each case of either run, in the order of their records.
+pub fn case_findings(old: &RunFolder, new: &RunFolder, threshold: f64) -> Vec<CaseFinding> {
+    let (old_sides, new_sides) = (Side::all_of(old), Side::all_of(new));
+    rows(&old_sides, &new_sides, new, threshold).into_iter().map(CaseFinding::of).collect()
+}
+
 /// `threshold` is the share by which a case may be slower.
 pub fn findings(old: &RunFolder, new: &RunFolder, threshold: f64) -> Findings {
     let (old_sides, new_sides) = (Side::all_of(old), Side::all_of(new));
     let mut rows = rows(&old_sides, &new_sides, new, threshold);
+    rows.retain(|row| !row.is_repeat());
     // A failure that has no ratio counts as worse than any slow-down.
     let badness = |row: &Row<'_>| match row.ratio {
         _ if row.finding.is_failure() && row.finding != Finding::Slower => f64::INFINITY,
@@ -38,7 +52,7 @@ pub fn findings(old: &RunFolder, new: &RunFolder, threshold: f64) -> Findings {
     });
     let paired = new.description.is_paired_with(&old.description);
     let mut notices = [notices("old", old, &old_sides), notices("new", new, &new_sides)].concat();
-    if rows.iter().any(|row| row.finding == Finding::Unclear && row.reasons.is_empty()) {
+    if rows.iter().any(|row| row.finding == Finding::Unclear && row.clocks().is_none()) {
         notices.push(match paired {
             true => "The noise leaves some cases undecided. A longer --budget may decide them.".into(),
             false => "The noise between separate runs leaves some cases undecided. `fieldbench run NEW.toml \
@@ -52,7 +66,7 @@ pub fn findings(old: &RunFolder, new: &RunFolder, threshold: f64) -> Findings {
         summary: output::summary(&rows),
         differences: output::differences(&old.description, &new.description),
         notices,
-        cases: rows.into_iter().map(CaseFinding::of).collect(),
+        cases: rows.into_iter().map(Row::with_shared_timing).map(CaseFinding::of).collect(),
     }
 }
 
@@ -101,11 +115,14 @@ fn rows<'a>(
         Partner::Found(index) => Row::pair(side, &new[index], threshold, pairs),
         Partner::Absent => absent(side, run, &added),
         Partner::Ambiguous => {
-            let reason = format!(
-                "several benches of {} have this kernel and these argument types, and their content \
-                 does not pair them; give each a `name`, and make both runs again",
-                side.source.display()
-            );
+            let source = side.source.display();
+            let reason = match side.is_command() {
+                true => format!("several benches have the command {source}; make the old run again with their names"),
+                false => format!(
+                    "several benches of {source} have this kernel and these argument types, and their content \
+                     does not pair them; give each a `name`, and make both runs again"
+                ),
+            };
             Row::only_old(side, Finding::Ambiguous, vec![reason])
         }
     });

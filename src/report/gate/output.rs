@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::{
@@ -12,7 +11,7 @@ use super::{
 use crate::{
     report::{
         estimate::Ratio,
-        text::{fitted_table, time, weak_check},
+        text::{Footnotes, fitted_table, time, weak_check},
     },
     results::{Description, Status, markdown_line, markdown_text},
     words::counted,
@@ -71,15 +70,27 @@ pub struct CaseFinding {
     /// The new time over the old.
     pub ratio: Option<Ratio>,
     pub reasons: Vec<String>,
+    /// Whether the finding of another size stands for it.
+    #[serde(skip)]
+    pub is_repeat: bool,
 }
 
 impl CaseFinding {
     pub(super) fn of(row: Row<'_>) -> Self {
+        let is_repeat = row.is_repeat();
         let Row { old, new, finding, ratio, mut reasons } = row;
         let check = new.and_then(Side::verified).and_then(weak_check);
         reasons.extend(check.filter(|_| finding == Finding::Added).map(String::from));
         let case = new.or(old).map(|side| side.record.case.to_string()).unwrap_or_default();
-        Self { case, finding, old: old.map(Outcome::of), new: new.map(Outcome::of), ratio, reasons }
+        Self {
+            case,
+            finding,
+            old: old.map(Outcome::of),
+            new: new.map(Outcome::of),
+            ratio,
+            reasons,
+            is_repeat,
+        }
     }
 
     fn cells(&self) -> Vec<String> {
@@ -112,19 +123,15 @@ impl Findings {
         let is_unpaired =
             |own: &&CaseFinding| matches!(own.finding, Finding::Removed | Finding::Added);
         let (listed, tabled): (Vec<_>, Vec<_>) = self.cases.iter().partition(is_unpaired);
-        let mut notes = IndexSet::new();
+        let mut notes = Footnotes::default();
         let rows = tabled.iter().map(|case| {
             let mut cells = case.cells();
-            for reason in &case.reasons {
-                let _ = write!(cells[0], " [{}]", notes.insert_full(reason).0 + 1);
-            }
+            cells[0].extend(case.reasons.iter().map(|reason| format!(" {}", notes.mark(reason))));
             cells
         });
         let mut text = String::from_iter(self.differences.iter().map(|lines| format!("{lines}\n")));
         text += &fitted_table(&HEADER, rows.collect(), 1..5, &[0]);
-        for (number, note) in (1..).zip(notes) {
-            let _ = write!(text, "\n[{number}] {note}");
-        }
+        text += &notes.lines();
         for CaseFinding { case, finding, old, reasons, .. } in listed {
             let side = if old.is_some() { "old" } else { "new" };
             let _ = write!(text, "\n{finding}, only in the {side} run: {case}");

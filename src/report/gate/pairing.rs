@@ -80,11 +80,7 @@ fn likeness(old: &Side<'_>, new: &Side<'_>) -> Option<Likeness> {
     if (&old.source, &old.kernel) != (&new.source, &new.kernel) {
         return None;
     }
-    let has_namesake = |own: &Side<'_>, other: &Side<'_>| {
-        own.name().is_some()
-            && other.run.benches.iter().any(|bench| bench.name.as_deref() == own.name())
-    };
-    if has_namesake(old, new) || has_namesake(new, old) {
+    if old.has_namesake_in(new.run) || new.has_namesake_in(old.run) {
         return None;
     }
     let Some((a, b)) = old.bench.zip(new.bench) else { return Some(Likeness::Signature) };

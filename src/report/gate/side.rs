@@ -13,7 +13,7 @@ use crate::{
     report::estimate::Estimate,
     results::{BenchDescription, Description, NamedTable, Record, RunFolder},
     runtime::Key,
-    user,
+    user::{self, Command},
 };
 
 pub struct Side<'a> {
@@ -21,10 +21,11 @@ pub struct Side<'a> {
     pub record: &'a Record,
     /// Its place among the run's records.
     pub index: usize,
-    /// The keys of the problem and of the tuning alike, apart from those that name a custom bench.
+    /// The keys of the problem and of the tuning alike, apart from those that name a bench.
     pub keys: BTreeMap<&'a str, String>,
     pub bench: Option<&'a BenchDescription>,
-    /// These two are empty for a built-in workload.
+    name: Option<String>,
+    /// These two are empty for a built-in workload. A command's source is its program and arguments.
     pub source: PathBuf,
     pub kernel: String,
     pub estimate: Option<Estimate>,
@@ -45,16 +46,44 @@ impl<'a> Side<'a> {
         let mut keys = BTreeMap::from_iter(own.map(|(key, value)| (&**key, value.to_string())));
         keys.insert(Key::VARIANT, case.tuning.variant.clone());
         keys.extend(case.tuning.group().map(|size| (Key::GROUP_SIZE, size.to_string())));
-        let [source, kernel, _] = match case.workload == user::NAME {
-            true => ["source", "kernel", "bench"].map(|key| keys.remove(key).unwrap_or_default()),
-            false => Default::default(),
-        };
         let (bench, estimate) = (run.bench(case), Estimate::of(record, &run.description));
-        Self { run, record, index, keys, bench, source: normalised(&source), kernel, estimate }
+        let (name, source, kernel) = match &*case.workload {
+            user::NAME => {
+                let [source, kernel, _] =
+                    ["source", "kernel", "bench"].map(|key| keys.remove(key).unwrap_or_default());
+                (bench.and_then(|own| own.name.clone()), normalised(&source), kernel)
+            }
+            Command::NAME => {
+                let of_named = || run.description.named_table(record)?.command.clone();
+                let line = keys.remove(Command::NAME).or_else(of_named).unwrap_or_default();
+                (keys.remove("bench"), line.into(), String::new())
+            }
+            _ => Default::default(),
+        };
+        Self { run, record, index, keys, bench, name, source, kernel, estimate }
     }
 
-    pub fn name(&self) -> Option<&'a str> {
-        self.bench?.name.as_deref()
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub fn is_command(&self) -> bool {
+        self.record.case.workload == Command::NAME
+    }
+
+    /// Whether that run has a bench of this one's kind and name.
+    pub fn has_namesake_in(&self, run: &RunFolder) -> bool {
+        let is_command =
+            |own: &NamedTable| own.workload == Command::NAME && Some(&*own.name) == self.name();
+        match self.is_command() {
+            true => run.description.named_tables.iter().any(is_command),
+            false => self.name.is_some() && run.benches.iter().any(|own| own.name == self.name),
+        }
+    }
+
+    pub fn data_files(&self) -> &'a [String] {
+        let of_rival = || self.named_table().map(|own| &own.data_files[..]);
+        self.bench.map(|own| &own.data_files[..]).or_else(of_rival).unwrap_or_default()
     }
 
     pub fn named_table(&self) -> Option<&'a NamedTable> {

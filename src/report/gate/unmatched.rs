@@ -36,7 +36,7 @@ impl<'a> Added<'a> {
     pub fn new(cases: &[&'a Side<'a>]) -> Self {
         let mut groups = IndexMap::new();
         for &side in cases {
-            let label = side.bench.map(|bench| &bench.label);
+            let label = side.record.case.get("bench");
             let group = groups
                 .entry((&side.record.case.workload, &side.source, label, &side.kernel))
                 .or_insert(Group { first: side, cases: 0, values: BTreeMap::new() });
@@ -72,7 +72,7 @@ impl<'a> Added<'a> {
 fn is_renamed(old: &Side<'_>, new: &Side<'_>) -> bool {
     (&old.source, &old.kernel) == (&new.source, &new.kernel)
         && old.name().is_some()
-        && new.run.benches.iter().all(|bench| bench.name.as_deref() != old.name())
+        && !old.has_namesake_in(new.run)
 }
 
 /// Whether the new case may be the old one with steps added or dropped, which changes its `kernel`.
@@ -90,7 +90,8 @@ fn of_bench(old: &Side<'_>, new: &Side<'_>) -> Vec<String> {
         let kernel = kernel.filter(|_| !have_one_kernel(old, new));
         return differs("name", then, now).into_iter().chain(kernel).collect();
     }
-    let source = differs("source", &old.source.to_string_lossy(), &new.source.to_string_lossy());
+    let key = if old.is_command() { "command" } else { "source" };
+    let source = differs(key, &old.source.to_string_lossy(), &new.source.to_string_lossy());
     let types = old.bench.zip(new.bench).and_then(|benches| {
         let [then, now] = [benches.0, benches.1].map(|bench| bench.argument_types.join(", "));
         differs("args", &format!("({then})"), &format!("({now})"))

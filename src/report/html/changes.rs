@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     report::{
         estimate::Ratio,
-        gate::{DEFAULT_THRESHOLD, Finding, Outcome, findings},
+        gate::{DEFAULT_THRESHOLD, Finding, Outcome, findings, usual_threshold},
         history::History,
     },
     results::RunFolder,
@@ -14,7 +14,7 @@ use crate::{
 /// `None` unless there are just two runs.
 pub fn of_two(runs: &[(String, RunFolder)]) -> Option<Value> {
     let [(_, old), (_, new)] = runs else { return None };
-    let found = findings(old, new, DEFAULT_THRESHOLD);
+    let found = findings(old, new, usual_threshold(old, new));
     let rows = found.cases.iter().map(|case| {
         json!({
             "old": index(case.old), "new": index(case.new), "reasons": case.reasons,
@@ -36,7 +36,7 @@ pub fn trends(runs: &[(String, RunFolder)]) -> Option<Value> {
             changes.map(|own| json!({"run": own.run, "verdict": verdict(own.finding, own.ratio)}));
         json!({
             "indices": Vec::from_iter(series.outcomes.iter().copied().map(index)),
-            "changes": Vec::from_iter(changes),
+            "changes": Vec::from_iter(changes), "notes": series.notes,
         })
     });
     Some(json!({"summary": history.summary(), "rows": Vec::from_iter(rows)}))

@@ -53,7 +53,7 @@ export function changesView({ passes, threshold, paired, summary, remarks, rows 
     : rows.some(({ verdict }) => verdict.ratio)
       ? ["good", "gate passes"]
       : ["doubt", "no timed case in common"];
-  const method = `A change counts from ${100 * threshold}% on, where its 95% bounds exclude 1. The runs were sampled ${paired ? "side by side" : "separately"}.`;
+  const method = `A change counts from ${Number((100 * threshold).toPrecision(12))}% on, where its 95% bounds exclude 1. The runs were sampled ${paired ? "side by side" : "separately"}.`;
   return [
     card(
       summary,

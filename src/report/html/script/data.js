@@ -24,7 +24,8 @@
  * @typedef {{old: number | null, new: number | null, reasons: string[], verdict: Verdict}} Change
  * @typedef {{passes: boolean, threshold: number, paired: boolean, summary: string, remarks: string[],
  *   rows: Change[]}} Changes
- * @typedef {{indices: (number | null)[], changes: {run: number, verdict: Verdict}[]}} Trend
+ * @typedef {{indices: (number | null)[], changes: {run: number, verdict: Verdict}[],
+ *   notes: {run: number, text: string}[]}} Trend
  * @typedef {{summary: string, rows: Trend[]}} Trends
  */
 

@@ -68,10 +68,10 @@ const changeLine = ({ run, verdict: { tone, word, ratio } }) =>
 
 /** @param {import("./data.js").Trends} trends */
 export function trendsView({ summary, rows }) {
-  const series = rows.map(({ indices, changes }) => {
+  const series = rows.map(({ indices, changes, notes }) => {
     const items = indices.map((index, run) => caseAt(run, index));
     const present = items.filter((item) => item !== undefined);
-    return { items, changes, first: present[0], item: present[present.length - 1], last: items.at(-1) };
+    return { items, changes, notes, first: present[0], item: present[present.length - 1], last: items.at(-1) };
   });
   return [
     card(
@@ -102,7 +102,10 @@ export function trendsView({ summary, rows }) {
             title: "Changes",
             kind: "wide",
             value: ({ changes }) => changes.at(-1)?.run,
-            cell: ({ changes }) => (changes.length ? changes.map(changeLine) : [small("none")]),
+            cell: ({ changes, notes }) => [
+              ...(changes.length ? changes.map(changeLine) : [small("none")]),
+              ...notes.map(({ run, text }) => small(`At ${data.runs[run].name}: ${text}`)),
+            ],
           },
         ],
         ({ item, changes }) => [wordsOf(item), ...changes.map(({ verdict }) => verdict.word)].join(" "),
