@@ -1,9 +1,14 @@
 //! What Chromium shows of the HTML report, for run folders with known samples.
 
+mod browser;
 mod common;
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
+use browser::Browser;
 use common::{assert_contains, edit, fieldbench};
 use fieldbench::{
     device::{Backend, DeviceInfo},
@@ -62,16 +67,22 @@ impl Runs {
         Self { folder, names }
     }
 
-    /// The text of their report at that address, with one space between elements.
-    fn shown(&self, choices: &str) -> String {
+    fn report(&self) -> PathBuf {
         let folder = self.folder.path();
         assert_eq!(fieldbench(folder, &format!("report {}", self.names.join(" "))).code, 0);
-        let browser = Command::new("chromium")
-            .args(["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"])
-            .arg(format!("--user-data-dir={}", folder.join("profile").display()))
-            .arg(format!("file://{}#{choices}", folder.join("a/report.html").display()))
-            .output();
-        let page = String::from_utf8(browser.unwrap().stdout).unwrap();
+        folder.join("a/report.html")
+    }
+
+    fn browser(&self, width: u32) -> Browser {
+        Browser::new(self.folder.path(), width)
+    }
+
+    /// The text of their report at that address, with one space between elements.
+    fn shown(&self, choices: &str) -> String {
+        let mut browser = self.browser(1200);
+        browser.open(&self.report(), choices);
+        let page = browser.evaluate("document.documentElement.outerHTML");
+        let page = page.as_str().unwrap();
         let body = page.split_once("<body>").unwrap().1.split_once("<style>").unwrap().0;
         let texts = body.split('<').filter_map(|part| Some(part.rsplit_once('>')?.1));
         let text = Vec::from_iter(texts.flat_map(str::split_whitespace)).join(" ");
@@ -204,4 +215,84 @@ fn a_report_in_the_earlier_layout_is_replaced() {
         {\"runs\":[{\"about\":{\"fieldbench_version\":\"0.1.0\"}}]}</script>\n<script type=\"module\">\n</script>\n";
     fs::write(runs.folder.path().join("a/report.html"), earlier).unwrap();
     assert_eq!(fieldbench(runs.folder.path(), "report a").code, 0);
+}
+
+#[test]
+fn the_keyboard_alone_changes_the_view_filters_sorts_pages_and_opens_a_case() {
+    let records = Vec::from_iter((1..=60).map(|group| record(8, group, Some(f64::from(group)))));
+    let runs = Runs::new(&[&records]);
+    let mut browser = runs.browser(1200);
+    let shows = |selector: &str, text: &str| {
+        format!("document.querySelector('{selector}')?.textContent.includes('{text}')")
+    };
+    browser.open(&runs.report(), "");
+    browser.tab_to("nav a", "Cases");
+    browser.press("Enter");
+    browser.wait_for(&shows("[role=status]", "1–50 of 60"));
+    assert_eq!(browser.evaluate("document.activeElement.id"), "view-Cases");
+
+    browser.tab_to("th button", "Median");
+    ["Enter", "Enter"].into_iter().for_each(|key| browser.press(key));
+    browser.wait_for(&shows("tbody tr", "60.00 ms"));
+    browser.tab_to("button", "Next");
+    browser.press("Enter");
+    browser.wait_for(&shows("[role=status]", "51–60 of 60"));
+    // The last page disables the button, which must not take the focus with it.
+    assert_eq!(browser.evaluate("document.activeElement.matches('button:enabled')"), true);
+
+    browser.tab_to("#filter", "");
+    ["4", "7"].into_iter().for_each(|key| browser.press(key));
+    browser.wait_for(&shows("[role=status]", "1–1 of 1 that match"));
+    browser.tab_to("tbody a", "");
+    browser.press("Enter");
+    browser.wait_for(&shows("dialog[open]:focus-within", "47.00 ms"));
+    browser.tab_to("dialog select", "");
+    browser.press("ArrowDown");
+    browser.wait_for("location.hash.includes('over=') && document.activeElement.matches('select')");
+    browser.press("Escape");
+    browser
+        .wait_for("!location.hash.includes('case=') && document.activeElement.matches('tbody a')");
+}
+
+#[test]
+fn no_view_is_wider_than_a_phone() {
+    let run = |time: f64| {
+        let mut records = Vec::from_iter([8, 16, 1 << 20].into_iter().flat_map(|leaves| {
+            [32, 64, 128].map(|group| record(leaves, group, Some(time * f64::from(group))))
+        }));
+        records[0].case.tuning.variant = "a_name_without_a_break_".repeat(4);
+        records.push(Record { note: "/a/long/path".repeat(20), ..record(8, 256, None) });
+        records
+    };
+    // Only what scrolls within its own frame may reach past the edge.
+    let overflowing =
+        "[...document.querySelectorAll('html, header *, nav *, main *, dialog, dialog *')]
+        .filter((own) => own.matches('html, dialog')
+            ? own.scrollWidth > own.clientWidth
+            : !own.closest('.scroll > *, svg > *') && own.getBoundingClientRect().right > 390)
+        .map((own) => own.outerHTML.slice(0, 100))";
+    let [a, b, c] = [1.0, 1.3, 1.3].map(run);
+    for (runs, views) in [
+        (
+            Runs::new(&[&a]),
+            &["", "view=charts", "view=cases", "view=runs", "case=0.0&over=0.1", "case=0.9"][..],
+        ),
+        (Runs::new(&[&a, &b]), &["", "view=winners"]),
+        (Runs::new(&[&a, &b, &c]), &[""]),
+    ] {
+        let (page, mut browser) = (runs.report(), runs.browser(390));
+        for choices in views {
+            browser.open(&page, choices);
+            assert_eq!(
+                browser.evaluate("innerWidth === 390 && !!document.querySelector('.card')"),
+                true
+            );
+            assert_eq!(
+                browser.evaluate(overflowing),
+                serde_json::json!([]),
+                "{:?} at #{choices}",
+                runs.names
+            );
+        }
+    }
 }

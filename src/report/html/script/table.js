@@ -93,6 +93,9 @@ export function table(rows, columns, textOf) {
   /** @param {number} step */
   function turn(step) {
     update({ page: String(page + step) });
+    // A disabled button would drop the focus.
+    if (page === 1) next.focus();
+    else if (next.disabled) previous.focus();
     filter.scrollIntoView({ block: "nearest" });
   }
 

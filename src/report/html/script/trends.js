@@ -38,7 +38,7 @@ function trendLine(items, changes, device) {
   });
   const points = items.map((item, run) => {
     const [cx, cy] = [x(run), item?.timing ? y(item.timing.median) : 22];
-    const change = changes.find((own) => own.run === run);
+    const change = changes.findLast((own) => own.run === run);
     const ring = svg("g", {}, change && svg("circle", { class: `line ${change.verdict.tone}`, cx, cy, r: 6.5 }));
     if (!item) return ring;
     const title = `${data.runs[run].title}: ${outcomeText(item)}${item.timing ? ` (${boundsText(item.timing)})` : ""}`;
