@@ -180,26 +180,31 @@ fn a_start_of_a_program_is_one_pair_and_each_version_needs_its_own_files() {
     let refused = bench.fieldbench("run k.toml --against out/config.toml");
     assert_eq!(refused.code, 2);
     assert_contains(&refused.messages, "the same files");
+    bench.write("k.toml", &timed("defines = { T = [1000, 2000] }"));
+    assert_eq!(bench.fieldbench("run k.toml --against out/config.toml").code, 2);
 }
 
 #[test]
 fn tune_says_tie_just_when_compare_does() {
-    let bench = Bench::new(&[("p", PROGRAM)]);
-    for (out, times, of_tune, of_compare) in [
-        ("won", "3000, 1000, 1100", "wins at 1.000 us; the runner-up", "best: 1000"),
-        (
-            "tied",
-            "1000, 1001, 1002, 3000",
-            "between T=1000 (unchecked), T=1001 (unchecked) and T=1002 (unchecked); the runner-up",
-            "tie: 1000 (unchecked), 1001 (unchecked), 1002 (unchecked)\n",
-        ),
-        ("brief --set max_samples=1", "1000, 3000", "tied for the best", "tie: 1000"),
-    ] {
+    // The last digit is left out, so that settings can have equal times.
+    let bench = Bench::new(&[("p", "#!/bin/sh\necho time_ns=${1%?}0")]);
+    let answers = |times: &str, out: &str, options: &str| {
         bench.write("k.toml", &timed(&format!("defines = {{ T = [{times}] }}")));
-        assert_contains(&bench.fieldbench(&format!("tune k.toml --out {out}")).out, of_tune);
-        let folder = out.split(' ').next().unwrap();
-        assert_contains(&bench.fieldbench(&format!("compare {folder} --by T")).out, of_compare);
-    }
+        [format!("tune k.toml --out {out}{options}"), format!("compare {out} --by T")]
+            .map(|command| bench.fieldbench(&command).out.replace(" (unchecked)", ""))
+    };
+    let [tune, compare] = answers("3000, 1000, 1100", "won", "");
+    assert_contains(&tune, "T=1000 wins at 1.000 us; the runner-up (T=1100) takes 10.0% longer");
+    assert!(compare.ends_with("best: 1000\n"), "{compare}");
+
+    let [tune, compare] = answers("1000, 1001, 1002, 3000", "tied", "");
+    let leaders = compare.trim_end().rsplit_once("tie: ").unwrap().1;
+    let [a, b, c] = Vec::from_iter(leaders.split(", "))[..] else { panic!("{compare}") };
+    assert_contains(&tune, &format!("between T={a}, T={b} and T={c}; the runner-up (T=3000)"));
+
+    let [tune, compare] = answers("1000, 3000", "brief", " --set max_samples=1");
+    assert_contains(&tune, "tied for the best");
+    assert_contains(&compare, "tie: 1000, 3000");
 }
 
 #[test]
@@ -227,6 +232,7 @@ fn no_command_makes_a_sweep_of_sizes_that_launch_the_same() {
     }
     let gate = start("run k.toml --against k.toml --fail-above 900% --out paired");
     assert!(gate.contains("timed once") && gate.contains("\n1 case: "), "{gate}");
+    assert_contains(&gate, "The two versions have the same matrix");
     assert_eq!(["run", "search", "paired", "paired/old"].map(timings), [(1, 40); 4]);
     assert_contains(&bench.fieldbench("compare run run run").out, "0 of 1 case changed");
 
@@ -298,6 +304,9 @@ fn a_paired_run_keeps_its_threshold_and_a_command_its_identity_when_it_gets_a_na
     );
     assert_eq!(bench.fieldbench("compare out/old out --format json").out, run.out);
     assert_contains(&bench.fieldbench("compare out/old out --fail-above 5%").out, "1 slower");
+    assert!(!run.out.contains("the same matrix"), "{}", run.out);
+    let reversed = bench.fieldbench("compare out out/old");
+    assert!(reversed.code == 1 && reversed.out.contains("wrong order"), "{}", reversed.out);
     bench.fieldbench("report out/old out --out page");
     assert_contains(&fs::read_to_string(bench.path("page")).unwrap(), r#""threshold":0.3"#);
 

@@ -77,13 +77,13 @@ impl Version {
 fn require_own_files(versions: [(&Path, &Config); 2]) -> Result<()> {
     let [old, new] = versions.map(|(path, config)| {
         let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-        (folder, config.directory.canonicalize().ok(), config.basis())
+        (folder, config.directory.canonicalize().ok())
     });
     let config = versions[1].1;
-    match old.0 != new.0 && (old.1, old.2) == (new.1, new.2) && !config.directory_line().is_empty()
-    {
+    match old.0 != new.0 && old.1 == new.1 && !config.directory_line().is_empty() {
         true => Err(Error::Input(format!(
-            "both configs would run the same files, in {}; take out their `directory`, or point each at its own version",
+            "both configs would run the same files, in {}; take out their `directory`, or point each at its own \
+             version. To compare just the configs, put them in one folder",
             config.directory.display()
         ))),
         false => Ok(()),
@@ -117,10 +117,13 @@ pub fn main(
     }
 
     let (then, now) = (old.planned.description.clone(), new.planned.description.clone());
-    let fail_above = Some(threshold);
-    let now =
-        Description { label: matrix.label.clone(), against: then.id.clone(), fail_above, ..now };
-    let then = Description { against: now.id.clone(), fail_above, ..then };
+    let now = Description {
+        label: matrix.label.clone(),
+        against: then.id.clone(),
+        fail_above: Some(threshold),
+        ..now
+    };
+    let then = Description { against: now.id.clone(), ..then };
     let new_writer = create_folder(out, now, &new.config, supervisor)?;
     let (folder, ceilings) =
         (new_writer.folder().to_owned(), new_writer.description.ceilings.clone());

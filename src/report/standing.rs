@@ -64,10 +64,11 @@ pub fn distinction(record: &Record, others: &[&Record]) -> String {
 
 /// A search drops its losers after too few samples for the usual bounds. Their best sample is set against
 /// the most that the leader's median can be.
-fn least_ratio(loser: &Record, leader: &Record) -> Option<f64> {
+fn least_ratio(run: &Description, loser: &Record, leader: &Record) -> Option<f64> {
+    let tick_ns = run.device(leader)?.tick_ns(leader.timing.as_ref()?.batch);
     let (loser, leader) = loser.summary().zip(leader.summary())?;
     let most = leader.p50_bounds.map_or(leader.max, |(_, high)| high);
-    Some(loser.min as f64 / most.max(1) as f64)
+    Some(loser.min as f64 / (most.max(1) as f64 + tick_ns))
 }
 
 impl<'a> Standing<'a> {
@@ -104,8 +105,8 @@ impl<'a> Standing<'a> {
             };
             let mut ratio =
                 Ratio::new(item_ns / best_item_ns, [estimate, best].map(error), cases - 1);
-            if shared_rounds && record.is_dropped() {
-                ratio.low = ratio.low.max(least_ratio(record, best_record).unwrap_or(0.0));
+            if shared_rounds && record.is_dropped() && ratio.high.is_infinite() {
+                ratio.low = least_ratio(run, record, best_record).unwrap_or(0.0);
             }
             Place { record, median_ns: estimate.median_ns, ratio }
         });

@@ -33,7 +33,7 @@ pub struct Description {
     /// The `id` of the other run whose samples were taken in pairs with this one's, by `run --against`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<String>,
-    /// The share by which that `run --against` let a case be slower.
+    /// The share by which that `run --against` let a case be slower. Only the new version has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fail_above: Option<f64>,
     /// What the inputs were drawn from.

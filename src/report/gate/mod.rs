@@ -59,8 +59,21 @@ pub fn findings(old: &RunFolder, new: &RunFolder, threshold: f64) -> Findings {
                 --against OLD.toml` samples both versions side by side, which cancels it.".into(),
         });
     }
+    let is_reversed = paired && old.description.fail_above.is_some();
+    if is_reversed {
+        notices.push(
+            "The runs are in the wrong order. Give the old version's folder, `old`, first.".into(),
+        );
+    }
+    if paired && old.description.changes_of_basis(&new.description).is_empty() {
+        notices.push(
+            "The two versions have the same matrix, kernel files and programs, and share the built-in kernels.".into(),
+        );
+    }
     Findings {
-        passes: new.is_finished() && !rows.iter().any(|row| row.finding.is_failure()),
+        passes: new.is_finished()
+            && !is_reversed
+            && !rows.iter().any(|row| row.finding.is_failure()),
         threshold,
         paired,
         summary: output::summary(&rows),
