@@ -203,7 +203,7 @@ fn tune_says_tie_just_when_compare_does() {
     assert_contains(&tune, &format!("between T={a}, T={b} and T={c}; the runner-up (T=3000)"));
 
     let [tune, compare] = answers("1000, 3000", "brief", " --set max_samples=1");
-    assert_contains(&tune, "tied for the best");
+    assert_contains(&tune, "1.000 us, tied for the best");
     assert_contains(&compare, "tie: 1000, 3000");
 }
 

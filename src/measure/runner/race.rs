@@ -173,14 +173,13 @@ impl<E: Executor> Runner<'_, E> {
         }
         let mut winner = None;
         for trial in trials {
-            let result = Winner {
-                tuning: trial.case.tuning.clone(),
-                median_ns: trial.median().unwrap_or(0),
-                verified: trial.verdict.verified,
-                remark: trial.verdict.remark.clone(),
-            };
-            if self.finish(trial, state)? {
-                winner.get_or_insert(result);
+            let (case, verified) = (trial.case.clone(), trial.verdict.verified);
+            let remark = trial.verdict.remark.clone();
+            if self.finish(trial, state)? && winner.is_none() {
+                // Only the record has the last sample.
+                let summary = state.timed.as_ref().and_then(|timed| timed.get(&case)?.summary());
+                let median_ns = summary.map_or(0, |summary| summary.p50);
+                winner = Some(Winner { tuning: case.tuning, median_ns, verified, remark });
             }
         }
         Ok(winner)
