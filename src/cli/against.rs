@@ -17,6 +17,7 @@ use crate::{
     measure::{Observer, Pair, Runner, Scheduler, StoppingRule, Supervisor},
     report,
     results::{Description, Record, RunFolder, Status},
+    words::counted,
 };
 
 /// The old version's run folder, within the new one's.
@@ -76,13 +77,13 @@ impl Version {
 fn require_own_files(versions: [(&Path, &Config); 2]) -> Result<()> {
     let [old, new] = versions.map(|(path, config)| {
         let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-        (folder, config.directory.canonicalize().ok(), config.basis())
+        (folder, config.directory.canonicalize().ok())
     });
     let config = versions[1].1;
-    match old.0 != new.0 && (old.1, old.2) == (new.1, new.2) && !config.directory_line().is_empty()
-    {
+    match old.0 != new.0 && old.1 == new.1 && !config.directory_line().is_empty() {
         true => Err(Error::Input(format!(
-            "both configs would run the same files, in {}; take out their `directory`, or point each at its own version",
+            "both configs would run the same files, in {}; take out their `directory`, or point each at its own \
+             version. To compare just the configs, put them in one folder",
             config.directory.display()
         ))),
         false => Ok(()),
@@ -96,6 +97,7 @@ pub fn main(
     out: Option<&Path>,
     threshold: f64,
     budget: Duration,
+    format: Format,
 ) -> Result<bool> {
     let (new, supervisor) = (matrix.load(None)?, &mut Supervisor::default());
     // Both get the same inputs and the same rules.
@@ -115,16 +117,22 @@ pub fn main(
     }
 
     let (then, now) = (old.planned.description.clone(), new.planned.description.clone());
-    let now = Description { label: matrix.label.clone(), against: then.id.clone(), ..now };
+    let now = Description {
+        label: matrix.label.clone(),
+        against: then.id.clone(),
+        fail_above: Some(threshold),
+        ..now
+    };
     let then = Description { against: now.id.clone(), ..then };
     let new_writer = create_folder(out, now, &new.config, supervisor)?;
     let (folder, ceilings) =
         (new_writer.folder().to_owned(), new_writer.description.ceilings.clone());
     let old_writer = create_folder(Some(&folder.join(OLD_FOLDER)), then, &old.config, supervisor)?;
-    tell(format_args!("Comparing {} cases into {}", places.len(), folder.display()));
+    tell(format_args!("Comparing {} into {}", counted(places.len(), "case"), folder.display()));
     [&old, &new].iter().for_each(|own| announce_programs(&own.config, "Will start"));
-    let old_log = Log::new(old_writer, &old.config, Progress::hidden());
-    let new_log = Log::new(new_writer, &new.config, Progress::new(new.planned.records.len()));
+    let old_log = Log::new(old_writer, &old.config, Progress::hidden()).of_version("old");
+    let new_log = Log::new(new_writer, &new.config, Progress::new(new.planned.records.len()))
+        .of_version("new");
 
     let (options, rule) = (
         Options::for_pairs(&new.config.options),
@@ -150,5 +158,5 @@ pub fn main(
     }
     drop((old_log, new_log));
     let [then, now] = [folder.join(OLD_FOLDER), folder].map(|own| RunFolder::open(&own));
-    show_gate(&then?, &now?, threshold, Format::Table)
+    show_gate(&then?, &now?, threshold, format)
 }

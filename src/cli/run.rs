@@ -5,7 +5,7 @@ use std::{
 
 use super::{
     against,
-    compare::share,
+    compare::{Format, share},
     matrix::{Log, Matrix, announce_programs, create_folder, describe},
     progress::Progress,
     show, tell, warn,
@@ -18,6 +18,7 @@ use crate::{
     report::{Answers, DEFAULT_THRESHOLD, Style, device_lines, legend, problem_table},
     results::{Description, Record, RecordIndex, RunWriter, Shard, Status},
     runtime::{Operation, Tuning},
+    words::counted,
 };
 
 /// A longer table is printed in parts, so that memory does not grow with it.
@@ -51,13 +52,24 @@ pub struct Args {
     /// With --against, the most time for a case whose verdict stays unclear
     #[arg(long, value_name = "TIME", default_value = "9s", requires = "against", value_parser = humantime::parse_duration)]
     budget: Duration,
+    /// With --against, how to print the findings
+    #[arg(long, value_enum, default_value_t, requires = "against")]
+    format: Format,
 }
 
 /// Returns whether the run is finished, some case ran and none failed. A shard may have no cases.
 pub fn main(args: &Args) -> Result<bool> {
     if let Some(old) = &args.against {
         let threshold = args.fail_above.unwrap_or(DEFAULT_THRESHOLD);
-        return against::main(&args.matrix, old, args.out.as_deref(), threshold, args.budget);
+        return against::main(
+            &args.matrix,
+            old,
+            args.out.as_deref(),
+            threshold,
+            args.budget,
+            args.format,
+        )
+        .inspect_err(|error| args.format.show_error(error));
     }
     let start = Instant::now();
     let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
@@ -73,7 +85,7 @@ pub fn main(args: &Args) -> Result<bool> {
     });
     let total = problems.iter().map(|problem| problem.count_on(&devices)).sum::<Result<usize>>()?;
     if args.dry_run {
-        tell(format_args!("{total} cases"));
+        tell(counted(total, "case"));
         announce_programs(&config, "Would start");
         return list_cases(&problems, &devices).map(|()| true);
     }
@@ -89,8 +101,8 @@ pub fn main(args: &Args) -> Result<bool> {
     };
     let (folder, description) = (writer.folder().to_owned(), writer.description.clone());
     tell(format_args!(
-        "Running {} cases into {}",
-        total.saturating_sub(writer.rows()),
+        "Running {} into {}",
+        counted(total.saturating_sub(writer.rows()), "case"),
         folder.display()
     ));
     announce_programs(&config, "Will start");

@@ -166,7 +166,8 @@ impl Passes<'_> {
             // The kernel leaves its values in bit-reversed order, unless it reverses their rows.
             let is_reversed = self.transforms.output_order == Order::Natural;
             let is_shared = pass == 0 && log_blowup >= MIN_LOG_BLOWUP_TO_PREFETCH;
-            let ahead = if is_shared && self.arithmetic.uses_ptx { self.device.compute_units } else { 0 };
+            let ahead =
+                if is_shared && self.arithmetic.uses_ptx { self.device.compute_units } else { 0 };
             let program = (self.program(tile, &tables).define("PREFETCH_DISTANCE", ahead))
                 .switch("SOURCE_REVERSED", order == Order::BitReversed)
                 .switch("TARGET_REVERSED", is_reversed);

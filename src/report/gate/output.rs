@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::{
@@ -12,9 +11,10 @@ use super::{
 use crate::{
     report::{
         estimate::Ratio,
-        text::{plain_table, time, weak_check},
+        text::{Footnotes, fitted_table, time, weak_check},
     },
     results::{Description, Status, markdown_line, markdown_text},
+    words::counted,
 };
 
 /// The summary always has the first four, and the others where there are any.
@@ -70,15 +70,27 @@ pub struct CaseFinding {
     /// The new time over the old.
     pub ratio: Option<Ratio>,
     pub reasons: Vec<String>,
+    /// Whether the finding of another size stands for it.
+    #[serde(skip)]
+    pub is_repeat: bool,
 }
 
 impl CaseFinding {
     pub(super) fn of(row: Row<'_>) -> Self {
+        let is_repeat = row.is_repeat();
         let Row { old, new, finding, ratio, mut reasons } = row;
         let check = new.and_then(Side::verified).and_then(weak_check);
         reasons.extend(check.filter(|_| finding == Finding::Added).map(String::from));
         let case = new.or(old).map(|side| side.record.case.to_string()).unwrap_or_default();
-        Self { case, finding, old: old.map(Outcome::of), new: new.map(Outcome::of), ratio, reasons }
+        Self {
+            case,
+            finding,
+            old: old.map(Outcome::of),
+            new: new.map(Outcome::of),
+            ratio,
+            reasons,
+            is_repeat,
+        }
     }
 
     fn cells(&self) -> Vec<String> {
@@ -111,19 +123,15 @@ impl Findings {
         let is_unpaired =
             |own: &&CaseFinding| matches!(own.finding, Finding::Removed | Finding::Added);
         let (listed, tabled): (Vec<_>, Vec<_>) = self.cases.iter().partition(is_unpaired);
-        let mut notes = IndexSet::new();
+        let mut notes = Footnotes::default();
         let rows = tabled.iter().map(|case| {
             let mut cells = case.cells();
-            for reason in &case.reasons {
-                let _ = write!(cells[0], " [{}]", notes.insert_full(reason).0 + 1);
-            }
+            cells[0].extend(case.reasons.iter().map(|reason| format!(" {}", notes.mark(reason))));
             cells
         });
         let mut text = String::from_iter(self.differences.iter().map(|lines| format!("{lines}\n")));
-        text += &plain_table(&HEADER, rows.collect(), 1..5);
-        for (number, note) in (1..).zip(notes) {
-            let _ = write!(text, "\n[{number}] {note}");
-        }
+        text += &fitted_table(&HEADER, rows.collect(), 1..5, &[0]);
+        text += &notes.lines();
         for CaseFinding { case, finding, old, reasons, .. } in listed {
             let side = if old.is_some() { "old" } else { "new" };
             let _ = write!(text, "\n{finding}, only in the {side} run: {case}");
@@ -145,7 +153,7 @@ impl Findings {
             text += &markdown_line(&[case.cells(), vec![note]].concat());
         }
         let more = self.cases.len().saturating_sub(MAX_MARKDOWN_ROWS);
-        let more = (more > 0).then(|| format!("{more} more cases are left out."));
+        let more = (more > 0).then(|| format!("This leaves out {}.", counted(more, "more case")));
         for remark in more.iter().chain(&self.differences).chain(&self.notices) {
             let _ = write!(text, "\n- {}", markdown_text(remark));
         }
@@ -158,7 +166,7 @@ pub fn summary(rows: &[Row<'_>]) -> String {
         let count = rows.iter().filter(|row| row.finding == *finding).count();
         (place < 4 || count > 0).then(|| format!("{count} {words}"))
     });
-    format!("{} cases: {}", rows.len(), Vec::from_iter(counts).join(", "))
+    format!("{}: {}", counted(rows.len(), "case"), Vec::from_iter(counts).join(", "))
 }
 
 pub fn differences(old: &Description, new: &Description) -> Vec<String> {

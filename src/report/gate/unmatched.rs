@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{pairing::have_one_kernel, side::Side};
+use crate::words::listed;
 
 /// A longer list of a key's values is cut short.
 const MAX_VALUES: usize = 4;
@@ -35,7 +36,7 @@ impl<'a> Added<'a> {
     pub fn new(cases: &[&'a Side<'a>]) -> Self {
         let mut groups = IndexMap::new();
         for &side in cases {
-            let label = side.bench.map(|bench| &bench.label);
+            let label = side.record.case.get("bench");
             let group = groups
                 .entry((&side.record.case.workload, &side.source, label, &side.kernel))
                 .or_insert(Group { first: side, cases: 0, values: BTreeMap::new() });
@@ -71,7 +72,7 @@ impl<'a> Added<'a> {
 fn is_renamed(old: &Side<'_>, new: &Side<'_>) -> bool {
     (&old.source, &old.kernel) == (&new.source, &new.kernel)
         && old.name().is_some()
-        && new.run.benches.iter().all(|bench| bench.name.as_deref() != old.name())
+        && !old.has_namesake_in(new.run)
 }
 
 /// Whether the new case may be the old one with steps added or dropped, which changes its `kernel`.
@@ -89,7 +90,8 @@ fn of_bench(old: &Side<'_>, new: &Side<'_>) -> Vec<String> {
         let kernel = kernel.filter(|_| !have_one_kernel(old, new));
         return differs("name", then, now).into_iter().chain(kernel).collect();
     }
-    let source = differs("source", &old.source.to_string_lossy(), &new.source.to_string_lossy());
+    let key = if old.is_command() { "command" } else { "source" };
+    let source = differs(key, &old.source.to_string_lossy(), &new.source.to_string_lossy());
     let types = old.bench.zip(new.bench).and_then(|benches| {
         let [then, now] = [benches.0, benches.1].map(|bench| bench.argument_types.join(", "));
         differs("args", &format!("({then})"), &format!("({now})"))
@@ -105,7 +107,7 @@ impl Group<'_> {
             Some((_, values)) => {
                 let more = (values.len() > MAX_VALUES).then_some("others");
                 let shown = values.iter().copied().take(MAX_VALUES).chain(more);
-                differs(key, value, &Vec::from_iter(shown).join(" or "))
+                differs(key, value, &listed(shown, "or"))
             }
         });
         let gained = self
