@@ -11,8 +11,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("name a folder")?);
     fs::create_dir_all(&folder)?;
     let device = DeviceInfo { max_group_size: 1024, ..DeviceInfo::model_plain_gpu() };
-    let mut programs =
-        HashSet::from([Program::probes(&device), Program::slice(), Program::range_check(&[1, 2])]);
+    let mut programs = HashSet::from([
+        Program::probes(&device),
+        Program::slice(),
+        Program::gather(),
+        Program::range_check(&[1, 2]),
+    ]);
     for check in WORKLOADS.iter().flat_map(|workload| workload.checks(&device)) {
         for tuning in check.tunings.iter().filter(|tuning| tuning.work_group_size.is_none()) {
             programs.extend(check.problem.plan(tuning, &device)?.programs);

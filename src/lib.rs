@@ -69,7 +69,7 @@ pub use block::Block;
 pub use error::{Error, Result};
 pub use ops::{
     convention::{Convention, Order},
-    curve, field, fixnum, lde, merkle, ntt, rescue, sumcheck, tfhe, trace, zkmatmul,
+    curve, field, fixnum, fri, lde, merkle, ntt, rescue, sumcheck, tfhe, trace, zkmatmul,
 };
 pub use runtime::{DeviceBuffer, DeviceMatrix, Engine, Floor, PinnedBuffer, Tuning};
 

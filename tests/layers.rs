@@ -29,8 +29,8 @@ fn layer_of(name: &str) -> Option<usize> {
         "DeviceBuffer" | "DeviceMatrix" | "Engine" | "Floor" | "PinnedBuffer" | "Tuning" => {
             "runtime"
         }
-        "curve" | "field" | "fixnum" | "merkle" | "ntt" | "rescue" | "sumcheck" | "tfhe"
-        | "zkmatmul" => "ops",
+        "curve" | "field" | "fixnum" | "fri" | "lde" | "trace" | "Convention" | "Order"
+        | "merkle" | "ntt" | "rescue" | "sumcheck" | "tfhe" | "zkmatmul" => "ops",
         other => other,
     };
     LAYERS.iter().chain([&TOP]).position(|&layer| layer == name)

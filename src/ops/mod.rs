@@ -4,6 +4,7 @@ pub mod convention;
 pub mod curve;
 pub mod field;
 pub mod fixnum;
+pub mod fri;
 pub mod hash;
 pub mod lde;
 mod memo;

@@ -1,6 +1,8 @@
 //! Plonky3's types for the fields of one word, which are the references for its convention and Miden's.
 
-use p3_field::PrimeField64;
+use p3_field::{Field as _, PrimeCharacteristicRing, PrimeField64, TwoAdicField};
+
+use super::field::Field;
 
 /// Evaluates the expression with `$F` as Plonky3's type for the field, which must not be wide.
 macro_rules! on_plonky3 {
@@ -25,6 +27,26 @@ macro_rules! on_plonky3 {
 pub(crate) use on_plonky3;
 
 pub const LIBRARY: &str = "Plonky3 0.8";
+
+/// The generator of the multiplicative group, which all three provers shift their cosets by.
+pub fn generator(field: Field) -> u64 {
+    on_plonky3!(field, F => F::GENERATOR.as_canonical_u64())
+}
+
+/// Miden takes the same root.
+pub fn root_of_unity(field: Field, log_order: u32) -> u64 {
+    on_plonky3!(field, F => F::two_adic_generator(log_order as usize).as_canonical_u64())
+}
+
+/// `word` must not be 0.
+pub fn inverse(field: Field, word: u64) -> u64 {
+    on_plonky3!(field, F => F::from_u64(word).inverse().as_canonical_u64())
+}
+
+/// `word` to the power of 2^squarings.
+pub fn square_repeatedly(field: Field, word: u64, squarings: u32) -> u64 {
+    on_plonky3!(field, F => F::from_u64(word).exp_power_of_2(squarings as usize).as_canonical_u64())
+}
 
 /// From an element's little-endian bytes.
 pub fn read<F: PrimeField64>(bytes: &[u8]) -> F {

@@ -11,7 +11,8 @@ use crate::{
     case::{About, Check, Job, Problem, Workload},
     device::DeviceInfo,
     ops::{
-        field::Field,
+        field::{AnyField, Extension, Field},
+        fri::step::{Kind, Step},
         hash::{Form, Hash, Hasher},
         lde::{
             Domain,
@@ -20,7 +21,7 @@ use crate::{
         rescue,
         trace::whole::MatrixTree,
     },
-    runtime::{Input, Key, Output, Settings},
+    runtime::{Input, Key, Operation, Output, Settings},
 };
 
 pub struct TraceCommit;
@@ -70,6 +71,7 @@ impl Workload for TraceCommit {
     }
 
     /// Miden's own roots for a trace that counts from 1, and a random trace for each other prover.
+    /// The steps that open a commitment have no workload, and are checked here too.
     fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
         let problem = |field, hash, convention, (blowup, rows, columns)| {
             Hasher::new(field, hash, convention, Form::Canonical)
@@ -103,7 +105,7 @@ impl Workload for TraceCommit {
             put_edges(field, &mut inputs[0]);
             Check::new(format!("{convention}, {field}, {hash}"), problem, inputs)
         });
-        known.into_iter().chain(random).collect()
+        known.into_iter().chain(random).chain(fri_checks()).collect()
     }
 }
 
@@ -121,5 +123,48 @@ impl Problem for MatrixTree {
     fn reference_cost(&self) -> Duration {
         let hashing = self.leaves.hasher.host_cost(self.leaves.permutations() + self.leaves.rows);
         hashing + self.extension.as_ref().map_or(Duration::ZERO, Problem::reference_cost)
+    }
+}
+
+fn fri_checks() -> impl Iterator<Item = Check> {
+    let kinds = [
+        ("denominators", Kind::Denominators),
+        ("barycentric sums", Kind::Barycentric { columns: 5, log_used: 8 }),
+        ("combination", Kind::Combine { columns: 13 }),
+        ("quotient", Kind::Quotient { has_addend: false }),
+        ("quotient and sum", Kind::Quotient { has_addend: true }),
+        ("fold", Kind::Fold { has_addend: false }),
+        ("fold and sum", Kind::Fold { has_addend: true }),
+    ];
+    [Extension::Babybear4, Extension::Koalabear4, Extension::Goldilocks2].into_iter().flat_map(
+        move |extension| {
+            kinds.map(|(name, kind)| {
+                let step = Step { extension, kind, log_rows: 9 };
+                let mut inputs = step.random_inputs(1);
+                inputs[1..].iter_mut().for_each(|input| put_edges(extension.base(), input));
+                Check::new(format!("FRI {name}, {extension}"), step, inputs)
+            })
+        },
+    )
+}
+
+impl Problem for Step {
+    fn random_inputs(&self, seed: u64) -> Vec<Block> {
+        let (field, bytes) = (self.extension.base(), self.extension.element_bytes());
+        let sizes = self.layout().input_bytes.into_iter().enumerate();
+        let mut inputs = Vec::from_iter(sizes.map(|(input, size)| {
+            field.random_elements(size / field.element_bytes() as u64, (seed, input))
+        }));
+        if matches!(self.kind, Kind::Denominators | Kind::Fold { .. }) {
+            // Their second and third constants lie in the base field.
+            inputs[0][bytes..3 * bytes]
+                .chunks_mut(bytes)
+                .for_each(|constant| constant[field.element_bytes()..].fill(0));
+        }
+        inputs
+    }
+
+    fn reference_library(&self) -> &'static str {
+        AnyField::Extension(self.extension).library()
     }
 }

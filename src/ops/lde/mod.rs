@@ -18,7 +18,8 @@ pub mod device;
 mod reference;
 pub(crate) mod stages;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use std::ops::Range;
+
 use rayon::prelude::*;
 use stages::{Lde, Stages};
 
@@ -28,7 +29,7 @@ use super::{
 };
 use crate::{
     Engine, Error, Result,
-    runtime::{DeviceElement, Input, Output},
+    runtime::{DeviceElement, Input},
 };
 
 /// The coset on which columns are evaluated, and the order of its points.
@@ -92,6 +93,22 @@ pub(crate) fn count_rows(elements: usize, columns: usize) -> Result<u64> {
     }
 }
 
+/// Gives `visit` all the columns in ranges, which get narrower whenever it lacks the device's memory.
+pub(crate) fn in_column_ranges(
+    columns: usize,
+    mut visit: impl FnMut(Range<usize>) -> Result<()>,
+) -> Result<()> {
+    let (mut start, mut width) = (0, columns.div_ceil(2));
+    while start < columns {
+        width = width.min(columns - start);
+        match visit(start..start + width) {
+            Err(error) if error.is_lack_of_memory() && width > 1 => width = width.div_ceil(2),
+            outcome => start += outcome.map(|()| width)?,
+        }
+    }
+    Ok(())
+}
+
 /// Takes as many columns at a time as fit the device.
 pub(crate) fn extend_in_parts<F: PrimeField>(
     engine: &Engine,
@@ -99,33 +116,25 @@ pub(crate) fn extend_in_parts<F: PrimeField>(
     elements: &[F::Element],
 ) -> Result<Vec<F::Element>> {
     F::input(elements).check_all()?;
-    let columns = whole.columns as usize;
-    let mut extended = engine.new_results(
-        &F::output(),
-        whole.extended_rows() as usize * columns * size_of::<F::Element>(),
-    );
-    let (mut start, mut width, mut part) = (0, columns.div_ceil(2), Vec::<u32>::new());
-    // Parts are moved as 32-bit words, which every field's elements are made of.
-    let words = size_of::<F::Element>() / size_of::<u32>();
-    while start < columns {
-        width = width.min(columns - start);
-        let (operation, range) = (
-            Lde { columns: width as u64, ..whole.clone() },
-            words * start..words * (start + width),
-        );
-        let input = Input::column::<u32>(cast_slice(elements), words * columns, range.clone());
-        engine.recycle(std::mem::take(&mut part));
-        part = match engine.run(&operation, &[input], &Output::copy()) {
-            Err(error) if error.is_lack_of_memory() && width > 1 => {
-                width = width.div_ceil(2);
-                continue;
-            }
-            outcome => outcome?,
-        };
-        let rows = cast_slice_mut::<_, u32>(&mut extended).par_chunks_mut(words * columns);
-        rows.zip(part.par_chunks(range.len()))
-            .for_each(|(row, part)| row[range.clone()].copy_from_slice(part));
-        start += width;
-    }
+    let (columns, rows) = (whole.columns as usize, whole.extended_rows() as usize);
+    let (mut extended, mut part) =
+        (engine.new_results(&F::output(), rows * columns * size_of::<F::Element>()), Vec::new());
+    in_column_ranges(columns, |range| {
+        let operation = Lde { columns: range.len() as u64, ..whole.clone() };
+        // Zeroed pages cost nothing until they are written, so a part that does not fit wastes little.
+        if part.len() < rows * range.len() {
+            part = bytemuck::zeroed_vec(rows * range.len());
+        }
+        let part = &mut part[..rows * range.len()];
+        engine.run_into(
+            &operation,
+            &[Input::column(elements, columns, range.clone())],
+            &F::output(),
+            part,
+        )?;
+        let pairs = extended.par_chunks_mut(columns).zip(part.par_chunks(range.len()));
+        pairs.for_each(|(row, part)| row[range.clone()].copy_from_slice(part));
+        Ok(())
+    })?;
     Ok(extended)
 }

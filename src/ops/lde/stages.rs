@@ -8,6 +8,7 @@ use crate::{
         convention::{Convention, Order},
         field::Field,
         ntt::{Direction, columns::ColumnTransforms, transforms::MAX_LOG_SIZE},
+        plonky3,
     },
     runtime::{Arg, Key, Kind, Layout, Operation, Plan, Tuning, Work},
 };
@@ -145,10 +146,9 @@ impl Lde {
 
 /// The field's generator. Miden raises it to a power, so that squaring a coset gives that of half the size.
 fn default_shift(field: Field, convention: Convention, log_height: u32) -> u64 {
-    use p3_field::{Field as _, PrimeCharacteristicRing, PrimeField64};
     let squarings =
         if convention == Convention::Miden { field.two_adicity() - log_height } else { 0 };
-    crate::ops::plonky3::on_plonky3!(field, F => F::GENERATOR.exp_power_of_2(squarings as usize).as_canonical_u64())
+    plonky3::square_repeatedly(field, plonky3::generator(field), squarings)
 }
 
 impl Operation for Lde {

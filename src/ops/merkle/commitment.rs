@@ -1,6 +1,6 @@
 //! A Merkle tree over the rows of matrices, and its openings.
 
-use std::{cmp::Reverse, fmt};
+use std::{cmp::Reverse, fmt, ops::Range};
 
 use bytemuck::cast_slice;
 
@@ -11,7 +11,7 @@ use crate::{
         convention::Convention,
         field::{Field, PrimeField},
         hash::{DIGEST_BYTES, Form, Hash, Hasher},
-        lde::stages::check_shape,
+        lde::{in_column_ranges, stages::check_shape},
     },
     runtime::{Input, Output, Storage},
 };
@@ -188,6 +188,32 @@ impl<F: PrimeField> Commitment<F> {
         match self.matrices.get(number)? {
             Matrix::Device(_) => None,
             Matrix::Host(elements) => Some(elements),
+        }
+    }
+
+    /// Gives `visit` a matrix on the device, with the range of its columns. One that lies on the host is
+    /// uploaded some columns at a time. If `visit` then lacks memory, it is called again with fewer.
+    pub fn for_each_part(
+        &self,
+        number: usize,
+        mut visit: impl FnMut(Range<usize>, &DeviceMatrix<F>) -> Result<()>,
+    ) -> Result<()> {
+        match self.matrices.get(number) {
+            None => Err(Error::Input(format!("{self:?} has no matrix {number}"))),
+            Some(Matrix::Device(matrix)) => visit(0..matrix.columns(), matrix),
+            Some(Matrix::Host(elements)) => {
+                in_column_ranges(self.shapes[number].columns, |range| {
+                    let part = self.engine.upload(&Input::column(
+                        elements,
+                        self.shapes[number].columns,
+                        range.clone(),
+                    ))?;
+                    visit(
+                        range.clone(),
+                        &DeviceBuffer::new(&self.engine, part).into_matrix(range.len())?,
+                    )
+                })
+            }
         }
     }
 

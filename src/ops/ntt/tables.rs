@@ -9,12 +9,10 @@ use crate::{
     ops::{
         convention::Convention,
         field::{Field, host::HostField},
+        plonky3,
     },
     runtime::{Arg, Plan},
 };
-
-/// Plonky3's root of order 2^32 in Goldilocks, 7^((p - 1) / 2^32). Miden takes it too.
-const PLONKY3_GOLDILOCKS_ROOT: u64 = 1_753_635_133_440_165_772;
 
 #[derive(Clone, Copy)]
 pub struct Tables<F> {
@@ -35,7 +33,7 @@ fn progression<F: HostField>(first: F, ratio: F, count: usize) -> impl Iterator<
 impl<F: HostField> Tables<F> {
     pub fn new(field: Field, convention: Convention, log_size: u32, direction: Direction) -> Self {
         let mut root = match field == Field::Goldilocks && convention != Convention::Winterfell {
-            true => F::read(&PLONKY3_GOLDILOCKS_ROOT.to_le_bytes()).power_of(1 << (32 - log_size)),
+            true => F::read(&plonky3::root_of_unity(field, log_size).to_le_bytes()),
             false => F::root_of_unity(log_size),
         };
         let mut scale = F::small(1);
