@@ -30,7 +30,7 @@ use crate::{bytes, engine, random_matrix};
 #[test]
 fn midens_verifier_accepts_a_proof_made_with_our_dft() {
     let ours = GenericStarkConfig::<Felt, QuadFelt, _, _, _>::new(
-        params::TEST_PCS_PARAMS,
+        TEST_PCS_PARAMS,
         test_lmcs(),
         GpuDft::new(&engine()),
         test_challenger(),
