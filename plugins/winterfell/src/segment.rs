@@ -1,0 +1,110 @@
+//! Extends the columns of a matrix and commits to the rows: at once, or in parts if memory is short.
+
+use fieldbench::{
+    Convention, DeviceMatrix, Engine, Result, Tuning,
+    field::Goldilocks,
+    lde::{self, Domain},
+    merkle::{self, Commitment, Config},
+    trace,
+};
+use rayon::prelude::*;
+use winter_air::PartitionOptions;
+use winter_prover::{
+    StarkDomain,
+    math::{FieldElement, fft, fields::f64::BaseElement},
+    matrix::ColMatrix,
+};
+
+use crate::{
+    DeviceHasher,
+    layout::{to_columns, to_rows},
+    tree::{Leaf, Tree},
+};
+
+/// Commits to columns of values on the trace's domain, and returns their coefficients too.
+pub fn commit_values<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher>(
+    engine: &Engine,
+    values: &ColMatrix<E>,
+    domain: &StarkDomain<BaseElement>,
+    options: PartitionOptions,
+) -> Result<(Tree<H>, ColMatrix<E>)> {
+    let leaf = Leaf::new::<E>(options, values.num_cols());
+    let job = Job::new(engine, domain, leaf.config::<H>());
+    let at_once = || {
+        let mut words = to_rows(values);
+        let coefficients = lde::device::interpolate(
+            &job.untuned,
+            Convention::Winterfell,
+            &DeviceMatrix::upload(engine, &words, values.num_base_cols())?,
+        )?;
+        // They come down before the rest is queued, so that the host transposes while the device works.
+        coefficients.download_into(&mut words)?;
+        let commitment = job.at_once(coefficients)?;
+        let coefficients = to_columns(&words, values.num_cols());
+        Ok((Tree::new(commitment, leaf)?, coefficients))
+    };
+    unless_memory_lacks(at_once(), || {
+        Ok((Tree::new(job.in_parts(values)?, leaf)?, values.interpolate_columns()))
+    })
+}
+
+/// Commits to columns of coefficients.
+pub fn commit_coefficients<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher>(
+    engine: &Engine,
+    coefficients: &ColMatrix<E>,
+    domain: &StarkDomain<BaseElement>,
+    options: PartitionOptions,
+) -> Result<Tree<H>> {
+    let leaf = Leaf::new::<E>(options, coefficients.num_cols());
+    let job = Job::new(engine, domain, leaf.config::<H>());
+    let at_once =
+        DeviceMatrix::upload(engine, &to_rows(coefficients), coefficients.num_base_cols())
+            .and_then(|coefficients| Tree::new(job.at_once(coefficients)?, leaf));
+    unless_memory_lacks(at_once, || {
+        // Only values can go through in parts.
+        let mut columns = coefficients.clone().into_columns();
+        columns
+            .par_iter_mut()
+            .for_each(|column| fft::evaluate_poly(column, domain.trace_twiddles()));
+        Tree::new(job.in_parts(&ColMatrix::new(columns))?, leaf)
+    })
+}
+
+fn unless_memory_lacks<T>(outcome: Result<T>, fallback: impl FnOnce() -> Result<T>) -> Result<T> {
+    match outcome {
+        Err(error) if error.is_lack_of_memory() => fallback(),
+        outcome => outcome,
+    }
+}
+
+struct Job<'a> {
+    engine: &'a Engine,
+    /// As in `trace::commit`, the engine's settings are for the hashing. The transforms would refuse them.
+    untuned: Engine,
+    domain: Domain,
+    config: Config,
+}
+
+impl<'a> Job<'a> {
+    fn new(engine: &'a Engine, domain: &StarkDomain<BaseElement>, config: Config) -> Self {
+        let domain = Domain::new(Convention::Winterfell, domain.trace_to_lde_blowup())
+            .with_shift(domain.offset().as_int());
+        Self { engine, untuned: engine.with_tuning(Tuning::default()), domain, config }
+    }
+
+    fn at_once(&self, coefficients: DeviceMatrix<Goldilocks>) -> Result<Commitment<Goldilocks>> {
+        let extension = lde::device::evaluate(&self.untuned, &self.domain, &coefficients)?;
+        // The tree may need their room.
+        drop(coefficients);
+        merkle::device::commit(self.engine, &self.config, &[&extension])
+    }
+
+    fn in_parts<E: FieldElement<BaseField = BaseElement>>(
+        &self,
+        values: &ColMatrix<E>,
+    ) -> Result<Commitment<Goldilocks>> {
+        let (elements, columns) = (&to_rows(values), values.num_base_cols());
+        let matrix = trace::Matrix { elements, columns, domain: self.domain };
+        trace::commit(self.engine, &self.config, &[matrix])
+    }
+}
