@@ -10,14 +10,18 @@ use winter_prover::{
     math::{FieldElement, fields::f64::BaseElement},
 };
 
-use crate::{DeviceHasher, or_panic, segment::commit_coefficients, tree::Tree};
+use crate::{
+    DeviceHasher, or_panic,
+    segment::{commit_coefficients, or_on_host},
+    tree::Tree,
+};
 
 /// Takes the place of Winterfell's `DefaultConstraintCommitment`. Only the queried rows of its
 /// extension come back from the device.
 ///
 /// # Panics
 ///
-/// `new` and `query` panic if the device fails, or has no room even for a part of the work.
+/// `new` and `query` panic if the device fails.
 pub struct DeviceConstraintCommitment<E, H: DeviceHasher> {
     tree: Tree<H>,
     field: PhantomData<E>,
@@ -34,7 +38,9 @@ impl<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher> DeviceConstraint
     ) -> (Self, CompositionPoly<E>) {
         // This interpolates on the host, but the type has no other constructor.
         let polynomial = CompositionPoly::new(evaluations, domain, columns);
-        let tree = commit_coefficients(engine, polynomial.data(), domain, partitions);
+        let tree = or_on_host(engine, |engine| {
+            commit_coefficients(engine, polynomial.data(), domain, partitions)
+        });
         let tree = or_panic(tree, "commit to the constraints");
         (Self { tree, field: PhantomData }, polynomial)
     }

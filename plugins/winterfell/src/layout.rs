@@ -68,3 +68,22 @@ pub fn as_elements<E: FieldElement<BaseField = BaseElement>>(words: &[u64]) -> &
     let base = unsafe { BaseElement::bytes_as_elements(bytemuck::cast_slice(words)) };
     E::slice_from_base_elements(base.expect("words have the size and alignment of elements"))
 }
+
+#[cfg(test)]
+mod tests {
+    use winter_prover::math::fields::CubeExtension;
+
+    use super::*;
+
+    #[test]
+    fn a_matrix_of_many_tiles_is_transposed_both_ways() {
+        let (rows, columns) = (1 << 14, 7);
+        let words = Vec::from_iter(0..(rows * columns * 3) as u64);
+        let matrix = to_columns::<CubeExtension<BaseElement>>(&words, columns);
+        for (place, &word) in words.iter().enumerate() {
+            let (row, column) = (place / (3 * columns), place % (3 * columns));
+            assert_eq!(matrix.get_base_element(column, row).inner(), word);
+        }
+        assert!(to_rows(&matrix) == words);
+    }
+}

@@ -70,6 +70,12 @@ pub fn commit_coefficients<E: FieldElement<BaseField = BaseElement>, H: DeviceHa
     })
 }
 
+/// For the commitments after a proof's first. Those before stay on the device, and may leave no room even
+/// for parts. The host then does the work, or a proof would fail where it succeeds with less memory.
+pub fn or_on_host<T>(engine: &Engine, commit: impl Fn(&Engine) -> Result<T>) -> Result<T> {
+    unless_memory_lacks(commit(engine), || commit(&Engine::open("cpu")?))
+}
+
 fn unless_memory_lacks<T>(outcome: Result<T>, fallback: impl FnOnce() -> Result<T>) -> Result<T> {
     match outcome {
         Err(error) if error.is_lack_of_memory() => fallback(),

@@ -11,15 +11,22 @@ use winter_prover::{
     matrix::ColMatrix,
 };
 
-use crate::{DeviceHasher, layout::as_elements, or_panic, segment::commit_values, tree::Tree};
+use crate::{
+    DeviceHasher,
+    layout::as_elements,
+    or_panic,
+    segment::{commit_values, or_on_host},
+    tree::Tree,
+};
 
 /// Takes the place of Winterfell's `DefaultTraceLde`. Each segment's extension comes back from the
 /// device once, for the constraint evaluator, and its tree stays there.
 ///
 /// # Panics
 ///
-/// `new`, `set_aux_trace` and `query` panic if the device fails, or has no room even for a part of the
-/// work. `set_aux_trace` also panics at a segment that the `TraceInfo` does not describe, or a second one.
+/// `new`, `set_aux_trace` and `query` panic if the device fails, and `new` also if it has no room even
+/// for a part of the work. `set_aux_trace` panics at a second segment, or one that the `TraceInfo` does
+/// not describe.
 pub struct DeviceTraceLde<E, H: DeviceHasher> {
     main: Segment<BaseElement, H>,
     aux: Option<Segment<E, H>>,
@@ -65,7 +72,9 @@ impl<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher> TraceLde<E>
             (self.info.length(), self.info.aux_segment_width()),
             "the auxiliary segment's rows and columns differ from those in the trace's info"
         );
-        let outcome = Segment::new(&self.main.engine, aux_trace, domain, self.partitions);
+        let outcome = or_on_host(&self.main.engine, |engine| {
+            Segment::new(engine, aux_trace, domain, self.partitions)
+        });
         let (aux, coefficients) = or_panic(outcome, "commit to the auxiliary trace");
         (coefficients, self.aux.insert(aux).tree.root())
     }

@@ -75,7 +75,7 @@ fn a_trace_needs_no_auxiliary_segment() {
 }
 
 #[test]
-fn a_wide_trace_is_transposed_in_several_tiles() {
+fn a_trace_may_have_nearly_the_most_columns() {
     let trace = MixTrace::new(ROWS, 200, 50);
     check_proof::<Blake3>(&ENGINE, &trace, &options(FieldExtension::Cubic, 2));
 }
@@ -103,7 +103,15 @@ fn commitments_go_in_parts_under_a_memory_limit() {
     // So a tree fits, but none of the three commitments does.
     engine.set_memory_limit((ROWS * blowup * 100) as u64);
     let options = options(FieldExtension::Cubic, blowup);
-    check_proof::<Blake3>(&engine, &trace, &options);
+    check_both_hashes(&engine, &trace, &options);
+}
+
+#[test]
+fn a_main_trace_that_nearly_fills_the_device_does_not_stop_the_proof() {
+    let (engine, blowup, trace) = (open(), 128, MixTrace::new(ROWS, 11, 3));
+    // The main commitment takes 152 bytes a row, which leaves no room for another tree.
+    engine.set_memory_limit((ROWS * blowup * 190) as u64);
+    check_proof::<Blake3>(&engine, &trace, &options(FieldExtension::Cubic, blowup));
 }
 
 #[test]
