@@ -26,6 +26,10 @@ fn cases() -> Vec<String> {
             "fixnum op=modmul bits=64 count=3 | redc 16",
             "fixnum op=quorem_preinv bits=64 count=3 modulus=shared | tuned 16",
             "ntt field=goldilocks size=512 direction=inverse batch=1 | tuned 16 radix=4",
+            "lde field=babybear rows=64 columns=9 | tuned 32 radix=8",
+            "lde rows=128 columns=3 blowup=4 | tuned 16 radix=4",
+            "trace_commit field=koalabear rows=2 columns=9 | tuned 4 limbs=fp64",
+            "trace_commit rows=2 columns=130 hash=blake3 | tuned 4",
         ]
         .map(String::from),
     );

@@ -9,7 +9,17 @@ use fieldbench::{
     device::{Program, nvrtc},
 };
 
-const CASES: [(&str, &[(&str, &str)]); 5] = [
+const CASES: [(&str, &[(&str, &str)]); 6] = [
+    (
+        "trace_commit",
+        &[
+            ("field", "koalabear"),
+            ("rows", "32"),
+            ("columns", "9"),
+            ("blowup", "2"),
+            ("hash", "poseidon2"),
+        ],
+    ),
     ("merkle", &[("hash", "rp64_256"), ("leaves", "8192")]),
     ("rescue", &[("hash", "rpx256"), ("op", "merge"), ("count", "33")]),
     ("field", &[("field", "bls12_381_fr"), ("op", "mul"), ("count", "33")]),

@@ -1,8 +1,9 @@
-// The prover's steps of FRI (Ben-Sasson, Bentov, Horesh and Riabzev, 2018) and of its use for opening
-// polynomials (Haboeck, "A summary on the FRI low degree test", 2022). Values are in bit-reversed order.
+// The prover's steps of FRI (Ben-Sasson, Bentov, Horesh and Riabzev, 2018) and of its use for
+// opening polynomials (Haboeck, "A summary on the FRI low degree test", 2022). Values are in
+// bit-reversed order.
 //
-// Constants and inverse denominators are canonical. Every step is linear in the polynomials' values, so
-// those may be in Montgomery form.
+// Constants and inverse denominators are canonical. Every step is linear in the polynomials'
+// values, so those may be in Montgomery form.
 #include "cl/common/bit_reverse.cl"
 #include "cl/field/extension.cl"
 
@@ -83,13 +84,14 @@ KERNEL void fri_quotient(GLOBAL const stored_fe *constants, GLOBAL const stored_
     u64 i = get_global_id(0);
     if (i < count) {
         ext difference = ext_sub(load(constants, 1), load(values, i));
-        ext term = ext_mul(ext_mul(difference, factor(constants, 0)), ext_to_montgomery(load(inverses, i)));
+        ext term = ext_mul(ext_mul(difference, factor(constants, 0)),
+                           ext_to_montgomery(load(inverses, i)));
         store(quotient, i, has_addend ? ext_add(term, load(addend, i)) : term);
     }
 }
 
-// (f(x) + f(-x)) / 2 + beta * (f(x) - f(-x)) / (2 * x) on a subgroup, plus c times an addend if there
-// is one. The constants are beta, 1 / 2, the inverse of the subgroup's root, and c.
+// (f(x) + f(-x)) / 2 + beta * (f(x) - f(-x)) / (2 * x) on a subgroup, plus c times an addend if
+// there is one. The constants are beta, 1 / 2, the inverse of the subgroup's root, and c.
 KERNEL void fri_fold(GLOBAL const stored_fe *constants, GLOBAL const stored_fe *values,
                      GLOBAL const stored_fe *addend, GLOBAL stored_fe *folded, u64 log_count,
                      u64 has_addend) {
@@ -97,7 +99,8 @@ KERNEL void fri_fold(GLOBAL const stored_fe *constants, GLOBAL const stored_fe *
     if (i >> log_count == 0) {
         ext at_x = load(values, 2 * i), at_minus_x = load(values, 2 * i + 1);
         fe one_half = factor(constants, 1).c[0];
-        fe weight = fe_mul_power(one_half, factor(constants, 2).c[0], bit_reverse((u32)i, (u32)log_count));
+        fe weight =
+            fe_mul_power(one_half, factor(constants, 2).c[0], bit_reverse((u32)i, (u32)log_count));
         ext odd = ext_mul(ext_scale(ext_sub(at_x, at_minus_x), weight), factor(constants, 0));
         ext value = ext_add(ext_scale(ext_add(at_x, at_minus_x), one_half), odd);
         if (has_addend) {

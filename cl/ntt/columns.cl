@@ -34,9 +34,9 @@ FUNCTION void apply_twiddles(fe *values, GLOBAL const TwiddleRun *runs, bool is_
     }
 }
 
-// The second round does SQUARES transforms of ROWS elements in each work-item, so the exchange before
-// it transposes as many squares. To need less local memory, they go one at a time, and the tile's
-// columns take TURNS turns. The padding avoids bank conflicts.
+// The second round does SQUARES transforms of ROWS elements in each work-item, so the exchange
+// before it transposes as many squares. To need less local memory, they go one at a time, and the
+// tile's columns take TURNS turns. The padding avoids bank conflicts.
 #define SQUARES (RADIX / ROWS)
 #define TURN_COLUMNS (COLUMNS / TURNS)
 #define TILE_PITCH ((ROWS + 1) * TURN_COLUMNS)

@@ -26,7 +26,8 @@
 #define SLICE_ELEMENTS WIDTH
 #define FULL_ROUNDS 8
 
-// A cube's full rounds are short enough to unroll, which makes their constants part of the instructions.
+// A cube's full rounds are short enough to unroll, which makes their constants part of the
+// instructions.
 #if USE_PTX && SBOX_DEGREE == 3
 #define EACH_FULL_ROUND UNROLLED
 #else

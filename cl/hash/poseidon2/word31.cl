@@ -1,5 +1,5 @@
-// Poseidon2's arithmetic in a field of 31 bits, on integers, as permutation.cl specifies it. A word has
-// no room to spare, so every sum is reduced.
+// Poseidon2's arithmetic in a field of 31 bits, on integers, as permutation.cl specifies it. A word
+// has no room to spare, so every sum is reduced.
 #ifndef HASH_POSEIDON2_WORD31_H
 #define HASH_POSEIDON2_WORD31_H
 

@@ -1,5 +1,5 @@
-// Poseidon2's S-box in a field of 31 bits. The state is in Montgomery form. Round constants are signed,
-// and at most p / 2 in size.
+// Poseidon2's S-box in a field of 31 bits. The state is in Montgomery form. Round constants are
+// signed, and at most p / 2 in size.
 #ifndef HASH_POSEIDON2_WORD31_SBOX_H
 #define HASH_POSEIDON2_WORD31_SBOX_H
 

@@ -18,7 +18,7 @@ use winter_prover::{
 use crate::{
     DeviceHasher,
     layout::{to_columns, to_rows},
-    tree::{Leaf, Tree},
+    tree::{Tree, config},
 };
 
 /// Commits to columns of values on the trace's domain, and returns their coefficients too.
@@ -28,8 +28,7 @@ pub fn commit_values<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher>(
     domain: &StarkDomain<BaseElement>,
     options: PartitionOptions,
 ) -> Result<(Tree<H>, ColMatrix<E>)> {
-    let leaf = Leaf::new::<E>(options, values.num_cols());
-    let job = Job::new(engine, domain, leaf.config::<H>());
+    let job = Job::new(engine, domain, config::<E, H>(options, values.num_cols()));
     let at_once = || {
         let mut words = to_rows(values);
         let coefficients = lde::device::interpolate(
@@ -41,10 +40,10 @@ pub fn commit_values<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher>(
         coefficients.download_into(&mut words)?;
         let commitment = job.at_once(coefficients)?;
         let coefficients = to_columns(&words, values.num_cols());
-        Ok((Tree::new(commitment, leaf)?, coefficients))
+        Ok((Tree::new(commitment)?, coefficients))
     };
     unless_memory_lacks(at_once(), || {
-        Ok((Tree::new(job.in_parts(values)?, leaf)?, values.interpolate_columns()))
+        Ok((Tree::new(job.in_parts(values)?)?, values.interpolate_columns()))
     })
 }
 
@@ -55,18 +54,17 @@ pub fn commit_coefficients<E: FieldElement<BaseField = BaseElement>, H: DeviceHa
     domain: &StarkDomain<BaseElement>,
     options: PartitionOptions,
 ) -> Result<Tree<H>> {
-    let leaf = Leaf::new::<E>(options, coefficients.num_cols());
-    let job = Job::new(engine, domain, leaf.config::<H>());
+    let job = Job::new(engine, domain, config::<E, H>(options, coefficients.num_cols()));
     let at_once =
         DeviceMatrix::upload(engine, &to_rows(coefficients), coefficients.num_base_cols())
-            .and_then(|coefficients| Tree::new(job.at_once(coefficients)?, leaf));
+            .and_then(|coefficients| Tree::new(job.at_once(coefficients)?));
     unless_memory_lacks(at_once, || {
         // Only values can go through in parts.
         let mut columns = coefficients.clone().into_columns();
         columns
             .par_iter_mut()
             .for_each(|column| fft::evaluate_poly(column, domain.trace_twiddles()));
-        Tree::new(job.in_parts(&ColMatrix::new(columns))?, leaf)
+        Tree::new(job.in_parts(&ColMatrix::new(columns))?)
     })
 }
 

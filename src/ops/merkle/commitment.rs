@@ -13,7 +13,7 @@ use crate::{
         hash::{DIGEST_BYTES, Form, Hash, Hasher},
         lde::{in_column_ranges, stages::check_shape},
     },
-    runtime::{Input, Output, Storage},
+    runtime::{DeviceElement, Input, Output, Storage},
 };
 
 type Digest = [u8; DIGEST_BYTES];
@@ -39,8 +39,8 @@ impl Config {
         Self { form, ..self }
     }
 
-    /// As Winterfell's `PartitionOptions` ask: a longer row is cut into parts of this many elements, and
-    /// its leaf is the hash of their digests.
+    /// As Winterfell's `PartitionOptions` ask: a row of any other length is cut into parts of up to this
+    /// many elements, and its leaf is the hash of their digests.
     #[must_use]
     pub fn with_partition_size(self, elements: usize) -> Self {
         Self { partition: Some(elements), ..self }
@@ -255,12 +255,8 @@ impl<F: PrimeField> Commitment<F> {
         for (matrix, &Shape { rows, columns }) in self.matrices.iter().zip(&self.shapes) {
             let own = Vec::from_iter(indices.iter().map(|index| index / (count / rows)));
             let elements = match matrix {
-                Matrix::Device(matrix) => matrix.select_rows(&own)?.download()?,
-                Matrix::Host(elements) => own
-                    .iter()
-                    .flat_map(|row| &elements[row * columns..][..columns])
-                    .copied()
-                    .collect(),
+                Matrix::Device(matrix) => read_rows(matrix, &own)?,
+                Matrix::Host(elements) => pick_rows(elements, columns, &own),
             };
             openings
                 .iter_mut()
@@ -276,7 +272,21 @@ impl<F: PrimeField> Commitment<F> {
         }
         let words = DeviceBuffer::<u64>::new(&self.engine, digests.clone())
             .into_matrix(DIGEST_BYTES / size_of::<u64>())?;
-        Ok(cast_slice(&words.select_rows(places)?.download()?).to_vec())
+        Ok(cast_slice(&read_rows(&words, places)?).to_vec())
+    }
+}
+
+fn pick_rows<T: Clone>(elements: &[T], columns: usize, rows: &[usize]) -> Vec<T> {
+    rows.iter().flat_map(|row| &elements[row * columns..][..columns]).cloned().collect()
+}
+
+/// Commitments can fill a device so that even the chosen rows have no room. All rows are then downloaded.
+fn read_rows<E: DeviceElement>(matrix: &DeviceMatrix<E>, rows: &[usize]) -> Result<Vec<E::Host>> {
+    match matrix.select_rows(rows) {
+        Err(error) if error.is_lack_of_memory() => {
+            Ok(pick_rows(&matrix.download()?, matrix.columns(), rows))
+        }
+        selected => selected?.download(),
     }
 }
 

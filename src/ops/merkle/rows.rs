@@ -17,7 +17,7 @@ pub struct RowDigests {
     pub rows: u64,
     /// The columns of each matrix.
     pub widths: Vec<u64>,
-    /// A longer row is cut into parts of this many elements, whose digests are then hashed.
+    /// A row of any other length is cut into parts of up to this many elements, whose digests are then hashed.
     pub partition: Option<u64>,
 }
 
@@ -27,7 +27,7 @@ impl RowDigests {
     }
 
     fn partition(&self) -> Option<u64> {
-        self.partition.filter(|&size| size < self.length())
+        self.partition.filter(|&size| size != self.length())
     }
 
     pub fn permutations(&self) -> u64 {
