@@ -6,7 +6,12 @@
 // j. The coset's shift is the first g, so it costs nothing. The values end in bit-reversed order.
 //
 // With SOURCE_REVERSED or TARGET_REVERSED, that matrix has each row at the bit reversal of its
-// number. So every pass works in place, in either order.
+// number. So every pass can work in place, in either order.
+//
+// The last pass of an inverse transform and the first of a forward one have the same tiles. With
+// TARGET_TILED and SOURCE_TILED, the coefficients between them lie a tile after another. Whole
+// cache lines are then moved, and it is the number of requests to the cache that limits these
+// passes.
 #define RADIX (1U << LOG_RADIX)
 #define LOG_ROWS (LOG_POINTS - LOG_RADIX)
 #define ROWS (1U << LOG_ROWS)
@@ -85,15 +90,12 @@ typedef struct {
 
 // Neighbouring groups take the cosets of one tile, and so find a shared source in the cache.
 // Work-items past the end repeat the last transform, because they must reach the barriers.
-FUNCTION Transform transform_of(Pass pass, u32 group) {
+FUNCTION Transform transform_of(Pass pass) {
+    u32 group = (u32)get_group_id(0);
     u32 coset = group & ((1U << pass.log_cosets) - 1), log_count = pass.log_size - LOG_POINTS;
     u32 index = (group >> pass.log_cosets) * COLUMNS + (u32)get_local_id(0) % COLUMNS;
     u32 vectors = (pass.width + LANES - 1) / LANES, last = min(index, pass.transforms - 1);
     u32 position = last / vectors, own = position & ((1U << log_count) - 1);
-    if (SOURCE_REVERSED && TARGET_REVERSED) {
-        // Transforms that lie next to each other then run together.
-        own = bit_reverse(own, log_count);
-    }
     u32 block = (coset << log_count | own) >> pass.log_stride;
     Transform transform = {position >> log_count, block,
                            block << pass.log_stride << LOG_POINTS |
@@ -122,21 +124,13 @@ FUNCTION Placement place(Pass pass, Transform transform, u32 log_cosets, bool is
     return placement;
 }
 
-// Prefetches into L2 the tile of the group that is PREFETCH_DISTANCE ahead, and its twiddle
-// factors. Columns that share 64 bytes divide the rows among them.
-FUNCTION void prefetch_tile(Pass pass, GLOBAL const stored_fe *source, u32 log_source_cosets,
-                            GLOBAL const TwiddleRun *twiddles) {
-#if PREFETCH_DISTANCE
-    const u32 sharing = min((u32)(64 / sizeof(stored_fe)), min((u32)COLUMNS, RADIX));
-    Transform upcoming = transform_of(pass, (u32)get_group_id(0) + PREFETCH_DISTANCE);
-    Placement from = place(pass, upcoming, log_source_cosets, SOURCE_REVERSED, SOURCE_REVERSED);
-    source += from.start + get_local_id(0) % sharing * from.step;
-    UNROLLED for (u32 i = 0; i < RADIX; i += sharing, source += sharing * from.step) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(source));
-    }
-    twiddles += (u64)upcoming.block * RUNS + 2 * get_local_id(0) % RUNS;
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(twiddles));
-#endif
+// The place of a forward transform's coefficients, when tiles lie one after another.
+FUNCTION Placement place_in_tile(Pass pass, u32 position, u32 column) {
+    u32 index = position * ((pass.width + LANES - 1) / LANES) + column / LANES;
+    u32 own = get_local_id(0) / COLUMNS * COLUMNS + index % COLUMNS;
+    Placement placement = {((u64)(index / COLUMNS) * GROUP_SIZE * RADIX + own) * LANES,
+                           GROUP_SIZE * LANES};
+    return placement;
 }
 
 KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target,
@@ -146,13 +140,16 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
                         u64 log_source_cosets) {
     LOCAL_ARRAY fe tile[ROWS > 1 ? ROWS * TILE_PITCH : 1];
     Pass pass = {(u32)transforms, (u32)width, (u32)log_size, (u32)log_stride, (u32)log_cosets};
-    Transform transform = transform_of(pass, (u32)get_group_id(0));
+    Transform transform = transform_of(pass);
     u32 row = get_local_id(0) / COLUMNS, valid = min(pass.width - transform.column, (u32)LANES);
-    prefetch_tile(pass, source, (u32)log_source_cosets, block_twiddles);
 
     fe values[RADIX];
     Placement from =
         place(pass, transform, (u32)log_source_cosets, SOURCE_REVERSED, SOURCE_REVERSED);
+    if (SOURCE_TILED) {
+        from =
+            place_in_tile(pass, transform.first & ((1U << pass.log_stride) - 1), transform.column);
+    }
     source += from.start;
     UNROLLED for (u32 i = 0; i < RADIX; i++, source += from.step) {
         values[SOURCE_REVERSED ? reverse_bits(i, LOG_RADIX) : i] = fe_load(source, 1, valid);
@@ -166,11 +163,15 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     }
 
     Placement to = place(pass, transform, pass.log_cosets, TARGET_REVERSED, !TARGET_REVERSED);
+    if (TARGET_TILED) {
+        to = place_in_tile(pass, bit_reverse(transform.block, pass.log_size - LOG_POINTS),
+                           transform.column);
+    }
     target += to.start;
     if (transform.is_active) {
         UNROLLED for (u32 i = 0; i < RADIX; i++, target += to.step) {
-            fe_store(target, 1, valid,
-                     fe_reduce_lazy(values[TARGET_REVERSED ? i : reverse_bits(i, LOG_RADIX)]));
+            u32 index = TARGET_REVERSED || TARGET_TILED ? i : reverse_bits(i, LOG_RADIX);
+            fe_store(target, 1, valid, fe_reduce_lazy(values[index]));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The handle that every operation takes.
 
-use std::{any::Any, fmt, sync::Arc};
+use std::{any::Any, fmt, ops::RangeInclusive, sync::Arc};
 
 use parking_lot::Mutex;
 use zeroize::Zeroize;
@@ -118,6 +118,12 @@ impl Engine {
             list.downcast_mut::<Vec<u32>>().into_iter().for_each(Zeroize::zeroize);
         }
         let _oldest = keep(&mut self.shared.recycled.lock(), list);
+    }
+
+    /// A list of that many values, for the caller to overwrite. It is a recycled one, or else lies on huge
+    /// pages, so filling it is several times as fast as filling a new `Vec`.
+    pub fn new_list<T: bytemuck::Pod + Send>(&self, length: usize) -> Vec<T> {
+        self.list_within(length..=length.saturating_mul(2), T::zeroed())
     }
 
     /// Limits the device memory of this engine and its clones, which is otherwise all that the device
@@ -257,24 +263,29 @@ impl Engine {
     }
 
     /// A list for an output of that many bytes, in recycled memory if some is large enough.
-    pub(crate) fn new_results<T: Clone + Send + 'static>(
+    pub(super) fn new_results<T: Clone + Send + 'static>(
         &self,
         output: &Output<'_, T>,
         bytes: usize,
     ) -> Vec<T> {
-        let (count, mut recycled) = (bytes / output.record_bytes, self.shared.recycled.lock());
+        self.list_within(bytes / output.record_bytes..=usize::MAX, output.blank.clone())
+    }
+
+    /// A list as long as the least of these capacities. It is the smallest recycled one that has any of them.
+    fn list_within<T: Clone + 'static>(&self, wanted: RangeInclusive<usize>, blank: T) -> Vec<T> {
+        let (count, mut recycled) = (*wanted.start(), self.shared.recycled.lock());
         let lists = recycled.iter().enumerate();
         let capacities = lists
             .filter_map(|(place, list)| Some((list.downcast_ref::<Vec<T>>()?.capacity(), place)));
-        let best = capacities.filter(|&(capacity, _)| count > 0 && capacity >= count).min();
+        let best = capacities.filter(|(capacity, _)| count > 0 && wanted.contains(capacity)).min();
         let best = best.and_then(|(_, place)| recycled.remove(place).downcast::<Vec<T>>().ok());
         drop(recycled);
         match best {
             Some(mut list) => {
-                list.resize(count, output.blank.clone());
+                list.resize(count, blank);
                 *list
             }
-            None => with_huge_pages(vec![output.blank.clone(); count]),
+            None => with_huge_pages(vec![blank; count]),
         }
     }
 }

@@ -38,9 +38,12 @@ FUNCTION Lazy lazy_shift_add(Lazy a, i32 sign, u32 bits, Lazy addend) {
     return sum;
 }
 
-FUNCTION Lazy lazy_sbox(Lazy a, u64 round_constant) {
-    gl x = lazy_to_element(lazy_add(a, lazy_from_element((gl)round_constant))), square = gl_sqr(x);
-    return lazy_from_element(gl_mul(gl_sqr(square), gl_mul(square, x)));
+#define NO_ADDEND 0
+
+FUNCTION Lazy lazy_sbox(Lazy a, u64 addend) {
+    gl x = lazy_to_element(a), square = gl_sqr(x),
+       power = gl_mul(gl_sqr(square), gl_mul(square, x));
+    return lazy_add(lazy_from_element(power), lazy_from_element((gl)addend));
 }
 
 #endif

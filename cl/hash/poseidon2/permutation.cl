@@ -1,12 +1,15 @@
 // The Poseidon2 permutation (Grassi, Khovratovich and Schofnegger, 2023), with Plonky3's matrices.
-// The table holds WIDTH constants for each of the 8 full rounds, and then one for each partial
-// round.
+//
+// The constants of most full rounds are moved back through the linear layer, into the S-boxes
+// before it, where a multiply-add takes them for free. So the table has WIDTH such addends for each
+// of the 8 full rounds, then the WIDTH constants of rounds 0 and 4, and then one constant for each
+// partial round.
 //
 // The linear layers work on a `Lazy`, which need not be reduced. Each arithmetic defines:
 //   lazy_from_element(a), lazy_to_element(a)
 //   lazy_add(a, b), lazy_mad(a, factor, addend)   for a constant factor from -4 to 4
 //   lazy_shift_add(a, sign, bits, addend)         sign * a / 2^bits + addend
-//   lazy_sbox(a, constant)                        (a + constant)^d, in limbs below 2^32
+//   lazy_sbox(a, addend)                          a^d + addend, in limbs below 2^33; NO_ADDEND is 0
 //   lazy_reduce(a)                                the same element, in limbs of about 32 bits
 //   lazy_make_positive(a)                         the same element, from limbs below 2^42 in size
 // lazy_to_element and lazy_sbox take no negative limbs.
@@ -25,14 +28,6 @@
 
 #define SLICE_ELEMENTS WIDTH
 #define FULL_ROUNDS 8
-
-// A cube's full rounds are short enough to unroll, which makes their constants part of the
-// instructions.
-#if USE_PTX && SBOX_DEGREE == 3
-#define EACH_FULL_ROUND UNROLLED
-#else
-#define EACH_FULL_ROUND ROLLED
-#endif
 
 // The diagonal's entries are at most 4, so this many partial rounds add 8 bits to a limb.
 #define ROUNDS_PER_REDUCTION 4
@@ -58,6 +53,10 @@ FUNCTION void external_layer(Lazy *state) {
     }
 }
 
+FUNCTION Lazy add_constant(Lazy a, u64 round_constant) {
+    return lazy_add(lazy_make_positive(a), lazy_from_element(fe_small(round_constant)));
+}
+
 // Each round makes element i the sum of all, plus itself times factors[i] / 2^shifts[i]. A factor
 // with a shift is 1 or -1.
 FUNCTION void partial_rounds(Lazy *state, TABLE u64 *constants) {
@@ -71,7 +70,7 @@ FUNCTION void partial_rounds(Lazy *state, TABLE u64 *constants) {
                 }
             }
         }
-        state[0] = lazy_sbox(lazy_make_positive(state[0]), constants[round]);
+        state[0] = lazy_sbox(add_constant(state[0], constants[round]), NO_ADDEND);
         Lazy sum = state[1];
         UNROLLED for (u32 i = 2; i <= WIDTH; i++) {
             sum = lazy_add(sum, state[i % WIDTH]);
@@ -82,9 +81,6 @@ FUNCTION void partial_rounds(Lazy *state, TABLE u64 *constants) {
                                       : lazy_shift_add(state[i], factors[i], shifts[i], sum);
         }
     }
-    EACH_SLICE_ELEMENT(i) {
-        state[i] = lazy_make_positive(state[i]);
-    }
 }
 
 FUNCTION void poseidon2_permute(fe *elements, TABLE u64 *table) {
@@ -93,14 +89,19 @@ FUNCTION void poseidon2_permute(fe *elements, TABLE u64 *table) {
         state[i] = lazy_from_element(elements[i]);
     }
     external_layer(state);
-    EACH_FULL_ROUND for (u32 round = 0; round < FULL_ROUNDS; round++) {
-        if (round == FULL_ROUNDS / 2) {
-            partial_rounds(state, table + FULL_ROUNDS * WIDTH);
+    ROLLED for (u32 round = 0; round < FULL_ROUNDS;) {
+        if (round > 0) {
+            partial_rounds(state, table + (FULL_ROUNDS + 2) * WIDTH);
         }
         EACH_SLICE_ELEMENT(i) {
-            state[i] = lazy_sbox(state[i], table[round * WIDTH + i]);
+            state[i] = add_constant(state[i], table[(FULL_ROUNDS + (round > 0)) * WIDTH + i]);
         }
-        external_layer(state);
+        ROLLED for (u32 end = round + FULL_ROUNDS / 2; round < end; round++) {
+            EACH_SLICE_ELEMENT(i) {
+                state[i] = lazy_sbox(state[i], table[round * WIDTH + i]);
+            }
+            external_layer(state);
+        }
     }
     EACH_SLICE_ELEMENT(i) {
         elements[i] = lazy_to_element(state[i]);

@@ -26,9 +26,8 @@ FUNCTION fe lazy_shift_add(fe a, i32 sign, u32 bits, fe addend) {
     return lazy_mad(add_modulus_if_negative(negated), -sign, addend);
 }
 
-FUNCTION fe lazy_sbox(fe a, u64 round_constant) {
-    u32 below_zero = (u32)round_constant - ((i32)round_constant > 0 ? SMALL_MODULUS : 0);
-    return add_modulus_if_negative(signed_sbox(a + below_zero));
+FUNCTION fe lazy_sbox(fe a, u64 addend) {
+    return add_modulus_if_negative(sbox(a, addend) - SMALL_MODULUS);
 }
 
 #endif

@@ -44,8 +44,8 @@ FUNCTION Lazy lazy_shift_add(Lazy a, i32 sign, u32 bits, Lazy addend) {
     return a;
 }
 
-FUNCTION Lazy lazy_sbox(Lazy a, u64 round_constant) {
-    return lazy_from_element(signed_sbox(centred_residue(a) + (u32)round_constant) + SMALL_MODULUS);
+FUNCTION Lazy lazy_sbox(Lazy a, u64 addend) {
+    return lazy_from_element(sbox(centred_residue(a), addend));
 }
 
 #endif

@@ -1,6 +1,6 @@
 //! Times Winterfell's stock prover beside one that commits on a device, transfers included.
 //!
-//! `cargo run --release -p fieldbench-winterfell --example time_winterfell -- cuda 20 64`
+//! `cargo run --release -p fieldbench-winterfell --example time_winterfell -- cuda blake3 20 64`
 
 #[path = "../tests/common/mod.rs"]
 mod common;
@@ -40,9 +40,10 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &[String]) -> Result<()> {
-    let usage =
-        format!("expected DEVICE, LOG2_ROWS from 3 to 28, and COLUMNS from 1 to {MAX_COLUMNS}");
-    let [device, log_rows, columns] = arguments else { return Err(usage.into()) };
+    let usage = format!(
+        "expected DEVICE, blake3 or rp64, LOG2_ROWS from 3 to 28, and COLUMNS from 1 to {MAX_COLUMNS}"
+    );
+    let [device, hash, log_rows, columns] = arguments else { return Err(usage.into()) };
     let (Ok(log_rows @ 3..=28), Ok(columns @ 1..=MAX_COLUMNS)) =
         (log_rows.parse::<u32>(), columns.parse::<usize>())
     else {
@@ -57,8 +58,11 @@ fn run(arguments: &[String]) -> Result<()> {
         rayon::current_num_threads()
     );
     println!("{:8}{:24}{:>12}{:>12}{:>10}", "hash", "step", "stock ms", "ours ms", "speed-up");
-    compare::<Blake3_256<BaseElement>>("blake3", &engine, &trace)?;
-    compare::<Rp64_256>("rp64", &engine, &trace)
+    match hash.as_str() {
+        "blake3" => compare::<Blake3_256<BaseElement>>(hash, &engine, &trace),
+        "rp64" => compare::<Rp64_256>(hash, &engine, &trace),
+        _ => Err(usage.into()),
+    }
 }
 
 fn compare<H: DeviceHasher + Sync>(hash: &str, engine: &Engine, trace: &MixTrace) -> Result<()> {

@@ -30,7 +30,7 @@ pub fn commit_values<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher>(
 ) -> Result<(Tree<H>, ColMatrix<E>)> {
     let job = Job::new(engine, domain, config::<E, H>(options, values.num_cols()));
     let at_once = || {
-        let mut words = to_rows(values);
+        let mut words = to_rows(engine, values);
         let coefficients = lde::device::interpolate(
             &job.untuned,
             Convention::Winterfell,
@@ -39,7 +39,8 @@ pub fn commit_values<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher>(
         // They come down before the rest is queued, so that the host transposes while the device works.
         coefficients.download_into(&mut words)?;
         let commitment = job.at_once(coefficients)?;
-        let coefficients = to_columns(&words, values.num_cols());
+        let coefficients = to_columns(engine, &words, values.num_cols());
+        engine.recycle(words);
         Ok((Tree::new(commitment)?, coefficients))
     };
     unless_memory_lacks(at_once(), || {
@@ -56,7 +57,7 @@ pub fn commit_coefficients<E: FieldElement<BaseField = BaseElement>, H: DeviceHa
 ) -> Result<Tree<H>> {
     let job = Job::new(engine, domain, config::<E, H>(options, coefficients.num_cols()));
     let at_once =
-        DeviceMatrix::upload(engine, &to_rows(coefficients), coefficients.num_base_cols())
+        DeviceMatrix::upload(engine, &to_rows(engine, coefficients), coefficients.num_base_cols())
             .and_then(|coefficients| Tree::new(job.at_once(coefficients)?));
     unless_memory_lacks(at_once, || {
         // Only values can go through in parts.
@@ -107,7 +108,7 @@ impl<'a> Job<'a> {
         &self,
         values: &ColMatrix<E>,
     ) -> Result<Commitment<Goldilocks>> {
-        let (elements, columns) = (&to_rows(values), values.num_base_cols());
+        let (elements, columns) = (&to_rows(self.engine, values), values.num_base_cols());
         let matrix = trace::Matrix { elements, columns, domain: self.domain };
         trace::commit(self.engine, &self.config, &[matrix])
     }

@@ -16,6 +16,7 @@ const FULL_ROUNDS: usize = 8;
 pub struct Instance {
     field: Field,
     sbox_degree: u32,
+    partial_rounds: usize,
     /// Each entry of the inner matrix's diagonal is a factor, divided by 2 to the power of a shift.
     diagonal: Vec<(i32, u32)>,
     /// As `cl/hash/poseidon2/permutation.cl` takes them.
@@ -95,15 +96,26 @@ impl Instance {
                 })
                 .expect("the diagonal has small integers and inverse powers of two")
         };
-        let stored = |&constant: &F| match field {
-            Field::Goldilocks => constant.as_canonical_u64(),
-            _ => match constant.mul_2exp_u64(32).as_canonical_u64() {
-                word if word > F::ORDER_U64 / 2 => word.wrapping_sub(F::ORDER_U64),
-                word => word,
-            },
+        let (halves, is_31_bits) = ([first, last], field != Field::Goldilocks);
+        let word = |constant: F, montgomery_factors: u64| {
+            constant
+                .mul_2exp_u64(if is_31_bits { 32 * montgomery_factors } else { 0 })
+                .as_canonical_u64()
         };
-        let constants = first.iter().chain(last).flatten().chain(partial).map(stored).collect();
-        Self { field, sbox_degree, diagonal: (0..WIDTH).map(entry).collect(), constants }
+        let addends = halves.into_iter().flat_map(|rounds| {
+            rounds[1..].iter().flat_map(undo_external_layer).chain([F::ZERO; WIDTH])
+        });
+        let addends =
+            addends.map(|addend| word(addend, 2) + if is_31_bits { F::ORDER_U64 << 32 } else { 0 });
+        let others = halves.into_iter().flat_map(|rounds| &rounds[0]).chain(partial);
+        let constants = addends.chain(others.map(|&constant| word(constant, 1))).collect();
+        Self {
+            field,
+            sbox_degree,
+            partial_rounds: partial.len(),
+            diagonal: (0..WIDTH).map(entry).collect(),
+            constants,
+        }
     }
 
     /// The macros of `cl/hash/poseidon2/permutation.cl`.
@@ -114,14 +126,31 @@ impl Instance {
         program
             .define("WIDTH", width)
             .define("SBOX_DEGREE", self.sbox_degree)
-            .define("PARTIAL_ROUNDS", self.constants.len() - FULL_ROUNDS * width)
+            .define("PARTIAL_ROUNDS", self.partial_rounds)
             .define("DIAGONAL_FACTORS", factors.join(","))
             .define("DIAGONAL_SHIFTS", shifts.join(","))
     }
 
-    /// Each round constant goes into an S-box, which takes two products for a cube and four for a 7th power.
+    /// An S-box takes two products for a cube, and four for a 7th power.
     pub fn digit_products(&self) -> f64 {
-        (self.constants.len() as u32 * self.sbox_degree.div_ceil(2)) as f64
-            * self.field.digit_products()
+        let sboxes = FULL_ROUNDS * self.diagonal.len() + self.partial_rounds;
+        (sboxes as u32 * self.sbox_degree.div_ceil(2)) as f64 * self.field.digit_products()
     }
+}
+
+/// The vector that the outer matrix takes to this one.
+fn undo_external_layer<F: PrimeField64, const WIDTH: usize>(vector: &[F; WIDTH]) -> [F; WIDTH] {
+    // With n blocks, the sum over a place is n + 1 times what was added to each of its elements.
+    let added = |place: usize| {
+        vector[place..].iter().step_by(4).copied().sum::<F>() / F::from_usize(WIDTH / 4 + 1)
+    };
+    // The circulant matrix (2 3 1 1) has this inverse, divided by 35.
+    let inverse = [-4, 3, -11, 17].map(|entry| F::from_i32(entry) / F::from_u32(35));
+    array::from_fn(|index| {
+        let places = (index..index + 4).map(|place| place % 4);
+        places
+            .zip(inverse)
+            .map(|(place, entry)| entry * (vector[index / 4 * 4 + place] - added(place)))
+            .sum()
+    })
 }

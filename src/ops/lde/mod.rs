@@ -117,13 +117,12 @@ pub(crate) fn extend_in_parts<F: PrimeField>(
 ) -> Result<Vec<F::Element>> {
     F::input(elements).check_all()?;
     let (columns, rows) = (whole.columns as usize, whole.extended_rows() as usize);
-    let (mut extended, mut part) =
-        (engine.new_results(&F::output(), rows * columns * size_of::<F::Element>()), Vec::new());
+    let (mut extended, mut part) = (engine.new_list(rows * columns), Vec::new());
     in_column_ranges(columns, |range| {
         let operation = Lde { columns: range.len() as u64, ..whole.clone() };
-        // Zeroed pages cost nothing until they are written, so a part that does not fit wastes little.
+        // New pages cost nothing until they are written, so a part that does not fit wastes little.
         if part.len() < rows * range.len() {
-            part = bytemuck::zeroed_vec(rows * range.len());
+            part = engine.new_list(rows * range.len());
         }
         let part = &mut part[..rows * range.len()];
         engine.run_into(

@@ -112,35 +112,19 @@ impl Lde {
             input_order: Order::Natural,
             output_order: self.order,
         };
-        let inverse = ColumnTransforms {
-            direction: Direction::Inverse,
-            log_blowup: 0,
-            shift: 1,
-            ..forward.clone()
-        };
-        let steps = match self.stages {
-            Stages::Interpolate => vec![(inverse, source, target)],
-            Stages::Evaluate => vec![(forward, source, target)],
-            Stages::Both => {
-                let coefficients = plan.add_scratch(inverse.input_bytes());
-                vec![
-                    (
-                        ColumnTransforms { output_order: Order::BitReversed, ..inverse },
-                        source,
-                        coefficients,
-                    ),
-                    (
-                        ColumnTransforms { input_order: Order::BitReversed, ..forward },
-                        coefficients,
-                        target,
-                    ),
-                ]
+        let inverse = forward.inverse();
+        let products = match self.stages {
+            Stages::Interpolate => {
+                inverse.add_to(plan, settings, source, target).map(|()| inverse.digit_products())
             }
+            Stages::Evaluate => {
+                forward.add_to(plan, settings, source, target).map(|()| forward.digit_products())
+            }
+            Stages::Both => forward
+                .add_after_inverse(plan, settings, source, target)
+                .map(|()| inverse.digit_products() + forward.digit_products()),
         };
-        for (transforms, source, target) in &steps {
-            transforms.add_to(plan, settings, *source, *target)?;
-        }
-        Ok(Work::integer(steps.iter().map(|(transforms, ..)| transforms.digit_products()).sum()))
+        products.map(Work::integer)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Transforms of the columns of row-major matrices, and their passes of `cl/ntt/columns.cl`.
 
+use strum::VariantNames;
+
 use super::{Direction, tables::Tables};
 use crate::{
     Block, Error, Result,
@@ -20,13 +22,9 @@ const MAX_RUN_BYTES: u32 = 16;
 /// A transform this short is done in one round, where the radix allows.
 const MAX_LOG_SINGLE_ROUND: u32 = 4;
 
-/// Prefetching pays only where several cosets wait for the same rows. Elsewhere it adds to the requests
-/// that the L2 cache can hardly serve.
-const MIN_LOG_BLOWUP_TO_PREFETCH: u32 = 2;
-
 const TWIDDLE_GROUP_SIZE: u32 = 64;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct ColumnTransforms {
     pub field: Field,
     /// Whose root of unity it takes.
@@ -42,6 +40,14 @@ pub struct ColumnTransforms {
     pub shift: u64,
     pub input_order: Order,
     pub output_order: Order,
+}
+
+/// How a buffer holds its rows, as `cl/ntt/columns.cl` describes.
+#[derive(Clone, Copy, strum::Display, strum::VariantNames)]
+enum Rows {
+    Plain,
+    Reversed,
+    Tiled,
 }
 
 /// The tile of one pass.
@@ -62,10 +68,6 @@ struct Passes<'a> {
 }
 
 impl ColumnTransforms {
-    pub fn input_bytes(&self) -> u64 {
-        (self.matrices << self.log_size) * self.columns * self.field.element_bytes() as u64
-    }
-
     /// The products of 32 by 32 bits. Goldilocks shifts within a radix of 16, and multiplies between.
     pub fn digit_products(&self) -> f64 {
         let stages = f64::from(self.log_size.saturating_sub(1));
@@ -79,10 +81,61 @@ impl ColumnTransforms {
     pub fn add_to(
         &self,
         plan: &mut Plan,
-        (tuning, device): (&Tuning, &DeviceInfo),
+        settings: (&Tuning, &DeviceInfo),
         source: Arg,
         target: Arg,
     ) -> Result<()> {
+        let passes = self.passes(settings)?;
+        // The kernel leaves its values in bit-reversed order, unless it reverses their rows.
+        let ends = [
+            (source, self.input_order == Order::BitReversed),
+            (target, self.output_order == Order::Natural),
+        ];
+        let [source, target] = ends.map(|(buffer, is_reversed)| {
+            (buffer, if is_reversed { Rows::Reversed } else { Rows::Plain })
+        });
+        passes.add_to(plan, passes.tiles(), [source, target, target])
+    }
+
+    /// The inverse transform that gives the input of this forward one, from values in natural order.
+    pub fn inverse(&self) -> Self {
+        Self {
+            direction: Direction::Inverse,
+            log_blowup: 0,
+            shift: 1,
+            input_order: Order::Natural,
+            output_order: self.input_order,
+            ..*self
+        }
+    }
+
+    /// Adds the launches of [`inverse`](Self::inverse), and then its own.
+    pub fn add_after_inverse(
+        &self,
+        plan: &mut Plan,
+        settings: (&Tuning, &DeviceInfo),
+        source: Arg,
+        target: Arg,
+    ) -> Result<()> {
+        let (forward, inverse) = (self.passes(settings)?, self.inverse());
+        let mut tiles = forward.tiles();
+        let coefficients =
+            (plan.add_scratch(forward.tiled_bytes(tiles[tiles.len() - 1])), Rows::Tiled);
+        // The target is free until the forward passes start.
+        inverse.passes(settings)?.add_to(
+            plan,
+            tiles.clone(),
+            [(source, Rows::Plain), (target, Rows::Plain), coefficients],
+        )?;
+        tiles.reverse();
+        let target = (
+            target,
+            if self.output_order == Order::Natural { Rows::Reversed } else { Rows::Plain },
+        );
+        forward.add_to(plan, tiles, [coefficients, target, target])
+    }
+
+    fn passes<'a>(&'a self, (tuning, device): (&Tuning, &'a DeviceInfo)) -> Result<Passes<'a>> {
         let (default_size, default_radix) = match self.field.element_bytes() {
             9.. => (64, 8),
             _ if device.is_processor => (16, 16),
@@ -95,14 +148,13 @@ impl ColumnTransforms {
                 "`tuned` needs a power of two as its group size".into(),
             ));
         }
-        let passes = Passes {
+        Ok(Passes {
             transforms: self,
             device,
             arithmetic: Arithmetic::tuned(self.field, device),
             group_size,
             max_log_radix: tuning.keys.parse::<u32>("radix").unwrap_or(default_radix).ilog2(),
-        };
-        on_host!(self.field, F => passes.add_to::<F>(plan, source, target))
+        })
     }
 }
 
@@ -141,20 +193,45 @@ impl Passes<'_> {
         (1..).find_map(split).expect("passes of one stage always fit")
     }
 
-    fn add_to<F: HostField>(&self, plan: &mut Plan, mut source: Arg, target: Arg) -> Result<()> {
+    /// The transforms of each coset in a pass. One is of as many columns as there are lanes.
+    fn transforms_in(&self, tile: Tile) -> u64 {
+        let ColumnTransforms { matrices, log_size, columns, .. } = *self.transforms;
+        (matrices << (log_size - tile.log_points)) * columns.div_ceil(self.arithmetic.lanes.into())
+    }
+
+    fn groups(&self, tile: Tile) -> u64 {
+        (self.transforms_in(tile) << (tile.log_points - tile.log_radix))
+            .div_ceil(self.group_size.into())
+    }
+
+    fn tiled_bytes(&self, tile: Tile) -> u64 {
+        (self.groups(tile) << tile.log_radix)
+            * u64::from(self.group_size * self.arithmetic.lanes * self.element_bytes())
+    }
+
+    /// The buffers are the first pass's source, that between the passes, and the last pass's target.
+    fn add_to(&self, plan: &mut Plan, tiles: Vec<Tile>, buffers: [(Arg, Rows); 3]) -> Result<()> {
+        on_host!(self.transforms.field, F => self.add_in_field::<F>(plan, &tiles, buffers))
+    }
+
+    fn add_in_field<F: HostField>(
+        &self,
+        plan: &mut Plan,
+        tiles: &[Tile],
+        [first, between, last]: [(Arg, Rows); 3],
+    ) -> Result<()> {
         let ColumnTransforms { field, convention, direction, log_size, log_blowup, .. } =
             *self.transforms;
         let tables = Tables::<F>::new(field, convention, log_size + log_blowup, direction);
         let twiddles = plan.add_scratch(u64::from(self.element_bytes()) << (log_size + log_blowup));
-        let (mut log_stride, mut order) = (log_size, self.transforms.input_order);
-        for (pass, tile) in self.tiles().into_iter().enumerate() {
+        let mut log_stride = log_size;
+        for (pass, &tile) in tiles.iter().enumerate() {
             let log_blocks = log_size - log_stride + log_blowup;
             log_stride -= tile.log_points;
             let generators = tables.generators(self.transforms.shift, log_stride, pass == 0);
             self.add_twiddles(plan, tile, log_blocks, generators, twiddles);
 
-            let transforms = (self.transforms.matrices << (log_size - tile.log_points))
-                * self.transforms.columns.div_ceil(self.arithmetic.lanes.into());
+            let transforms = self.transforms_in(tile);
             let limit = u64::from(u32::MAX - self.group_size);
             if transforms > limit {
                 return Err(Error::TooLarge {
@@ -163,14 +240,11 @@ impl Passes<'_> {
                     unit: "transforms in a pass",
                 });
             }
-            // The kernel leaves its values in bit-reversed order, unless it reverses their rows.
-            let is_reversed = self.transforms.output_order == Order::Natural;
-            let is_shared = pass == 0 && log_blowup >= MIN_LOG_BLOWUP_TO_PREFETCH;
-            let ahead =
-                if is_shared && self.arithmetic.uses_ptx { self.device.compute_units } else { 0 };
-            let program = (self.program(tile, &tables).define("PREFETCH_DISTANCE", ahead))
-                .switch("SOURCE_REVERSED", order == Order::BitReversed)
-                .switch("TARGET_REVERSED", is_reversed);
+            let (source, source_rows) = if pass == 0 { first } else { between };
+            let (target, target_rows) = if pass + 1 == tiles.len() { last } else { between };
+            let program = (self.program(tile, &tables))
+                .choice("SOURCE", Rows::VARIANTS, source_rows)
+                .choice("TARGET", Rows::VARIANTS, target_rows);
             let buffers = [
                 source,
                 target,
@@ -186,18 +260,14 @@ impl Passes<'_> {
             let logs = [log_size, log_stride, log_blowup, log_source_cosets].map(u64::from);
             let sizes =
                 [transforms, self.transforms.columns].into_iter().chain(logs).map(Arg::Word);
-            let groups =
-                (transforms << (tile.log_points - tile.log_radix)).div_ceil(self.group_size.into());
             let (program, args) = (plan.add_program(program), buffers.into_iter().chain(sizes));
             plan.launches.push(Launch::of_groups(
-                groups << log_blowup,
+                self.groups(tile) << log_blowup,
                 self.group_size,
                 program,
                 "ntt_columns",
                 args.collect(),
             ));
-            (source, order) =
-                (target, if is_reversed { Order::BitReversed } else { Order::Natural });
         }
         Ok(())
     }
