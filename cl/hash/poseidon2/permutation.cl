@@ -32,6 +32,13 @@
 // The diagonal's entries are at most 4, so this many partial rounds add 8 bits to a limb.
 #define ROUNDS_PER_REDUCTION 4
 
+// A partial round of a 31-bit field is so short that its loop and its constants count.
+#if USE_PTX && FIELD_BITS < 32
+#define PARTLY_UNROLLED _Pragma("unroll 4")
+#else
+#define PARTLY_UNROLLED ROLLED
+#endif
+
 // Multiplies each block of four by the circulant matrix (2 3 1 1), and adds to each element the sum
 // of its place over all blocks. A limb grows by less than 6 bits.
 FUNCTION void external_layer(Lazy *state) {
@@ -62,7 +69,7 @@ FUNCTION Lazy add_constant(Lazy a, u64 round_constant) {
 FUNCTION void partial_rounds(Lazy *state, TABLE u64 *constants) {
     const i32 factors[WIDTH] = {DIAGONAL_FACTORS};
     const u32 shifts[WIDTH] = {DIAGONAL_SHIFTS};
-    ROLLED for (u32 round = 0; round < PARTIAL_ROUNDS; round++) {
+    PARTLY_UNROLLED for (u32 round = 0; round < PARTIAL_ROUNDS; round++) {
         if (round % ROUNDS_PER_REDUCTION == 0) {
             UNROLLED for (u32 i = 1; i < WIDTH; i++) {
                 if (factors[i] * factors[i] > 1) {
@@ -89,19 +96,20 @@ FUNCTION void poseidon2_permute(fe *elements, TABLE u64 *table) {
         state[i] = lazy_from_element(elements[i]);
     }
     external_layer(state);
-    ROLLED for (u32 round = 0; round < FULL_ROUNDS;) {
-        if (round > 0) {
+    EACH_SLICE_ELEMENT(i) {
+        state[i] = lazy_add(state[i], lazy_from_element(fe_small(table[FULL_ROUNDS * WIDTH + i])));
+    }
+    ROLLED for (u32 round = 0; round < FULL_ROUNDS; round++) {
+        if (round == FULL_ROUNDS / 2) {
             partial_rounds(state, table + (FULL_ROUNDS + 2) * WIDTH);
+            EACH_SLICE_ELEMENT(i) {
+                state[i] = add_constant(state[i], table[(FULL_ROUNDS + 1) * WIDTH + i]);
+            }
         }
         EACH_SLICE_ELEMENT(i) {
-            state[i] = add_constant(state[i], table[(FULL_ROUNDS + (round > 0)) * WIDTH + i]);
+            state[i] = lazy_sbox(state[i], table[round * WIDTH + i]);
         }
-        ROLLED for (u32 end = round + FULL_ROUNDS / 2; round < end; round++) {
-            EACH_SLICE_ELEMENT(i) {
-                state[i] = lazy_sbox(state[i], table[round * WIDTH + i]);
-            }
-            external_layer(state);
-        }
+        external_layer(state);
     }
     EACH_SLICE_ELEMENT(i) {
         elements[i] = lazy_to_element(state[i]);
