@@ -43,7 +43,7 @@ impl GpuDft {
         matrix: &mut RowMajorMatrix<F>,
         transform: impl FnOnce(&DeviceMatrix<F::Device>) -> Result<DeviceMatrix<F::Device>>,
     ) -> Option<RowMajorMatrix<F>> {
-        let width = Some(matrix.width).filter(|_| !matrix.values.is_empty())?;
+        let width = (!matrix.values.is_empty()).then_some(matrix.width)?;
         let uploaded = DeviceMatrix::upload(&self.engine, as_words(&mut matrix.values), width);
         match uploaded.and_then(|uploaded| transform(&uploaded)?.download()) {
             Err(error) if error.is_lack_of_memory() => None,

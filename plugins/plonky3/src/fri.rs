@@ -17,6 +17,8 @@ use crate::{
     field::{DeviceExtension, DeviceField, constant, from_coefficients},
 };
 
+type Tree<F> = Commitment<<F as DeviceField>::Device>;
+
 pub type Proof<F, E, M> =
     FriProof<E, ExtensionMmcs<F, E, GpuMmcs<M>>, F, Vec<BatchMultiOpening<F, GpuMmcs<M>>>>;
 
@@ -90,7 +92,7 @@ fn commit_phase<F: DeviceField, E: DeviceExtension<F>, M: StockMmcs<F>>(
     log_arities: &[usize],
     inputs: Vec<DeviceBuffer<E::Device>>,
     mut commit_round: impl FnMut(M::Commitment) -> E,
-) -> Result<(Vec<Commitment<F::Device>>, Vec<E>)> {
+) -> Result<(Vec<Tree<F>>, Vec<E>)> {
     let (mmcs, mut inputs, mut trees) =
         (&parameters.mmcs, inputs.into_iter().peekable(), Vec::new());
     let mut values = inputs.next().expect("something was committed to");
