@@ -61,6 +61,14 @@ pub enum Error {
     /// A driver call failed, and the device may be unusable from here on.
     #[error("{0}")]
     Driver(String),
+    /// One member of an engine of several devices failed.
+    #[error("{device}: {source}")]
+    Member {
+        /// Its name, such as `cuda:1`.
+        device: String,
+        /// What an engine of that device alone would have returned.
+        source: Box<Error>,
+    },
     /// A file or stream could not be read or written.
     #[error("{subject}: {source}")]
     Io {
@@ -74,7 +82,23 @@ pub enum Error {
 impl Error {
     /// Whether the same work could succeed in smaller parts.
     pub fn is_lack_of_memory(&self) -> bool {
-        matches!(self, Self::OutOfMemory | Self::TooLarge { .. })
+        matches!(self.without_member(), Self::OutOfMemory | Self::TooLarge { .. })
+    }
+
+    /// What an engine of one device would have returned.
+    pub fn without_member(&self) -> &Self {
+        if let Self::Member { source, .. } = self { source } else { self }
+    }
+
+    /// Names the member that failed, unless the caller is at fault or it is named already.
+    pub(crate) fn of_member(self, device: impl Display) -> Self {
+        match self {
+            Self::Input(_)
+            | Self::UnknownSetting { .. }
+            | Self::InvalidSetting { .. }
+            | Self::Member { .. } => self,
+            _ => Self::Member { device: device.to_string(), source: self.into() },
+        }
     }
 
     pub(crate) fn no_device(selector: impl Display) -> Self {

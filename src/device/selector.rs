@@ -24,6 +24,14 @@ impl Selector {
         }
     }
 
+    /// The members of a device such as `cuda:0+cuda:1`. Any other has one.
+    pub(crate) fn members(text: &str) -> Result<Vec<Self>, Error> {
+        match text.contains('+') && text.split('+').any(str::is_empty) {
+            true => Err(Error::Input(format!("`{text}` needs a device on each side of a `+`"))),
+            false => text.split('+').map(str::parse).collect(),
+        }
+    }
+
     pub(super) fn covers(&self, backend: Backend) -> bool {
         match *self {
             Self::One(id) => id.backend == backend,
@@ -36,6 +44,11 @@ impl FromStr for Selector {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
+        if text.contains('+') {
+            return Err(Error::Input(format!(
+                "only `compute` and `Engine::open` take several devices as one, such as `{text}`"
+            )));
+        }
         let selector = match text.split_once(':') {
             None if text == "all" => Some(Self::All),
             None => text.parse().ok().map(Self::Backend),

@@ -169,7 +169,7 @@ impl From<Error> for Failure {
             | Error::OutOfMemory => Status::Skipped,
             Error::Rejected(_) => Status::Wrong,
             Error::Build(_) => Status::BuildError,
-            Error::Driver(_) | Error::OtherEngine => Status::Crashed,
+            Error::Driver(_) | Error::OtherEngine | Error::Member { .. } => Status::Crashed,
             Error::Io { .. } | Error::NoDevice { .. } => {
                 return Self::of_machine(error.to_string());
             }

@@ -3,7 +3,7 @@
 //! A batch of independent records goes through in parts. While one part's kernels run, the next part
 //! is uploaded and the last one downloaded, and the whole batch need not fit the device.
 
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     Engine, Input, Layout, Output, Storage,
@@ -13,6 +13,7 @@ use super::{
     engine::{Cacheable, check_room, check_sizes},
     floor::LastCall,
     range_check::{FLAG_BYTES, RangeCheck},
+    split::Call,
 };
 use crate::{Error, Result, device::Queue};
 
@@ -115,6 +116,45 @@ impl Engine {
         if !layout.record_bytes.is_multiple_of(output.record_bytes) {
             return Err(Error::Input("the results do not fit the operation's layout".into()));
         }
+        let Some(group) = &self.group else {
+            return self.tuned_for(operation).run_alone(operation, layout, inputs, output, results);
+        };
+        let call = Call { operation, inputs, output };
+        match call.units() {
+            Some(units) => call.run(self, group, units, results()),
+            None => (self.tuned_for(operation))
+                .run_alone(operation, layout, inputs, output, results)
+                .map_err(|error| self.name_first(error)),
+        }
+    }
+
+    /// Runs a member's share of a checked call.
+    pub(super) fn run_share<O: Cacheable, T: Send>(
+        &self,
+        share: &O,
+        inputs: &[Input<'_>],
+        output: &Output<'_, T>,
+        results: &mut [T],
+    ) -> Result<()> {
+        let layout = share.layout();
+        self.forget_last_call();
+        // An operation from another crate may not keep what its axis promises.
+        check_sizes(&layout, inputs.iter().map(Input::bytes))?;
+        if layout.output_bytes() != (results.len() * output.record_bytes) as u64 {
+            return Err(Error::Input("a share does not fit the operation's layout".into()));
+        }
+        self.tuned_for(share).run_alone(share, &layout, inputs, output, || results)
+    }
+
+    /// Runs all of a checked call on the first device.
+    fn run_alone<'a, O: Cacheable, T: Send + 'a>(
+        &self,
+        operation: &O,
+        layout: &Layout,
+        inputs: &[Input<'_>],
+        output: &Output<'_, T>,
+        results: impl FnOnce() -> &'a mut [T],
+    ) -> Result<()> {
         let on_host = || inputs.iter().map(|input| Ok(input.to_block()?.into())).collect();
         let Some(context) = self.context().filter(|_| layout.output_bytes() > 0) else {
             let inputs: Result<Vec<Storage>> = on_host();
@@ -188,10 +228,7 @@ impl Engine {
         }
         let plans =
             [self.prepare(context, &operations[0])?, self.prepare(context, &operations[1])?];
-        let strides = own.input_bytes.iter().zip(&layout.input_bytes);
-        let strides = Vec::from_iter(
-            strides.map(|(part, whole)| if part < whole { (part / length) as usize } else { 0 }),
-        );
+        let strides = own.strides(layout, length);
         let range_checks = inputs.iter().zip(&strides).map(|(input, &stride)| {
             let is_direct = stride > 0 && context.pinned_bytes(input).is_some();
             let Some(limit) = input.limit.as_ref().filter(|_| is_direct) else { return Ok(None) };
@@ -288,7 +325,7 @@ impl Reservation {
                 let stages = upload_ring.get_or_insert_with(|| context.ring());
                 for (index, (input, buffer)) in inputs.iter().zip(buffers).enumerate() {
                     buffer.mark_secret_if(input.is_secret);
-                    let range = input_range(input, self.strides[index], first..end);
+                    let range = input.range(self.strides[index], first..end);
                     match self.range_checks[index].as_ref().and(input.as_bytes()) {
                         Some(bytes) => transfers.upload(up, &bytes[range], buffer.buffer())?,
                         None => context.start_upload(
@@ -343,12 +380,5 @@ impl Reservation {
             }
         }
         Ok(())
-    }
-}
-
-fn input_range(input: &Input<'_>, stride: usize, records: Range<u64>) -> Range<usize> {
-    match stride {
-        0 => 0..input.bytes(),
-        _ => records.start as usize * stride..records.end as usize * stride,
     }
 }

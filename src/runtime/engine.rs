@@ -1,15 +1,16 @@
 //! The handle that every operation takes.
 
-use std::{any::Any, fmt, sync::Arc};
+use std::{any::Any, borrow::Cow, fmt, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
 use zeroize::Zeroize;
 
 use super::{
-    Input, Layout, Operation, Output, Storage, Tuning,
+    Input, Layout, Operation, Output, Storage, Tuning, Winners,
     bound_plan::{BoundPlan, Prepared},
     context::Context,
     floor::LastCall,
+    group::Group,
 };
 use crate::{
     Block, Error, Result,
@@ -26,12 +27,17 @@ const MAX_KEPT: usize = 16;
 /// kernels run in the order in which they were queued.
 #[derive(Clone)]
 pub struct Engine {
+    /// Its only device, or the first of `group`.
     pub(super) shared: Arc<Shared>,
+    pub(super) group: Option<Arc<Group>>,
     tuning: Arc<Tuning>,
+    winners: Option<Arc<Winners>>,
+    /// Set while `tuning` is one call's winner, and not the caller's choice.
+    is_winner: bool,
 }
 
 pub(super) struct Shared {
-    info: DeviceInfo,
+    pub info: DeviceInfo,
     /// The latest comes last, in both.
     plans: Mutex<Vec<KeptPlan>>,
     recycled: Mutex<Vec<Box<dyn Any + Send>>>,
@@ -42,9 +48,25 @@ pub(super) struct Shared {
     context: Option<Context>,
 }
 
+impl Shared {
+    fn open(info: DeviceInfo) -> Result<Arc<Self>> {
+        let context =
+            (info.id.backend != Backend::Cpu).then(|| Context::open(&info)).transpose()?;
+        let (plans, recycled, secrecy, last_call) = Default::default();
+        Ok(Self { info, plans, recycled, secrecy, last_call, context }.into())
+    }
+
+    fn release_memory(&self) {
+        let kept = (std::mem::take(&mut *self.plans.lock()), self.last_call.lock().take());
+        drop(kept);
+        self.context.iter().for_each(Context::release_memory);
+    }
+}
+
 struct KeptPlan {
     operation: Box<dyn Any + Send>,
     tuning: Arc<Tuning>,
+    is_winner: bool,
     prepared: Arc<Prepared>,
 }
 
@@ -72,31 +94,113 @@ impl Engine {
         Self::open("all")
     }
 
-    /// Opens `cuda`, `opencl`, `cuda:N`, `opencl:N` or `cpu`.
+    /// Opens `cuda`, `opencl`, `cuda:N`, `opencl:N` or `cpu`, or several devices as one, such as
+    /// `cuda:0+cuda:1`.
     pub fn open(selector: &str) -> Result<Self> {
-        Self::on(Inventory::best(&selector.parse::<Selector>()?)?)
+        let members = Selector::members(selector)?;
+        Self::on_several(members.iter().map(Inventory::best).collect::<Result<_>>()?)
     }
 
     /// Opens the device with this id. Kernels are chosen by the rest of `info`, whose figures must be
     /// ones that a device can have.
     pub fn on(info: DeviceInfo) -> Result<Self> {
-        let context =
-            (info.id.backend != Backend::Cpu).then(|| Context::open(&info)).transpose()?;
-        let (plans, recycled, secrecy, last_call) = Default::default();
-        let shared = Shared { info, plans, recycled, secrecy, last_call, context };
-        Ok(Self { shared: shared.into(), tuning: Arc::default() })
+        Shared::open(info).map(Self::of)
     }
 
-    /// The device that it opened.
+    fn of(shared: Arc<Shared>) -> Self {
+        Self { shared, group: None, tuning: Arc::default(), winners: None, is_winner: false }
+    }
+
+    /// Opens these devices as one, which splits calls on host slices among them by their speed.
+    /// Device buffers, and calls that cannot be split, stay on the first.
+    pub fn on_several(mut devices: Vec<DeviceInfo>) -> Result<Self> {
+        if devices.len() < 2 {
+            let none = || Error::Input("an engine needs at least one device".into());
+            return Self::on(devices.pop().ok_or_else(none)?);
+        }
+        for (place, DeviceInfo { id, .. }) in devices.iter().enumerate() {
+            let refusal = match () {
+                () if !id.backend.has_kernels() => "runs no kernels, and cannot be one of several",
+                () if devices[..place].iter().any(|other| other.id == *id) => "is named twice",
+                () => continue,
+            };
+            return Err(Error::Input(format!("the device `{id}` {refusal}")));
+        }
+        let members = devices.into_iter().map(|info| {
+            let id = info.id;
+            Shared::open(info).map_err(|error| error.of_member(id))
+        });
+        let group = Group::new(members.collect::<Result<_>>()?);
+        let first = Self::of(group.members[0].clone());
+        Ok(Self { group: Some(group.into()), ..first })
+    }
+
+    /// The device that it opened, or the first of several.
     pub fn device(&self) -> &DeviceInfo {
         &self.shared.info
+    }
+
+    /// All the devices that it opened.
+    pub fn devices(&self) -> impl Iterator<Item = &DeviceInfo> {
+        self.members().iter().map(|member| &member.info)
+    }
+
+    fn members(&self) -> &[Arc<Shared>] {
+        self.group.as_ref().map_or(std::slice::from_ref(&self.shared), |group| &group.members)
+    }
+
+    fn contexts(&self) -> impl Iterator<Item = &Context> {
+        self.members().iter().filter_map(|member| member.context.as_ref())
+    }
+
+    /// One of its devices alone, with the same settings.
+    pub(super) fn member(&self, shared: &Arc<Shared>) -> Self {
+        Self { shared: shared.clone(), group: None, ..self.clone() }
+    }
+
+    /// Names the first device in an error, if the engine has several.
+    pub(super) fn name_first(&self, error: Error) -> Error {
+        if self.group.is_some() { error.of_member(self.device().id) } else { error }
     }
 
     /// A clone whose operations use these settings. An operation refuses a key that it does not take,
     /// and a value that the key does not take.
     #[must_use]
     pub fn with_tuning(&self, tuning: Tuning) -> Self {
-        Self { shared: self.shared.clone(), tuning: tuning.into() }
+        Self { tuning: tuning.into(), ..self.clone() }
+    }
+
+    /// A clone whose calls use the winners that `fieldbench tune --save` put in this file, unless
+    /// [`with_tuning`](Self::with_tuning) sets anything.
+    ///
+    /// A file is refused if it is damaged, is from another version, or lacks one of the devices.
+    pub fn with_winners(&self, path: impl AsRef<Path>) -> Result<Self> {
+        let winners = Winners::read(path.as_ref())?;
+        self.devices().try_for_each(|device| winners.check_device(device, path.as_ref()))?;
+        Ok(Self { winners: Some(winners.into()), ..self.clone() })
+    }
+
+    /// This engine with the operation's winner, if there is one and the caller has set nothing.
+    pub(super) fn tuned_for(&self, operation: &dyn Operation) -> Cow<'_, Self> {
+        let winners = self.winners.as_ref().filter(|_| self.tuning.is_default());
+        match winners.and_then(|all| all.nearest(self.device(), &operation.tuning_class()?)) {
+            Some(winner) => {
+                Cow::Owned(Self { is_winner: true, ..self.with_tuning(winner.clone()) })
+            }
+            None => Cow::Borrowed(self),
+        }
+    }
+
+    /// A winner of other sizes may not suit this call, which then gets the defaults.
+    pub(super) fn with_fallback<T>(&self, attempt: impl Fn(&Tuning) -> Result<T>) -> Result<T> {
+        match attempt(&self.tuning) {
+            Err(Error::Unsupported(_) | Error::TooLarge { .. } | Error::Input(_))
+                if self.is_winner =>
+            {
+                attempt(&Tuning::default())
+            }
+            outcome => outcome,
+        }
     }
 
     /// The settings that its operations use.
@@ -106,7 +210,7 @@ impl Engine {
 
     /// Waits for all operations that are queued.
     pub fn finish(&self) -> Result<()> {
-        self.context().map_or(Ok(()), Context::finish)
+        self.context().map_or(Ok(()), Context::finish).map_err(|error| self.name_first(error))
     }
 
     /// Takes back results that are no longer needed. The next call with results of their type writes
@@ -120,26 +224,23 @@ impl Engine {
         let _oldest = keep(&mut self.shared.recycled.lock(), list);
     }
 
-    /// Limits the device memory of this engine and its clones, which is otherwise all that the device
+    /// Limits the memory of this engine and its clones on each device, which is otherwise all that it
     /// has. A batch on host slices that needs more goes through in parts. `cpu` has no limit.
     pub fn set_memory_limit(&self, bytes: u64) {
-        if let Some(context) = self.context() {
+        for context in self.contexts() {
             context.pool.set_limit(bytes.min(context.info.memory_bytes));
-            self.release_memory();
         }
+        self.release_memory();
     }
 
     /// The bytes of device memory that are in use by buffers, tables and the last call's inputs.
     pub fn memory_in_use(&self) -> u64 {
-        self.context().map_or(0, |context| context.pool.used_bytes())
+        self.contexts().map(|context| context.pool.used_bytes()).sum()
     }
 
     /// Gives all device memory back to the driver, except that of your buffers and of running calls.
     pub fn release_memory(&self) {
-        let kept =
-            (std::mem::take(&mut *self.shared.plans.lock()), self.shared.last_call.lock().take());
-        drop(kept);
-        self.context().inspect(|context| context.release_memory());
+        self.members().iter().for_each(|member| member.release_memory());
     }
 
     pub(crate) fn context(&self) -> Option<&Context> {
@@ -150,7 +251,7 @@ impl Engine {
     pub(super) fn with_room<T>(&self, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
         match allocate() {
             Err(Error::OutOfMemory) => {
-                self.release_memory();
+                self.shared.release_memory();
                 allocate()
             }
             outcome => outcome,
@@ -172,18 +273,22 @@ impl Engine {
     ) -> Result<Arc<Prepared>> {
         let mut plans = self.shared.plans.lock();
         let is_same = |kept: &KeptPlan| {
-            kept.operation.downcast_ref() == Some(operation) && kept.tuning == self.tuning
+            kept.operation.downcast_ref() == Some(operation)
+                && (&kept.tuning, kept.is_winner) == (&self.tuning, self.is_winner)
         };
         if let Some(place) = plans.iter().rposition(is_same) {
             let kept = plans.remove(place);
             return Ok(plans.push_mut(kept).prepared.clone());
         }
         drop(plans);
-        let plan = (operation as &dyn Operation).fitting_plan(&self.tuning, &context.info)?;
-        context.pool.check_fit(plan.device_bytes(&operation.layout().data_bytes()))?;
-        let prepared = Prepared::new(context, plan.into(), &[])?;
+        let prepared = self.with_fallback(|tuning| {
+            let plan = (operation as &dyn Operation).fitting_plan(tuning, &context.info)?;
+            context.pool.check_fit(plan.device_bytes(&operation.layout().data_bytes()))?;
+            Prepared::new(context, plan.into(), &[])
+        })?;
         let (operation, tuning) = (Box::new(operation.clone()), self.tuning.clone());
-        let latest = KeptPlan { operation, tuning, prepared: prepared.clone() };
+        let latest =
+            KeptPlan { operation, tuning, is_winner: self.is_winner, prepared: prepared.clone() };
         let _oldest = keep(&mut self.shared.plans.lock(), latest);
         Ok(prepared)
     }
@@ -208,17 +313,20 @@ impl Engine {
             }
             return Ok(output.into());
         };
-        let mut bound = self.with_room(|| {
-            BoundPlan::with_new_buffers(context, self.prepare(context, operation)?, inputs, bytes)
-        })?;
-        bound.start()?;
-        Ok(bound.output)
+        let tuned = self.tuned_for(operation);
+        let bound = self.with_room(|| {
+            BoundPlan::with_new_buffers(context, tuned.prepare(context, operation)?, inputs, bytes)
+        });
+        let output = bound.and_then(|mut bound| bound.start().map(|_| bound.output));
+        output.map_err(|error| self.name_first(error))
     }
 
     /// Checks an input, and starts to put it where this engine's operations read it.
     pub(crate) fn upload(&self, input: &Input<'_>) -> Result<Storage> {
         match self.context().filter(|_| input.bytes() > 0) {
-            Some(context) => self.with_room(|| context.upload(input)),
+            Some(context) => {
+                self.with_room(|| context.upload(input)).map_err(|error| self.name_first(error))
+            }
             None => input.to_block().map(Storage::from),
         }
     }
@@ -227,7 +335,8 @@ impl Engine {
     pub(crate) fn to_host(&self, storage: &Storage) -> Result<Arc<Block>> {
         match storage {
             Storage::Host(block) => Ok(block.clone()),
-            Storage::Device(_) => self.context().ok_or(Error::OtherEngine)?.to_host(storage),
+            Storage::Device(_) => (self.context().ok_or(Error::OtherEngine)?.to_host(storage))
+                .map_err(|error| self.name_first(error)),
         }
     }
 
@@ -243,7 +352,8 @@ impl Engine {
                 output.fill(block, results, block.len());
                 Ok(())
             }
-            (_, context) => context.ok_or(Error::OtherEngine)?.read(from, output, results),
+            (_, context) => (context.ok_or(Error::OtherEngine)?.read(from, output, results))
+                .map_err(|error| self.name_first(error)),
         }
     }
 
@@ -269,12 +379,13 @@ impl Engine {
         let best = capacities.filter(|&(capacity, _)| count > 0 && capacity >= count).min();
         let best = best.and_then(|(_, place)| recycled.remove(place).downcast::<Vec<T>>().ok());
         drop(recycled);
+        let blank = output.blank.lock().clone();
         match best {
             Some(mut list) => {
-                list.resize(count, output.blank.clone());
+                list.resize(count, blank);
                 *list
             }
-            None => with_huge_pages(vec![output.blank.clone(); count]),
+            None => with_huge_pages(vec![blank; count]),
         }
     }
 }
@@ -292,7 +403,7 @@ pub(super) fn check_room<T>(results: &[T], count: usize) -> Result<()> {
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let DeviceInfo { id, name, .. } = self.device();
-        write!(f, "Engine({id}, {name}, {})", self.tuning)
+        let devices = self.devices().map(|device| format!("{}, {}", device.id, device.name));
+        write!(f, "Engine({}, {})", Vec::from_iter(devices).join(" + "), self.tuning)
     }
 }

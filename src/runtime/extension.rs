@@ -34,11 +34,9 @@ impl Engine {
             let mut output = Block::zeroed(bytes);
             return operation.run_on_host(inputs, &mut output).map(|()| output);
         };
-        context.run_once(
-            operation.fitting_plan(self.tuning(), self.device())?,
-            inputs,
-            bytes,
-            &mut |_| {},
-        )
+        self.tuned_for(operation).with_fallback(|tuning| {
+            let plan = operation.fitting_plan(tuning, self.device())?;
+            context.run_once(plan, inputs, bytes, &mut |_| {})
+        })
     }
 }

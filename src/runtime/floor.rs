@@ -81,7 +81,7 @@ impl Engine {
         let output_bytes = operation.layout().output_bytes() as usize;
         if let Some(context) = self.context().filter(|_| output_bytes > 0) {
             self.set_last_call(LastCall::of_whole(
-                self.prepare(context, operation)?,
+                self.tuned_for(operation).prepare(context, operation)?,
                 inputs,
                 output_bytes,
             ));

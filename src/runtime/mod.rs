@@ -13,6 +13,7 @@ mod engine;
 mod extension;
 mod floor;
 mod gather;
+mod group;
 mod keys;
 mod memory;
 mod operation;
@@ -22,9 +23,12 @@ mod programs;
 mod range_check;
 mod records;
 mod settings;
+mod shares;
 mod slice;
+mod split;
 mod staging;
 mod steps;
+mod winners;
 
 pub(crate) use bound_plan::{BoundPlan, Prepared};
 pub(crate) use buffer::Sealed;
@@ -34,13 +38,15 @@ pub use engine::Engine;
 pub use floor::Floor;
 pub use keys::{Key, Kind};
 pub(crate) use memory::Storage;
-pub use operation::{Layout, Operation};
+pub use operation::{Axis, Layout, Operation};
 pub use pinned::PinnedBuffer;
 pub use plan::{Arg, HostSteps, Launch, Part, Plan, Table, Work};
 pub use records::{Input, Output};
 pub use settings::{Settings, Tuning, Value};
 pub(crate) use slice::Slice;
 pub use steps::Steps;
+pub use winners::TuningClass;
+pub(crate) use winners::Winners;
 
 #[cfg(test)]
 mod wiping_tests;

@@ -1,6 +1,8 @@
 //! What an engine can run.
 
-use super::{Key, Plan, Tuning};
+use std::ops::Range;
+
+use super::{Key, Plan, Tuning, TuningClass};
 use crate::{Error, Result, device::DeviceInfo};
 
 /// The sizes of an operation's data. The output is a row of records of one size.
@@ -25,6 +27,31 @@ impl Layout {
     pub fn data_bytes(&self) -> Vec<u64> {
         [&self.input_bytes[..], &[self.output_bytes()]].concat()
     }
+
+    /// For a part of `whole` with that many records or terms, the bytes of each input for one of them.
+    /// An input that goes whole to each part has 0.
+    pub(super) fn strides(&self, whole: &Self, count: u64) -> Vec<usize> {
+        let sizes = self.input_bytes.iter().zip(&whole.input_bytes);
+        sizes.map(|(part, whole)| if part < whole { (part / count) as usize } else { 0 }).collect()
+    }
+}
+
+/// What the members of an engine of several devices divide among them.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Axis {
+    /// The output's records, as for [`Operation::with_records`].
+    Records,
+    /// This many independent columns. Each input has rows as long as the output's records, and a
+    /// column holds whole records of each [`Input`](super::Input) and of the [`Output`](super::Output).
+    Columns(u64),
+    /// The terms of a sum. An input is either the same for all terms, or holds as many bytes for each.
+    Terms {
+        /// How many there are.
+        count: u64,
+        /// Makes the whole output from those of the shares.
+        add: fn(&[&[u8]], &mut [u8]),
+    },
 }
 
 /// A computation at fixed sizes, from some inputs to one output.
@@ -51,6 +78,24 @@ pub trait Operation: Send + Sync {
         Self: Sized,
     {
         None
+    }
+
+    /// What a winner of `tune --save` is stored and looked up by. With `None` it has no winners.
+    fn tuning_class(&self) -> Option<TuningClass> {
+        None
+    }
+
+    /// What [`with_share`](Self::with_share) counts.
+    fn axis(&self) -> Axis {
+        Axis::Records
+    }
+
+    /// The same operation on this range of its axis, for one of several devices.
+    fn with_share(&self, range: Range<u64>) -> Option<Self>
+    where
+        Self: Sized,
+    {
+        self.with_records(range.end - range.start)
     }
 
     /// Roughly how many work-items one record keeps busy. Parts are large enough to fill the device.

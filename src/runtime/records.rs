@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::{Block, Result};
@@ -92,6 +93,52 @@ impl<'a> Input<'a> {
         })
     }
 
+    /// The bytes for some of an operation's records, where each has `stride`. With 0 they share all.
+    pub(super) fn range(&self, stride: usize, records: Range<u64>) -> Range<usize> {
+        match stride {
+            0 => 0..self.bytes(),
+            _ => records.start as usize * stride..records.end as usize * stride,
+        }
+    }
+
+    /// The records in a range of its bytes. An error still gives a record's place in the whole.
+    pub(super) fn part(&self, range: Range<usize>) -> Input<'_> {
+        let (skipped, records) = (range.start / self.record_bytes, range.len() / self.record_bytes);
+        let source = match &self.source {
+            Source::Bytes(bytes, None) => Source::Bytes(&bytes[range], None),
+            Source::Bytes(bytes, Some(check)) => Source::Bytes(
+                &bytes[range],
+                Some(Box::new(move |first, chunk| check(skipped + first, chunk))),
+            ),
+            Source::Converted(write) => {
+                Source::Converted(Box::new(move |first, place| write(skipped + first, place)))
+            }
+        };
+        let (record_bytes, is_secret) = (self.record_bytes, self.is_secret);
+        Input { records, record_bytes, source, is_secret, limit: self.limit.clone() }
+    }
+
+    /// The same bytes of each row, which must be whole records.
+    pub(super) fn columns(&self, row_bytes: usize, own: Range<usize>) -> Input<'_> {
+        if let Source::Bytes(bytes, check) = &self.source {
+            let input = Input::each(bytes.len() / row_bytes, own.len(), move |row, place| {
+                let start = row * row_bytes + own.start;
+                let cells = &bytes[start..][..own.len()];
+                place.copy_from_slice(cells);
+                check.as_ref().map_or(Ok(()), |check| check(start / self.record_bytes, cells))
+            });
+            return input.secret_if(self.is_secret);
+        }
+        let record_bytes = own.len();
+        let write = move |first: usize, place: &mut [u8]| {
+            let bytes = place.len() / own.len() * row_bytes;
+            let rows = self.part(first * row_bytes..first * row_bytes + bytes).to_block()?;
+            Input::column(&rows, row_bytes, own.clone()).fill(0, place)
+        };
+        let (records, source) = (self.bytes() / row_bytes, Source::Converted(Box::new(write)));
+        Input { records, record_bytes, source, is_secret: self.is_secret, limit: None }
+    }
+
     pub(crate) fn with_limit(self, limit: Vec<u32>) -> Self {
         Self { limit: Some(limit), ..self }
     }
@@ -158,7 +205,8 @@ impl<'a> Input<'a> {
 
 /// Says how an operation's output becomes a list of results.
 pub struct Output<'a, T> {
-    pub(super) blank: T,
+    /// The lock lets threads share an output whose results are not `Sync`.
+    pub(super) blank: Mutex<T>,
     pub(super) record_bytes: usize,
     /// Set if results are the output's bytes as they lie.
     pub(super) as_bytes: Option<AsBytes<T>>,
@@ -173,7 +221,7 @@ impl<'a, T: Send> Output<'a, T> {
     {
         let read = |bytes: &[u8], results: &mut [T]| cast_slice_mut(results).copy_from_slice(bytes);
         Self {
-            blank: T::zeroed(),
+            blank: T::zeroed().into(),
             record_bytes: size_of::<T>(),
             as_bytes: Some(cast_slice_mut),
             read: Box::new(read),
@@ -186,7 +234,16 @@ impl<'a, T: Send> Output<'a, T> {
             let pairs = cast_slice(bytes).chunks_exact(words).zip(results);
             pairs.for_each(|(record, result)| read(record, result));
         };
+        let blank = Mutex::new(blank);
         Self { blank, record_bytes: words * size_of::<W>(), as_bytes: None, read: Box::new(read) }
+    }
+
+    /// Reads each row of that many bytes into a slice of its own.
+    pub(super) fn rows<'r>(&self, row_bytes: usize) -> Output<'_, &'r mut [T]> {
+        let read = &self.read;
+        Output::each(Default::default(), row_bytes, move |bytes, row: &mut &mut [T]| {
+            read(bytes, row)
+        })
     }
 
     /// Reads a piece of a transfer of `whole_bytes`.

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     Engine, Error, Result,
     device::DeviceInfo,
-    runtime::{Arg, DeviceBuffer, Key, Layout, Operation, Plan, Storage, Tuning},
+    runtime::{Arg, DeviceBuffer, Key, Layout, Operation, Plan, Storage, Tuning, TuningClass},
 };
 
 /// A tensor whose sides are padded to powers of two, cut into rows.
@@ -187,5 +187,16 @@ impl Operation for RowCommitments {
 
     fn tuning_keys(&self) -> Vec<Key> {
         vec![Pippenger::window_key(true)]
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new(
+            format!("commit hiding={}", self.hiding),
+            &[
+                ("rows", self.rows),
+                ("columns", self.columns),
+                ("entry_bits", self.entry_bits.into()),
+            ],
+        ))
     }
 }

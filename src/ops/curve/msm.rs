@@ -1,6 +1,6 @@
 //! Multi-scalar multiplication: one sum of multiples of points, by Pippenger's bucket method.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use ark_bls12_381::G1Projective;
 use ark_ec::CurveGroup;
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Error, Result,
     device::DeviceInfo,
-    runtime::{Arg, Key, Layout, Operation, Plan, Tuning},
+    runtime::{Arg, Axis, Key, Layout, Operation, Plan, Tuning, TuningClass},
 };
 
 pub const MAX_SCRATCH_BYTES: u64 = 1 << 30;
@@ -76,5 +76,21 @@ impl Operation for MultiScalarMul {
 
     fn tuning_keys(&self) -> Vec<Key> {
         vec![Pippenger::window_key(false)]
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new("msm", &[("size", self.size)]))
+    }
+
+    fn axis(&self) -> Axis {
+        let add = |sums: &[&[u8]], output: &mut [u8]| {
+            let total: G1Projective = sums.iter().flat_map(|sum| read_points(sum)).sum();
+            write_points(&[total.into_affine()], output);
+        };
+        Axis::Terms { count: self.size, add }
+    }
+
+    fn with_share(&self, terms: Range<u64>) -> Option<Self> {
+        Some(Self { size: terms.end - terms.start })
     }
 }

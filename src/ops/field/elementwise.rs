@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Error, Result,
     device::DeviceInfo,
-    runtime::{Arg, Key, Launch, Layout, Operation, Plan, Tuning, Work},
+    runtime::{Arg, Key, Launch, Layout, Operation, Plan, Tuning, TuningClass, Work},
 };
 
 /// An inverse or a quotient that does not exist comes out as 0.
@@ -240,5 +240,12 @@ impl Operation for Elementwise {
 
     fn with_records(&self, count: u64) -> Option<Self> {
         Some(Self { count, ..self.clone() })
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new(
+            format!("field {} {}", self.field, self.op),
+            &[("count", self.count), ("chain", self.chain)],
+        ))
     }
 }

@@ -9,7 +9,7 @@ use super::{Op, constant_time::wiping_stack, limbs::Limb, plan, plan::Variant};
 use crate::{
     Result,
     device::DeviceInfo,
-    runtime::{Key, Kind, Layout, Operation, Plan, Settings, Tuning},
+    runtime::{Key, Kind, Layout, Operation, Plan, Settings, Tuning, TuningClass},
 };
 
 const TASKS_PER_CORE: usize = 8;
@@ -140,6 +140,12 @@ impl Operation for Batch {
 
     fn with_records(&self, count: u64) -> Option<Self> {
         Some(Self { count, ..self.clone() })
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        // Settings that suit a public operand must never reach a secret one.
+        let name = format!("fixnum {} bits={} {:?}", self.op, self.bits, self.sharing);
+        Some(TuningClass::new(name, &[("count", self.count), ("chain", self.chain)]))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The problem of extending each column of a matrix, or of one of its two stages.
 
+use std::ops::Range;
+
 use super::Domain;
 use crate::{
     Error, Result,
@@ -10,7 +12,7 @@ use crate::{
         ntt::{Direction, columns::ColumnTransforms, transforms::MAX_LOG_SIZE},
         plonky3,
     },
-    runtime::{Arg, Key, Kind, Layout, Operation, Plan, Tuning, Work},
+    runtime::{Arg, Axis, Key, Kind, Layout, Operation, Plan, Tuning, TuningClass, Work},
 };
 
 /// The hashes count a row's elements in 32 bits, and BLAKE3's stack is sized for this many.
@@ -175,6 +177,25 @@ impl Operation for Lde {
 
     fn tuning_keys(&self) -> Vec<Key> {
         tuning_keys()
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new(
+            format!("lde {} {}", self.field, self.order),
+            &[
+                ("rows", 1 << self.log_rows),
+                ("columns", self.columns),
+                ("blowup", 1 << self.log_blowup),
+            ],
+        ))
+    }
+
+    fn axis(&self) -> Axis {
+        Axis::Columns(self.columns)
+    }
+
+    fn with_share(&self, columns: Range<u64>) -> Option<Self> {
+        Some(Self { columns: columns.end - columns.start, ..self.clone() })
     }
 }
 

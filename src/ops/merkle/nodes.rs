@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     device::DeviceInfo,
     ops::hash::{DIGEST_BYTES, HashKernel, Hasher, Limbs, Role, TablePlace},
-    runtime::{Arg, Key, Layout, Operation, Plan, Slice, Tuning},
+    runtime::{Arg, Key, Layout, Operation, Plan, Slice, Tuning, TuningClass},
 };
 
 const DIGEST_WORDS: usize = DIGEST_BYTES / size_of::<u32>();
@@ -168,6 +168,14 @@ impl Operation for MerkleNodes {
 
     fn tuning_keys(&self) -> Vec<Key> {
         tuning_keys()
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        let Hasher { field, hash, convention, .. } = self.hasher;
+        Some(TuningClass::new(
+            format!("merkle nodes {field} {hash} {convention}"),
+            &[("leaves", self.leaves)],
+        ))
     }
 }
 

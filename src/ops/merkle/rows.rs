@@ -7,7 +7,7 @@ use crate::{
     Result,
     device::DeviceInfo,
     ops::hash::{DIGEST_BYTES, Form, Hasher, Role},
-    runtime::{Arg, Key, Layout, Operation, Plan, Slice, Tuning},
+    runtime::{Arg, Key, Layout, Operation, Plan, Slice, Tuning, TuningClass},
 };
 
 /// Row i of all matrices, one after another, is hashed as one row.
@@ -153,5 +153,13 @@ impl Operation for RowDigests {
 
     fn with_records(&self, rows: u64) -> Option<Self> {
         Some(Self { rows, ..self.clone() })
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        let Hasher { field, hash, convention, .. } = self.hasher;
+        Some(TuningClass::new(
+            format!("merkle rows {field} {hash} {convention}"),
+            &[("rows", self.rows), ("columns", self.length())],
+        ))
     }
 }

@@ -12,7 +12,7 @@ use crate::{
         field::{Arithmetic, Field, host::HostField, on_host},
         lde::stages::{Lde, Stages},
     },
-    runtime::{Arg, Key, Kind, Launch, Layout, Operation, Plan, Tuning, Work},
+    runtime::{Arg, Key, Kind, Launch, Layout, Operation, Plan, Tuning, TuningClass, Work},
 };
 
 /// Which way a transform goes.
@@ -258,6 +258,13 @@ impl Operation for Transforms {
 
     fn work_items_per_record(&self) -> u64 {
         (1u64 << self.log_size).div_ceil(8)
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new(
+            format!("ntt {} {} {}", self.field, self.direction, self.order),
+            &[("size", 1 << self.log_size), ("batch", self.batch)],
+        ))
     }
 }
 

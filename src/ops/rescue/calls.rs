@@ -15,7 +15,7 @@ use crate::{
         field::Field,
         hash::{HashKernel, Hasher, Role, TablePlace},
     },
-    runtime::{Arg, Key, Layout, Operation, Output, Plan, Tuning},
+    runtime::{Arg, Key, Layout, Operation, Output, Plan, Tuning, TuningClass},
 };
 
 #[derive(Clone, Copy, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -124,5 +124,12 @@ impl Operation for HashBatch {
 
     fn with_records(&self, count: u64) -> Option<Self> {
         Some(Self { count, ..self.clone() })
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new(
+            format!("rescue {} {}", self.hash, self.op),
+            &[("count", self.count), ("length", self.length as u64)],
+        ))
     }
 }

@@ -21,7 +21,7 @@ use crate::{
         },
         field::{Arithmetic, Field},
     },
-    runtime::{Arg, Launch, Layout, Operation, Plan, Steps, Tuning, Work},
+    runtime::{Arg, Launch, Layout, Operation, Plan, Steps, Tuning, TuningClass, Work},
 };
 
 /// From this length down, a round on the host takes less than a launch and a read.
@@ -175,5 +175,9 @@ impl Operation for InnerProduct {
             &Proof::default().finish(&mut transcript(&self.context, self.size), vectors).to_block(),
         );
         Ok(())
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new("sumcheck", &[("size", self.size)]))
     }
 }

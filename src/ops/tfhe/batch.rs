@@ -16,7 +16,7 @@ use crate::{
     Error, Result,
     device::DeviceInfo,
     ops::memo::Memo,
-    runtime::{Arg, Layout, Operation, Plan, Tuning},
+    runtime::{Arg, Layout, Operation, Plan, Tuning, TuningClass},
 };
 
 /// A plan has launches for each wave, so their number is bounded.
@@ -103,5 +103,12 @@ impl Operation for Batch {
 
     fn with_records(&self, count: u64) -> Option<Self> {
         Some(Self { count, ..self.clone() })
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        Some(TuningClass::new(
+            format!("tfhe {} {}", self.params, self.operation.op),
+            &[("count", self.count), ("bits", self.operation.of.bits as u64)],
+        ))
     }
 }

@@ -20,7 +20,7 @@ use crate::{
         encoding::{POINT_BYTES, SCALAR_BYTES, point_block, read_points, scalar_block},
         opening::{NO_BLINDS, Seed, fill_seed},
     },
-    runtime::{Layout, Operation, Output, Plan, Storage, Tuning},
+    runtime::{Layout, Operation, Output, Plan, Storage, Tuning, TuningClass},
 };
 
 /// Its inputs are A, B, C and, if it hides, the three seeds of its blinds. Its output is the points of
@@ -147,5 +147,13 @@ impl Operation for Statement {
         let proved = prove(self.shape, &mut OnHost::new(self.shape, inputs), blinds.as_ref());
         output.copy_from_slice(&encode(proved?));
         Ok(())
+    }
+
+    fn tuning_class(&self) -> Option<TuningClass> {
+        let Shape { batch, m, n, k } = self.shape;
+        Some(TuningClass::new(
+            format!("zkmatmul hiding={}", self.hiding),
+            &[("batch", batch), ("m", m), ("n", n), ("k", k)],
+        ))
     }
 }

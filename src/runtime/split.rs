@@ -1,0 +1,101 @@
+//! Cuts a call's inputs and results along its [`Axis`], for the members of an engine.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Axis, Engine, Input, Output, engine::Cacheable, group::Group};
+use crate::{Block, Error, Result, device::STAGE_BYTES};
+
+/// A call on host slices whose sizes have been checked.
+pub struct Call<'a, O, T> {
+    pub operation: &'a O,
+    pub inputs: &'a [Input<'a>],
+    pub output: &'a Output<'a, T>,
+}
+
+impl<O: Cacheable, T: Send> Call<'_, O, T> {
+    /// How many records, columns or terms there are, if the call can be split.
+    pub fn units(&self) -> Option<u64> {
+        let layout = self.operation.layout();
+        let units = match self.operation.axis() {
+            Axis::Records => layout.records,
+            // A member's part of a row must fit a staging buffer.
+            Axis::Columns(_) if layout.record_bytes > STAGE_BYTES => return None,
+            Axis::Columns(count) | Axis::Terms { count, .. } => count,
+        };
+        (units > 1 && layout.output_bytes() > 0 && self.operation.with_share(0..1).is_some())
+            .then_some(units)
+    }
+
+    fn share(&self, range: &Range<u64>) -> Result<O> {
+        let refusal = || Error::Input("the operation must take any share, or none".into());
+        self.operation.with_share(range.clone()).ok_or_else(refusal)
+    }
+
+    /// Runs the share of some records or terms.
+    fn run_range<R: Send>(
+        &self,
+        member: &Engine,
+        range: Range<u64>,
+        output: &Output<'_, R>,
+        results: &mut [R],
+    ) -> Result<()> {
+        let share = self.share(&range)?;
+        let strides = share.layout().strides(&self.operation.layout(), range.end - range.start);
+        let inputs = self.inputs.iter().zip(strides);
+        let inputs = inputs.map(|(input, stride)| input.part(input.range(stride, range.clone())));
+        member.run_share(&share, &Vec::from_iter(inputs), output, results)
+    }
+
+    /// Fills `results`, which has just the right length.
+    pub fn run(&self, engine: &Engine, group: &Group, units: u64, results: &mut [T]) -> Result<()> {
+        let (whole, layout) = ((self.operation, units), self.operation.layout());
+        let row_length = layout.record_bytes / self.output.record_bytes;
+        match self.operation.axis() {
+            Axis::Records => {
+                let mut rest = results;
+                let place = |records| cut(&mut rest, records as usize * row_length);
+                group.divide(engine, whole, place, |member, range, results| {
+                    self.run_range(member, range, self.output, results)
+                })?;
+            }
+            Axis::Columns(_) => {
+                let bytes = |columns| columns as usize * (layout.record_bytes / units as usize);
+                let mut rest: Vec<_> = results.par_chunks_mut(row_length).collect();
+                let place = |columns| -> Vec<_> {
+                    let length = bytes(columns) / self.output.record_bytes;
+                    rest.par_iter_mut().map(|row| cut(row, length)).collect()
+                };
+                let outcome = group.divide(engine, whole, place, |member, range, mut rows| {
+                    let (share, own) = (self.share(&range)?, bytes(range.start)..bytes(range.end));
+                    let inputs = self.inputs.iter();
+                    let inputs =
+                        inputs.map(|input| input.columns(layout.record_bytes, own.clone()));
+                    let output = self.output.rows(own.len());
+                    member.run_share(&share, &Vec::from_iter(inputs), &output, &mut rows)
+                });
+                // The first bad element may lie in the columns of a later member.
+                if let Err(Error::Input(_)) = outcome {
+                    self.inputs.iter().try_for_each(Input::check_all)?;
+                }
+                outcome?;
+            }
+            Axis::Terms { add, .. } => {
+                let bytes = layout.output_bytes() as usize;
+                let sums = group.divide(engine, whole, drop, |member, range, ()| {
+                    let mut sum = Block::zeroed(bytes);
+                    self.run_range(member, range, &Output::<u8>::copy(), &mut sum).map(|()| sum)
+                })?;
+                let mut total = Block::zeroed(bytes);
+                add(&Block::views(&sums), &mut total);
+                self.output.fill(&total, results, bytes);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn cut<'a, T>(rest: &mut &'a mut [T], length: usize) -> &'a mut [T] {
+    rest.split_off_mut(..length).expect("the shares add up to the whole")
+}
