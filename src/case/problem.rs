@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     Block, Result,
-    runtime::{Operation, Tuning},
+    runtime::{Operation, Tuning, TuningClass},
 };
 
 /// An operation that the harness can give inputs to, and check. By default its whole output must equal
@@ -31,6 +31,11 @@ pub trait Problem: Operation {
     /// Set where a sample of the records may be checked, if all of them would take too long.
     fn record_reference(&self) -> Option<&dyn RecordReference> {
         None
+    }
+
+    /// The library's operations that `tune --save` stores its winner for.
+    fn tuned_classes(&self) -> Vec<TuningClass> {
+        self.tuning_class().into_iter().collect()
     }
 
     /// What else there is to report of a case.

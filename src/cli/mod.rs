@@ -18,6 +18,7 @@ mod standalone;
 mod submit;
 mod tune;
 mod verify;
+mod winners_file;
 
 use std::{path::Path, process::ExitCode};
 

@@ -50,6 +50,11 @@ impl OutFile {
         Ok(Self { path: path.into(), target })
     }
 
+    /// Where the file lies, unless it is a stream.
+    pub fn folder(&self) -> Option<&Path> {
+        self.target.as_deref()?.parent()
+    }
+
     /// The old file stays whole until the new one is.
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = match &self.target {

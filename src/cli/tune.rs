@@ -9,6 +9,7 @@ use super::{
     progress::Progress,
     run::tally,
     show, tell,
+    winners_file::WinnersFile,
 };
 use crate::{
     Error, Result,
@@ -35,6 +36,9 @@ pub struct Args {
     /// Go on with the search in the folder of --out, for another budget
     #[arg(long, requires = "out")]
     resume: bool,
+    /// Add the winners of built-in workloads to this file, which `Engine::with_winners` loads
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
 }
 
 const MAX_BUDGET: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -45,6 +49,7 @@ pub fn main(args: &Args) -> Result<bool> {
     let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
     let config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
     let problems = config.problems_to_search()?;
+    let saved = args.save.as_deref().map(|path| WinnersFile::check(path, &problems)).transpose()?;
     let mut supervisor = Supervisor::default();
     let mut devices = args.matrix.devices(&config, &mut supervisor)?;
     devices.retain(|device| device.id.backend != Backend::Cpu);
@@ -78,6 +83,7 @@ pub fn main(args: &Args) -> Result<bool> {
     let races =
         problems.iter().map(|problem| devices.iter().filter(|own| has_cases(problem, own)).count());
     let (mut winners, mut races_left) = (String::new(), races.sum::<usize>() as f64);
+    let mut is_all_saved = true;
     for problem in &problems {
         let answer = AnswerFile::new(problem)?;
         for device in devices.iter().filter(|device| has_cases(problem, device)) {
@@ -115,6 +121,19 @@ pub fn main(args: &Args) -> Result<bool> {
                 result += &format!("\n# {}", verdict.escape_debug());
             }
             winners += &winner_text(problem, device, &winner.tuning, &result);
+            if let Some(file) = &saved {
+                let is_saved = match caveat(&winner, problem) {
+                    None => file.add(problem, device, &winner.tuning),
+                    Some(_) => Ok(false),
+                };
+                // The search goes on after an error, since its winners are printed too.
+                is_all_saved &= is_saved.is_ok();
+                log.progress.tell(match is_saved {
+                    Ok(true) => "saved the winner".into(),
+                    Ok(false) => "not saved: the winner is not a checked built-in kernel".into(),
+                    Err(error) => format!("warning: the winner of {stage} is not saved: {error}"),
+                });
+            }
         }
     }
     let is_finished = log.finish()?;
@@ -130,7 +149,7 @@ pub fn main(args: &Args) -> Result<bool> {
         options.seed,
         winners.trim_end()
     ))
-    .map(|()| is_finished && failed == 0)
+    .map(|()| is_finished && failed == 0 && is_all_saved)
 }
 
 /// Such as `40 of 1200 settings`.

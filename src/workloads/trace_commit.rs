@@ -21,7 +21,7 @@ use crate::{
         rescue,
         trace::whole::MatrixTree,
     },
-    runtime::{Input, Key, Operation, Output, Settings},
+    runtime::{Input, Key, Operation, Output, Settings, TuningClass},
 };
 
 pub struct TraceCommit;
@@ -110,6 +110,11 @@ impl Workload for TraceCommit {
 }
 
 impl Problem for MatrixTree {
+    /// The library makes the leaves and the nodes in two operations, under the same settings.
+    fn tuned_classes(&self) -> Vec<TuningClass> {
+        [self.leaves.tuning_class(), self.nodes.tuning_class()].into_iter().flatten().collect()
+    }
+
     fn random_inputs(&self, seed: u64) -> Vec<Block> {
         let Self { extension, leaves, .. } = self;
         let rows = extension.as_ref().map_or(leaves.rows, |extension| 1 << extension.log_rows);
