@@ -17,6 +17,7 @@ pub(crate) mod circuit;
 pub mod device;
 pub(crate) mod fourier;
 pub(crate) mod keys;
+mod layer;
 pub(crate) mod op;
 pub(crate) mod params;
 pub(crate) mod plan;
@@ -171,6 +172,9 @@ impl ServerKey {
         let lists = operands.iter().zip(batch.operation.operands());
         let inputs = lists.map(|(list, of)| Ciphertext::input(list, self.params, of));
         let inputs = inputs.chain([Ok(Input::copy(&NO_SEED))]).collect::<Result<Vec<_>>>()?;
+        if layer::is_worthwhile(engine, &batch) {
+            return layer::run(engine, &batch, operands);
+        }
         let of = batch.operation.results()[0];
         engine.run(
             &batch,

@@ -158,7 +158,9 @@ impl Planner<'_> {
             (self.batch, range.end - range.start, 0);
         let Circuit { layers, lookups, outputs, .. } = &**circuit;
         for (input, operand) in operation.operands().into_iter().enumerate() {
-            let blocks = operand.blocks() as u64;
+            // One layer of a larger circuit has all its blocks in one operand.
+            let is_on_blocks = operation.op.is_on_blocks();
+            let blocks = if is_on_blocks { circuit.input_slots } else { operand.blocks() } as u64;
             let args = [
                 &[self.pool][..],
                 &words([items, range.start, blocks]),
