@@ -8,7 +8,6 @@ use crate::{
     Engine, Error, Result,
     case::{Job, Records},
     config::{Bench, Config, Handle, Override, ProblemCases},
-    device::{Inventory, Selector},
     error::About,
     runtime::Tuning,
 };
@@ -18,10 +17,10 @@ pub struct Args {
     workload: String,
     /// One record a line [default: standard input]
     file: Option<PathBuf>,
-    /// opencl, cuda, opencl:N, cuda:N or cpu [default: the first there is of a CUDA card, an
-    /// OpenCL device and cpu]
+    /// opencl, cuda, opencl:N, cuda:N or cpu, or several as one, such as cuda:0+cuda:1 [default: the
+    /// first there is of a CUDA card, an OpenCL device and cpu]
     #[arg(long, value_name = "SEL")]
-    device: Option<Selector>,
+    device: Option<String>,
     /// Choose a key's value
     #[arg(long, value_name = "KEY=V")]
     set: Vec<Override>,
@@ -65,7 +64,7 @@ pub fn main(args: &Args) -> Result<()> {
         }
     };
     let engine =
-        &Engine::on(Inventory::best(&args.device.unwrap_or(Selector::All))?)?.with_tuning(tuning);
+        &args.device.as_deref().map_or_else(Engine::best, Engine::open)?.with_tuning(tuning);
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let settings = &problem.settings;
     problem.workload.compute(Job { engine, settings, records, out: &mut out })?;
