@@ -28,6 +28,8 @@ mod sampled;
 mod sampling;
 pub mod sanitizer;
 mod scheduler;
+#[cfg(test)]
+mod scheduler_tests;
 mod self_test;
 mod sensors;
 mod subject;

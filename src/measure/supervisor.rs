@@ -183,6 +183,12 @@ pub fn ask_once(
 }
 
 impl Supervisor {
+    /// One whose first worker is started by `wrapper`.
+    #[cfg(test)]
+    pub fn wrapped(wrapper: Command) -> Self {
+        Self { worker: Some(Worker::spawn(Some(wrapper)).unwrap()), helpers: Vec::new() }
+    }
+
     /// Drivers load in the worker only, so that they start once and cannot crash the run.
     pub fn inventory(&mut self, selectors: &[Selector]) -> Result<Inventory> {
         let request = Request::Devices(selectors.iter().map(Selector::to_string).collect());
