@@ -121,6 +121,22 @@ fn the_look_ups_of_one_encrypted_item_are_split() {
 }
 
 #[test]
+fn encrypted_items_are_split_and_each_member_holds_the_key_once() {
+    let (engine, client) = (both(), ClientKey::generate(Params::MultiBit));
+    let (server, values) = (client.server_key(), [0u8, 7, 0]);
+    let list = values.map(|value| client.encrypt(value));
+    let memory_after = |engine: &Engine, count| {
+        let flags = server.apply(engine, tfhe::Op::IsZero, &[&list[..count]], None).unwrap();
+        let flags = Vec::from_iter(flags.iter().map(|flag| client.decrypt::<bool>(flag).unwrap()));
+        assert_eq!(flags, [true, false, true][..count]);
+        engine.memory_in_use() as f64
+    };
+    // The key takes nearly all of the memory in use.
+    let one_key = memory_after(&Engine::on(engine.device().clone()).unwrap(), 1);
+    assert_eq!([2, 3].map(|count| (memory_after(&engine, count) / one_key).round()), [2.0; 2]);
+}
+
+#[test]
 fn bad_input_gets_the_error_of_one_device() {
     let (engine, mut values) = (both(), elements(64 * 6, 5));
     (values[64 * 5 + 3], values[64 * 6 - 6]) = (u64::MAX, u64::MAX);
