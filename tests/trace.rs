@@ -186,9 +186,23 @@ fn compute_gives_midens_root_in_one_step_and_in_two() {
             root
         );
     }
-    let ragged = compute("lde", "1 2\n3\n");
-    assert_eq!(ragged.code, 2);
-    assert_contains(&ragged.messages, "the first row has 2 elements, and this one 1");
+}
+
+#[test]
+fn a_matrix_must_agree_with_its_header() {
+    let plain = compute("lde", "1 2 3\n4 5 6\n").out;
+    for header in ["pc,x1,x0", "Trace\n\"a\";\"b\";\"c\";\n", "r2,r1,r0"] {
+        assert_eq!(compute("lde", &format!("{header}\n1,2,3\n4,5,6\n")).out, plain, "{header}");
+    }
+    for (input, cause) in [
+        ("1 2\n3\n", "the first row has 2 elements, and this one 1"),
+        ("x,y\n1,\n3,\n", "names 2 columns, but a row has 1"),
+        (",a,b\n0,1,2\n1,3,4\n", "the first column has no name"),
+    ] {
+        let run = compute("lde", input);
+        assert_eq!((run.code, run.out.as_str()), (2, ""));
+        assert_contains(&run.messages, cause);
+    }
 }
 
 #[test]
@@ -212,6 +226,6 @@ fn a_rival_is_held_to_the_extension() {
         args = ["output", "input", { type = "u32", value = "columns" }]
     "#;
     let (_, rows) = Bench::new(&[("copy.cl", kernel)]).run(config, "--device opencl:0");
-    let rivals = Vec::from_iter(rows.into_iter().filter(|row| row["variant"].starts_with("copy")));
-    assert_eq!(common::column(&rivals, "status"), ["ok", "wrong"]);
+    let status = |offset| &rows.iter().find(|row| row["OFF"] == offset).unwrap()["status"];
+    assert_eq!([status("0"), status("1")], ["ok", "wrong"]);
 }

@@ -66,15 +66,7 @@ pub fn put_edges(field: Field, elements: &mut Block) {
 
 /// A matrix with a row in each record, as its 32-bit digits, its rows and its columns.
 pub fn read_matrix(records: &mut Records<'_>, field: Field) -> Result<(Vec<u32>, u64, u64)> {
-    let (parse, columns) = (field.parser(), std::sync::OnceLock::new());
-    let digits =
-        records.read(None, |numbers, digits| match *columns.get_or_init(|| numbers.len()) {
-            columns if columns == numbers.len() => parse(numbers, digits),
-            columns => {
-                Err(format!("the first row has {columns} elements, and this one {}", numbers.len()))
-            }
-        })?;
-    let columns = columns.into_inner().unwrap_or(1);
+    let (digits, columns) = records.read_matrix(field.parser())?;
     let rows = digits.len() / (columns * field.element_bytes() / 4);
     Ok((digits, rows as u64, columns as u64))
 }

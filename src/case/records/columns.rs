@@ -41,8 +41,9 @@ impl Meaning {
             let mut known = synonyms(name).0.split(' ').chain((name.len() > 1).then_some(name));
             known.any(|known| words.iter().any(|word| word == known))
         });
-        // `a1` and `e0` number a series, and say nothing of a role.
-        let is_numbered = heading.contains(char::is_numeric);
+        // `a1` and `e0` number a series, and say nothing of a role, unless an operand has several columns.
+        let is_numbered =
+            heading.contains(char::is_numeric) && names.windows(2).all(|pair| pair[0] != pair[1]);
         let letter = words.first().filter(|word| !is_numbered || !"abe".contains(*word));
         let letter = letter.map_or("?", String::as_str);
         let is_power = names.contains(&"exponent");
@@ -83,8 +84,12 @@ fn words(heading: &str) -> Vec<String> {
         .collect()
 }
 
+fn separator(line: &str) -> Option<char> {
+    [';', '\t', ',', '|'].into_iter().find(|&own| line.contains(own))
+}
+
 pub fn check_order(line: &str, names: &[&str]) -> Result<(), String> {
-    let separator = [';', '\t', ',', '|'].into_iter().find(|&own| line.contains(own));
+    let separator = separator(line);
     let headings = line.split(|c: char| separator.map_or(c.is_whitespace(), |own| c == own));
     let headings = Vec::from_iter(headings.filter(|heading| heading.contains(char::is_alphabetic)));
     let meanings = Vec::from_iter(headings.iter().map(|heading| Meaning::of(heading, names)));
@@ -110,6 +115,22 @@ pub fn check_order(line: &str, names: &[&str]) -> Result<(), String> {
         () if is_misplaced => Err(format!("the columns must be in the order {}", names.join(", "))),
         () if counts_back(&headings) => Err("numbered columns must be in rising order".into()),
         () => Ok(()),
+    }
+}
+
+/// Nothing else says how many columns a matrix has, so a header with separators must name each of them.
+pub fn check_count(line: &str, columns: usize) -> Result<(), String> {
+    let Some(separator) = separator(line) else { return Ok(()) };
+    let headings = Vec::from_iter(line.trim_end_matches(separator).split(separator));
+    match headings.len() {
+        count if count != columns => {
+            Err(format!("the header names {count} columns, but a row has {columns}"))
+        }
+        _ if headings[0].trim_matches(['"', ' ']).is_empty() => Err(
+            "the first column has no name, so it may only number the rows; remove it or name it"
+                .into(),
+        ),
+        _ => Ok(()),
     }
 }
 
@@ -146,6 +167,7 @@ mod tests {
                 "x,y / x1,x2 / a1,a2 / n,d / dividend,divisor / value 1,value 2",
                 "b,a / y,x / divisor,dividend / den,num / rhs lhs / x2,x1",
             ),
+            ("a a b b", "a0,a1,b0,b1", "b0,b1,a0,a1 / a0,b0,a1,b1"),
             ("a modulus", "n,m / x,p / value,mod", "n,a / p,x / mod,value"),
             ("a count", "x,n / a,b / value,shift", "shift,value / k,x"),
             ("a b p q", "r1,r2,m1,m2 / a1,a2,n1,n2", "r1,m1,r2,m2 / a,p,b,q / a,b,q,p"),

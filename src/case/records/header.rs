@@ -27,6 +27,14 @@ pub fn is_header(line: &str) -> bool {
     (0..fields.len()).all(|place| !could_be_number(fields[place]) || in_series(place))
 }
 
+/// A matrix's columns have any names. It is enough that all start with a letter, since a
+/// matrix that lost a row would no longer have a power of two of them.
+pub fn is_matrix_header(line: &str) -> bool {
+    is_header(line)
+        || line.len() <= MAX_BYTES
+            && fields(line).iter().all(|field| field.starts_with(char::is_alphabetic))
+}
+
 fn could_be_number(field: &str) -> bool {
     let is_spreadsheet_error = field.starts_with('#') && field.ends_with(['!', '?', '#']);
     if NON_NUMBERS.contains(&field.trim_matches(['#', '-'])) || is_spreadsheet_error && field != "#"

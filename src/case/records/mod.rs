@@ -28,6 +28,9 @@ pub struct Records<'a> {
     input: Box<dyn BufRead + 'a>,
     columns: Vec<&'static str>,
     has_secrets: bool,
+    is_matrix: bool,
+    /// The last title or header of a matrix.
+    header: Option<String>,
 }
 
 /// Why a line is refused, and which of a text's lines that is, from 0.
@@ -36,7 +39,14 @@ type Fault<'a> = (u64, &'a [u8], String);
 impl<'a> Records<'a> {
     /// `name` stands for the input in messages.
     pub fn new(name: impl Into<String>, input: impl BufRead + 'a) -> Self {
-        Self { name: name.into(), input: Box::new(input), columns: Vec::new(), has_secrets: false }
+        Self {
+            name: name.into(),
+            input: Box::new(input),
+            columns: Vec::new(),
+            has_secrets: false,
+            is_matrix: false,
+            header: None,
+        }
     }
 
     /// The operands' names, which a header must not contradict.
@@ -59,6 +69,7 @@ impl<'a> Records<'a> {
     ) -> Result<Vec<W>> {
         let (mut text, mut words, mut lines_read) = (Vec::new(), Vec::new(), 0);
         let (mut has_record, mut has_more, has_secrets) = (false, true, self.has_secrets);
+        let is_header = if self.is_matrix { header::is_matrix_header } else { header::is_header };
         while has_more {
             has_more =
                 self.next_lines(&mut text, if has_record { CHUNKS * CHUNK_BYTES } else { 0 })?;
@@ -68,11 +79,13 @@ impl<'a> Records<'a> {
                 let shown = line.trim_end().replace(char::is_control, " ");
                 Error::Input(if has_secrets { message } else { format!("{message}\n  | {shown}") })
             };
-            if !has_record
-                && let Some(line) = decode(&text).ok().filter(|line| header::is_header(line))
-            {
-                columns::check_order(line, &self.columns)
-                    .map_err(|cause| at_line(lines_read, (0, &text, cause)))?;
+            if !has_record && let Some(line) = decode(&text).ok().filter(|line| is_header(line)) {
+                if !self.is_matrix {
+                    columns::check_order(line, &self.columns)
+                        .map_err(|cause| at_line(lines_read, (0, &text, cause)))?;
+                } else if !line.is_empty() {
+                    self.header = Some(line.into());
+                }
                 lines_read += 1;
                 continue;
             }
@@ -89,6 +102,29 @@ impl<'a> Records<'a> {
             true => Ok(words),
             false => Err(Error::Input(format!("{} holds no records", self.name))),
         }
+    }
+
+    /// As [`read`](Self::read), for a matrix whose first row sets the width, and whose rows must be a power
+    /// of two. Returns that width too.
+    pub(crate) fn read_matrix<W: Copy + Send>(
+        &mut self,
+        take: impl Fn(&[Number<'_>], &mut Vec<W>) -> Result<(), String> + Sync,
+    ) -> Result<(Vec<W>, usize)> {
+        let width = std::sync::OnceLock::new();
+        self.is_matrix = true;
+        let words =
+            self.read(None, |numbers, words| match *width.get_or_init(|| numbers.len()) {
+                width if width == numbers.len() => take(numbers, words),
+                width => Err(format!(
+                    "the first row has {width} elements, and this one {}",
+                    numbers.len()
+                )),
+            })?;
+        let width = width.into_inner().unwrap_or_default();
+        let checked = self.header.as_ref().map_or(Ok(()), |line| columns::check_count(line, width));
+        checked
+            .map(|()| (words, width))
+            .map_err(|cause| Error::Input(format!("{}: {cause}", self.name)))
     }
 
     /// Reads that many bytes, and on to the end of a line. Says whether more may follow, since a
