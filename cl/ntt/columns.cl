@@ -82,9 +82,10 @@ typedef struct {
     u32 transforms, width, log_size, log_stride, log_cosets;
 } Pass;
 
-// A work-item's transform. Its first row has the number `first` in its matrix.
+// A work-item's transform. Its first row has the number `first` in its matrix, and `valid` of its
+// lanes have columns.
 typedef struct {
-    u32 matrix, block, first, column;
+    u32 matrix, block, first, column, valid;
     bool is_active;
 } Transform;
 
@@ -97,10 +98,9 @@ FUNCTION Transform transform_of(Pass pass) {
     u32 vectors = (pass.width + LANES - 1) / LANES, last = min(index, pass.transforms - 1);
     u32 position = last / vectors, own = position & ((1U << log_count) - 1);
     u32 block = (coset << log_count | own) >> pass.log_stride;
-    Transform transform = {position >> log_count, block,
-                           block << pass.log_stride << LOG_POINTS |
-                               (own & ((1U << pass.log_stride) - 1)),
-                           (last - position * vectors) * LANES, index == last};
+    u32 first = block << pass.log_stride << LOG_POINTS | (own & ((1U << pass.log_stride) - 1));
+    u32 column = (last - position * vectors) * LANES, valid = min(pass.width - column, (u32)LANES);
+    Transform transform = {position >> log_count, block, first, column, valid, index == last};
     return transform;
 }
 
@@ -141,7 +141,7 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     LOCAL_ARRAY fe tile[ROWS > 1 ? ROWS * TILE_PITCH : 1];
     Pass pass = {(u32)transforms, (u32)width, (u32)log_size, (u32)log_stride, (u32)log_cosets};
     Transform transform = transform_of(pass);
-    u32 row = get_local_id(0) / COLUMNS, valid = min(pass.width - transform.column, (u32)LANES);
+    u32 row = get_local_id(0) / COLUMNS;
 
     fe values[RADIX];
     Placement from =
@@ -152,7 +152,8 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     }
     source += from.start;
     UNROLLED for (u32 i = 0; i < RADIX; i++, source += from.step) {
-        values[SOURCE_REVERSED ? reverse_bits(i, LOG_RADIX) : i] = fe_load(source, 1, valid);
+        values[SOURCE_REVERSED ? reverse_bits(i, LOG_RADIX) : i] =
+            fe_load(source, 1, transform.valid);
     }
     apply_twiddles(values, block_twiddles + ((u64)transform.block * RUNS + row), false);
     transform_registers(values, LOG_RADIX, roots);
@@ -171,7 +172,7 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     if (transform.is_active) {
         UNROLLED for (u32 i = 0; i < RADIX; i++, target += to.step) {
             u32 index = TARGET_REVERSED || TARGET_TILED ? i : reverse_bits(i, LOG_RADIX);
-            fe_store(target, 1, valid, fe_reduce_lazy(values[index]));
+            fe_store(target, 1, transform.valid, fe_reduce_lazy(values[index]));
         }
     }
 }
