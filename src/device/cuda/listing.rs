@@ -5,7 +5,7 @@ use cudarc::driver::{
     sys::{self, CUdevice_attribute as Attribute},
 };
 
-use super::nvrtc;
+use super::nvrtc_library::Nvrtc;
 use crate::{
     Result,
     device::{Backend, DeviceId, DeviceInfo, info::pci_address, inventory::Missing},
@@ -31,38 +31,48 @@ pub fn sees_a_card() -> bool {
     card_count().is_ok()
 }
 
+/// A card that no NVRTC fits is left out, so that the next device is taken.
 pub fn list() -> (Vec<DeviceInfo>, Vec<Missing>) {
-    let none = |advice, unexpected| {
-        (Vec::new(), vec![Missing { backend: Backend::Cuda, advice, unexpected }])
+    let missing = |advice, unexpected| Missing { backend: Backend::Cuda, advice, unexpected };
+    let count = match card_count() {
+        Ok(count) => count,
+        Err(advice) => return (Vec::new(), vec![missing(advice, false)]),
     };
-    match card_count().map(|count| (0..count).map(describe).collect::<Result<_>>()) {
-        Ok(Ok(devices)) => (devices, Vec::new()),
-        Ok(Err(error)) => none(error.to_string(), true),
-        Err(advice) => none(advice, false),
+    let (mut devices, mut all_missing) = (Vec::new(), Vec::new());
+    for index in 0..count {
+        match describe(index) {
+            Ok(device) => devices.push(device),
+            Err(error) => {
+                all_missing.push(missing(format!("Card {index} is left out. {error}"), true))
+            }
+        }
     }
+    (devices, all_missing)
+}
+
+/// The major and minor version of CUDA that the driver has.
+pub fn driver_version() -> Result<(i32, i32)> {
+    let mut version = 0;
+    // SAFETY: `version` is writable.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;
+    Ok((version / 1000, version % 1000 / 10))
 }
 
 pub fn describe(index: usize) -> Result<DeviceInfo> {
-    let (nvrtc_major, nvrtc_minor) = nvrtc::version()?;
     let card = device::get(index as i32)?;
     // SAFETY: `card` came from the driver.
     let attribute = |which| unsafe { device::get_attribute(card, which) }.map(|value| value as u32);
-    let mut version = 0;
-    // SAFETY: as above, and `version` is writable.
-    let memory_bytes = unsafe {
-        sys::cuDriverGetVersion(&mut version).result()?;
-        device::total_mem(card)? as u64
-    };
+    // SAFETY: as above.
+    let memory_bytes = unsafe { device::total_mem(card) }? as u64;
     let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let (driver_major, driver_minor) = driver_version()?;
+    let (nvrtc_major, nvrtc_minor) =
+        Nvrtc::fitting(10 * major + minor, Some(driver_major))?.version;
     Ok(DeviceInfo {
         id: DeviceId { backend: Backend::Cuda, index },
         name: device::get_name(card)?,
-        driver: format!(
-            "CUDA {}.{}, NVRTC {nvrtc_major}.{nvrtc_minor}",
-            version / 1000,
-            version % 1000 / 10
-        ),
+        driver: format!("CUDA {driver_major}.{driver_minor}, NVRTC {nvrtc_major}.{nvrtc_minor}"),
         is_processor: false,
         compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         max_group_size: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,

@@ -2,6 +2,7 @@
 
 mod listing;
 pub mod nvrtc;
+mod nvrtc_library;
 mod objects;
 
 use std::{

@@ -2,13 +2,16 @@
 
 use std::{
     collections::BTreeMap,
-    ffi::{CStr, CString},
-    sync::OnceLock,
+    ffi::{CStr, CString, c_char, c_int},
+    ptr,
 };
 
-use cudarc::nvrtc::{result, sys};
 use serde::{Deserialize, Serialize};
 
+use super::{
+    listing::driver_version,
+    nvrtc_library::{Handle, Nvrtc, check},
+};
 use crate::{
     Error, Result,
     device::{Backend, DeviceInfo, Program, cache, compiler_threads},
@@ -58,29 +61,9 @@ fn parameters(ptx: &str) -> BTreeMap<String, Vec<usize>> {
     entries.collect()
 }
 
-/// NVRTC's major and minor version, or an error that says how to get it.
-pub fn version() -> Result<(i32, i32)> {
-    static VERSION: OnceLock<Option<(i32, i32)>> = OnceLock::new();
-    let version = VERSION.get_or_init(|| {
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: the library is called only if it loads; cudarc would panic otherwise.
-        let loaded = unsafe {
-            sys::is_culib_present() && sys::nvrtcVersion(&mut major, &mut minor).result().is_ok()
-        };
-        loaded.then_some((major, minor))
-    });
-    version.ok_or_else(|| {
-        Error::Unsupported(
-            "NVRTC (libnvrtc.so.12 or .13) does not load. Install NVIDIA's or conda-forge's \
-             `cuda-nvrtc` package, and put its library folder on LD_LIBRARY_PATH."
-                .into(),
-        )
-    })
-}
-
 /// Compiles to cubins, which unlike PTX load on a driver that is older than NVRTC.
 pub fn compile_all(programs: &[&Program], compute_capability: u32) -> Vec<Result<Compiled>> {
-    let all = compiler_threads::compile_all(programs, |one| compile(one, compute_capability));
+    let all = compiler_threads::compile_all(programs, |one| compile(one, compute_capability, None));
     all.into_iter().map(|(outcome, _)| outcome).collect()
 }
 
@@ -98,50 +81,67 @@ pub(super) fn compile_cached(program: &Program, card: &DeviceInfo) -> Result<Com
             entry.write(&[&line[..], b"\n", &new.cubin].concat());
         }
     };
-    cached.map_or_else(|| compile(program, capability).inspect(keep), Ok)
+    cached.map_or_else(|| compile(program, capability, Some(driver_version()?.0)).inspect(keep), Ok)
 }
 
 /// Overflows an ordinary thread's stack on large kernels.
-fn compile(program: &Program, compute_capability: u32) -> Result<Compiled> {
-    version()?;
-    let options = options(program, compute_capability);
+fn compile(
+    program: &Program,
+    compute_capability: u32,
+    driver_major: Option<i32>,
+) -> Result<Compiled> {
+    type Text = *const c_char;
+    type Create =
+        unsafe extern "C" fn(*mut Handle, Text, Text, c_int, *const Text, *const Text) -> c_int;
+    type AddName = unsafe extern "C" fn(Handle, Text) -> c_int;
+    type Compile = unsafe extern "C" fn(Handle, c_int, *const Text) -> c_int;
+    type GetName = unsafe extern "C" fn(Handle, Text, *mut Text) -> c_int;
+    type Destroy = unsafe extern "C" fn(*mut Handle) -> c_int;
+
+    let nvrtc = Nvrtc::fitting(compute_capability, driver_major)?;
     let c_string =
         |text: String| CString::new(text).map_err(|error| Error::Build(error.to_string()));
+    let options = options(program, compute_capability).into_iter().map(c_string);
+    let options: Vec<CString> = options.collect::<Result<_>>()?;
+    let options = Vec::from_iter(options.iter().map(|option| option.as_ptr()));
     let source = c_string(program.source(Backend::Cuda))?;
     let kernels = program.signature.iter().flat_map(|signature| signature.kernels.clone());
     let kernels: Vec<CString> = kernels.map(c_string).collect::<Result<_>>()?;
-    let failed = |error: result::NvrtcError| Error::Driver(format!("NVRTC failed with {error}"));
-    let program = result::create_program(&source, None).map_err(failed)?;
-    // SAFETY: `program` is live until the last call, and owns the symbols until then. `cubin` has
-    // the size that NVRTC asked for.
+    let mut program = ptr::null_mut();
+    // SAFETY: the types are those of nvrtc.h. `program` is live until the last call, and owns the
+    // symbols until then.
     unsafe {
+        let create = nvrtc.function::<Create>("nvrtcCreateProgram")?;
+        check(create(&mut program, source.as_ptr(), ptr::null(), 0, ptr::null(), ptr::null()))?;
         let build = || {
             for kernel in &kernels {
-                sys::nvrtcAddNameExpression(program, kernel.as_ptr()).result().map_err(failed)?;
+                check(nvrtc.function::<AddName>("nvrtcAddNameExpression")?(
+                    program,
+                    kernel.as_ptr(),
+                ))?;
             }
-            if result::compile_program(program, &options).is_err() {
-                let log = result::get_program_log(program).map_err(failed)?;
-                let log = String::from_utf8_lossy(bytemuck::cast_slice(&log));
-                return Err(Error::Build(log.trim_end_matches('\0').into()));
+            let compile = nvrtc.function::<Compile>("nvrtcCompileProgram")?;
+            if compile(program, options.len() as c_int, options.as_ptr()) != 0 {
+                let log = nvrtc.output(program, "ProgramLog")?;
+                return Err(Error::Build(
+                    String::from_utf8_lossy(&log).trim_end_matches('\0').into(),
+                ));
             }
-            let mut size = 0;
-            sys::nvrtcGetCUBINSize(program, &mut size).result().map_err(failed)?;
-            let mut cubin = vec![0u8; size];
-            sys::nvrtcGetCUBIN(program, cubin.as_mut_ptr().cast()).result().map_err(failed)?;
+            let get_name = nvrtc.function::<GetName>("nvrtcGetLoweredName")?;
             let symbols = kernels.iter().map(|kernel| {
-                let mut symbol = std::ptr::null();
-                sys::nvrtcGetLoweredName(program, kernel.as_ptr(), &mut symbol)
-                    .result()
-                    .map_err(failed)?;
+                let mut symbol = ptr::null();
+                check(get_name(program, kernel.as_ptr(), &mut symbol))?;
                 let text = |name: &CStr| name.to_string_lossy().into_owned();
                 Ok((text(kernel), text(CStr::from_ptr(symbol))))
             });
-            let ptx = result::get_ptx(program).map_err(failed)?;
-            let parameters = parameters(&String::from_utf8_lossy(bytemuck::cast_slice(&ptx)));
-            Ok(Compiled { cubin, symbols: symbols.collect::<Result<_>>()?, parameters })
+            Ok(Compiled {
+                cubin: nvrtc.output(program, "CUBIN")?,
+                symbols: symbols.collect::<Result<_>>()?,
+                parameters: parameters(&String::from_utf8_lossy(&nvrtc.output(program, "PTX")?)),
+            })
         };
         let outcome = build();
-        result::destroy_program(program).map_err(failed)?;
+        check(nvrtc.function::<Destroy>("nvrtcDestroyProgram")?(&mut program))?;
         outcome
     }
 }
