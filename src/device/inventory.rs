@@ -1,10 +1,10 @@
-use std::sync::LazyLock;
+use std::{path::Path, sync::LazyLock};
 
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
-use super::{Backend, DeviceId, DeviceInfo, Selector};
+use super::{Backend, DeviceId, DeviceInfo, Selector, cgroup};
 use crate::{Error, Result};
 
 /// The devices of this machine, and what keeps others from showing.
@@ -100,9 +100,8 @@ fn describe_host() -> DeviceInfo {
             .with_memory(MemoryRefreshKind::nothing().with_ram()),
     )
     .ok();
-    let memory_bytes = system.as_ref().map_or(u64::MAX, |system| {
-        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
-    });
+    let installed = system.as_ref().map_or(u64::MAX, System::total_memory);
+    let memory_bytes = installed.min(cgroup::memory_limit(Path::new("/")).unwrap_or(u64::MAX));
     let processor = system.as_ref().and_then(|system| system.cpus().first());
     DeviceInfo {
         id: DeviceId { backend: Backend::Cpu, index: 0 },

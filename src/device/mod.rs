@@ -3,6 +3,7 @@
 mod apis;
 mod cache;
 mod capabilities;
+mod cgroup;
 mod compiler_threads;
 mod cuda;
 mod driver;
