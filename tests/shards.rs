@@ -80,3 +80,27 @@ fn the_submitted_script_keeps_paths_and_options_as_text() {
     );
     assert!(!folder.path().join("oops").exists());
 }
+
+#[test]
+fn an_array_option_throttles_the_shards_and_stays_away_from_the_merge() {
+    let folder = folder_with(&[]);
+    let submit = |options| {
+        fieldbench(
+            folder.path(),
+            &format!("submit {MATRIX} --shards 8 --out o --print -- {options}"),
+        )
+    };
+    for options in ["--array=1-8%4", "--array 1-8%4", "--arr=1-8%4", "-a 1-8%4", "-a1-8%4"] {
+        let script = submit(format!("{options} --mem=1G")).out;
+        let (shards, merge) = script.split_once("merge=$(").unwrap();
+        assert!(
+            shards.contains(" --array=1-8%4 ") && shards.matches("1-8").count() == 1,
+            "{script}"
+        );
+        assert!(!merge.contains("1-8") && merge.contains("--mem=1G"), "{script}");
+    }
+    for options in ["--array=0-7%4", "--array=1-8%x", "--array"] {
+        let refusal = submit(options.into());
+        assert!(refusal.code == 2 && refusal.messages.contains("--array=1-8%N"), "{options}");
+    }
+}

@@ -53,6 +53,34 @@ fn text(path: &Path) -> Result<String> {
     })
 }
 
+/// Takes `--array` from sbatch's options, since the merge must not be an array. Returns its throttle,
+/// such as `%4`, and the other options.
+fn split_throttle(options: &[String], shards: u32) -> Result<(String, Vec<&str>)> {
+    let (mut throttle, mut others) = (String::new(), Vec::new());
+    let mut options = options.iter().map(String::as_str);
+    while let Some(option) = options.next() {
+        let (name, value) = option.split_once('=').map_or((option, None), |(a, b)| (a, Some(b)));
+        // sbatch takes any start of a long option that no other shares.
+        let array = if name.starts_with("--ar") && "--array".starts_with(name) || option == "-a" {
+            value.or_else(|| options.next()).unwrap_or_default()
+        } else if let Some(array) = option.strip_prefix("-a") {
+            array
+        } else {
+            others.push(option);
+            continue;
+        };
+        let (tasks, limit) = array.split_at(array.find('%').unwrap_or(array.len()));
+        let is_limit = limit.is_empty() || limit[1..].parse::<u32>().is_ok();
+        if tasks != format!("1-{shards}") || !is_limit {
+            return Err(Error::Input(format!(
+                "--array={array} does not fit --shards {shards}; write --array=1-{shards}%N to run N shards at a time"
+            )));
+        }
+        throttle = limit.into();
+    }
+    Ok((throttle, others))
+}
+
 fn script(args: &Args) -> Result<String> {
     let config = args.matrix.load(None)?;
     config.problems()?;
@@ -83,8 +111,8 @@ fn script(args: &Args) -> Result<String> {
     let merge =
         format!("cd {folder} && exec {fieldbench} merge $(seq {count}) --out {}", quoted(&out));
     let log = |name| quoted(&format!("{}/{name}.log", shards.replace('%', "%%")));
-    let options: String =
-        args.options.iter().map(|option| format!(" {}", quoted(option))).collect();
+    let (throttle, options) = split_throttle(&args.options, count)?;
+    let options: String = options.iter().map(|option| format!(" {}", quoted(option))).collect();
     Ok(format!(
         r#"#!/bin/sh
 set -eu
@@ -92,7 +120,7 @@ command -v sbatch >/dev/null || {{ echo 'error: there is no sbatch here' >&2; ex
 mkdir -p {folder}
 printf %s {} >{config_path}
 shards=$(sbatch --job-name=fieldbench --requeue --open-mode=append --output={}{options} \
-    --parsable --array=1-{count} --wrap={})
+    --parsable --array=1-{count}{throttle} --wrap={})
 # A shard with a failed case exits 1, and is merged like any other.
 merge=$(sbatch --job-name=fieldbench-merge --output={}{options} \
     --parsable --dependency="afterany:${{shards%%;*}}" --wrap={})
