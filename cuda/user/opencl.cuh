@@ -22,8 +22,12 @@
 #define work_group_size_hint(...)
 #define vec_type_hint(...)
 
-static_assert((char)-1 < 0 && sizeof(long) == 8,
-              "OpenCL's char is signed, and its long has 64 bits");
+static_assert(sizeof(long) == 8, "OpenCL's long has 64 bits");
+
+// NVRTC's char is the host's, which on Arm has no sign. Tests define this to stand in for Arm.
+#ifndef FIELDBENCH_HOST_CHAR
+#define FIELDBENCH_HOST_CHAR char
+#endif
 
 extern __shared__ __align__(128) unsigned char fieldbench_local[];
 
@@ -51,6 +55,37 @@ template <class T> struct fieldbench_enable<true, T> {
 };
 template <bool holds, class T = int>
 using fieldbench_if = typename fieldbench_enable<holds, T>::type;
+
+// OpenCL's char has a sign. The plain type is kept where it has one, so that it can point to a
+// string.
+template <bool is_signed> struct fieldbench_byte {
+    typedef signed char type;
+};
+template <> struct fieldbench_byte<true> {
+    typedef FIELDBENCH_HOST_CHAR type;
+};
+typedef fieldbench_byte<((FIELDBENCH_HOST_CHAR)-1 < 0)>::type fieldbench_char;
+
+// C promotes the operands of `?:` even if both have one type, so `c ? a : b` is rewritten as
+// `c ? fieldbench_promoted + a : b`.
+enum fieldbench_promoted_tag { fieldbench_promoted };
+template <class T> constexpr auto operator+(fieldbench_promoted_tag, T value) {
+    if constexpr (__is_class(T) || __is_union(T)) {
+        return value;
+    } else {
+        return +value;
+    }
+}
+
+// A literal that ends in LL has 128 bits, so `1ULL` is rewritten as `(fieldbench_ull + 1ULL)`.
+enum fieldbench_ll_tag { fieldbench_ll };
+enum fieldbench_ull_tag { fieldbench_ull };
+template <class T> constexpr __int128 operator+(fieldbench_ll_tag, T value) {
+    return value;
+}
+template <class T> constexpr unsigned __int128 operator+(fieldbench_ull_tag, T value) {
+    return value;
+}
 
 // The type that OpenCL gives an expression of type T. They differ for a swizzle.
 template <class T> struct fieldbench_plain {
@@ -93,7 +128,8 @@ enum fieldbench_shift_tag { fieldbench_shift };
 template <class T> struct fieldbench_shifted {
     T value;
     constexpr T operator<<(ulong count) const {
-        return (T)((ulong)value << (count & (8 * sizeof(T) - 1)));
+        // Adding 0UL makes it unsigned, and keeps the width of a 128-bit literal.
+        return (T)((value + 0UL) << (count & (8 * sizeof(T) - 1)));
     }
     constexpr T operator>>(ulong count) const {
         return value >> (count & (8 * sizeof(T) - 1));
@@ -147,7 +183,7 @@ template <class T, class Count> T &operator>>=(T &value, fieldbench_counted<Coun
         return (U)a << left | (U)a >> (-left & last);                                              \
     }                                                                                              \
     inline T bitselect(T a, T b, T mask) { return (a & ~mask) | (b & mask); }
-FIELDBENCH_INTEGER(char, uchar, int, CHAR_MIN, CHAR_MAX)
+FIELDBENCH_INTEGER(fieldbench_char, uchar, int, CHAR_MIN, CHAR_MAX)
 FIELDBENCH_INTEGER(uchar, uchar, uint, 0, UCHAR_MAX)
 FIELDBENCH_INTEGER(short, ushort, int, SHRT_MIN, SHRT_MAX)
 FIELDBENCH_INTEGER(ushort, ushort, uint, 0, USHRT_MAX)
@@ -158,7 +194,7 @@ FIELDBENCH_INTEGER(ulong, ulong, unsigned __int128, 0, ULONG_MAX)
 
 #define FIELDBENCH_UPSAMPLE(T, U, W)                                                               \
     inline W upsample(T high, U low) { return (W)((ulong)high << 8 * sizeof(T) | low); }
-FIELDBENCH_UPSAMPLE(char, uchar, short)
+FIELDBENCH_UPSAMPLE(fieldbench_char, uchar, short)
 FIELDBENCH_UPSAMPLE(uchar, uchar, ushort)
 FIELDBENCH_UPSAMPLE(short, ushort, int)
 FIELDBENCH_UPSAMPLE(ushort, ushort, uint)
@@ -199,7 +235,6 @@ T select(T a, T b, Test takes_b) {
         memcpy(&to, &value, sizeof(T));                                                            \
         return to;                                                                                 \
     }
-FIELDBENCH_REINTERPRET(char)
 FIELDBENCH_REINTERPRET(uchar)
 FIELDBENCH_REINTERPRET(short)
 FIELDBENCH_REINTERPRET(ushort)
@@ -209,6 +244,9 @@ FIELDBENCH_REINTERPRET(long)
 FIELDBENCH_REINTERPRET(ulong)
 FIELDBENCH_REINTERPRET(float)
 FIELDBENCH_REINTERPRET(double)
+template <class From> fieldbench_char as_char(From from) {
+    return as_uchar(from);
+}
 
 inline float bitselect(float a, float b, float mask) {
     return as_float(bitselect(as_uint(a), as_uint(b), as_uint(mask)));

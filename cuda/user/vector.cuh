@@ -300,7 +300,10 @@ using fieldbench_through = typename fieldbench_cast<T>::Through;
 #define FIELDBENCH_TYPE(T, N)                                                                      \
     typedef fieldbench_vector<T, N> T##N;                                                          \
     FIELDBENCH_REINTERPRET(T##N)
-FIELDBENCH_EACH_SIZE(FIELDBENCH_TYPE, char)
+#define FIELDBENCH_CHAR_TYPE(T, N)                                                                 \
+    typedef fieldbench_vector<fieldbench_char, N> T##N;                                            \
+    FIELDBENCH_REINTERPRET(T##N)
+FIELDBENCH_EACH_SIZE(FIELDBENCH_CHAR_TYPE, char)
 FIELDBENCH_EACH_SIZE(FIELDBENCH_TYPE, uchar)
 FIELDBENCH_EACH_SIZE(FIELDBENCH_TYPE, short)
 FIELDBENCH_EACH_SIZE(FIELDBENCH_TYPE, ushort)

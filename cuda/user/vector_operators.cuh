@@ -20,7 +20,10 @@ template <int bytes> struct fieldbench_integer;
         typedef T Signed;                                                                          \
         typedef u##T Unsigned;                                                                     \
     };
-FIELDBENCH_SIZED(char)
+template <> struct fieldbench_integer<1> {
+    typedef fieldbench_char Signed;
+    typedef uchar Unsigned;
+};
 FIELDBENCH_SIZED(short)
 FIELDBENCH_SIZED(int)
 FIELDBENCH_SIZED(long)

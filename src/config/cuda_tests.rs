@@ -41,6 +41,28 @@ fn the_examples_the_subset_and_our_headers_compile_for_cuda() {
 }
 
 #[test]
+fn a_pragma_against_contraction_reaches_nvrtc() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = "[[bench]]\nworkload = 'custom'\nsource = 'k.cl'\nkernel = 'k'\nitems = 1\n\
+        args = [{ type = 'f64', len = 3 }]";
+    fs::write(folder.path().join("k.toml"), config).unwrap();
+    let machine_code = |pragma: &str| {
+        let source =
+            format!("{pragma}\nkernel void k(global double *a) {{ *a = *a * a[1] + a[2]; }}");
+        fs::write(folder.path().join("k.cl"), source).unwrap();
+        let card = DeviceInfo::model_h100(Backend::Cuda);
+        let cases = &Config::load(&folder.path().join("k.toml")).unwrap().problems().unwrap()[0];
+        let tuning = cases.tunings_on(&card).last().unwrap().unwrap();
+        let problem = cases.subject(&tuning.variant).problem_for(&cases.settings, &tuning).unwrap();
+        let plan = problem.plan(&tuning, &card).unwrap();
+        nvrtc::compile_all(&[&plan.programs[0]], 90).remove(0).unwrap().cubin
+    };
+    let fused = machine_code("");
+    assert!(machine_code("#pragma OPENCL FP_CONTRACT ON") == fused);
+    assert!(machine_code("#pragma OPENCL FP_CONTRACT OFF") != fused);
+}
+
+#[test]
 fn on_cuda_wrong_arguments_and_errors_are_named_and_the_rest_of_opencl_is_skipped() {
     let folder = tempfile::tempdir().unwrap();
     for (file, source, is_skipped, expected) in [

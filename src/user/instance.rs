@@ -12,7 +12,9 @@ use super::{
     fill::Fill,
     headers,
     invocation::{Invocation, KernelCall, Resolved},
-    kernel_text::{ENTRY_NAMESPACE, GroupLimit, Sources, group_attribute, opencl_to_cuda},
+    kernel_text::{
+        ENTRY_NAMESPACE, GroupLimit, Sources, forbids_contraction, group_attribute, opencl_to_cuda,
+    },
     macros::definitions,
     no_host_function,
 };
@@ -173,6 +175,10 @@ impl Instance {
             device.id.backend,
             self.is_reference,
         )?;
+        if self.is_translated(device) && forbids_contraction(&self.source.text) {
+            program.options.retain(|option| !option.contains("-fmad"));
+            program.options.push("--fmad=false".into());
+        }
         Ok((program, kernel))
     }
 

@@ -3,6 +3,7 @@
 mod group_size;
 mod includes;
 mod passages;
+mod scalar_types;
 mod subset;
 mod swizzles;
 mod to_cuda;
@@ -13,5 +14,5 @@ mod vector_words;
 
 pub use group_size::{GroupAttribute, GroupLimit, group_attribute, has_group_attribute};
 pub use includes::{HEADER_FOLDER, Sources};
-pub use to_cuda::{ENTRY_NAMESPACE, opencl_to_cuda};
+pub use to_cuda::{ENTRY_NAMESPACE, forbids_contraction, opencl_to_cuda};
 pub use tokens::{is_identifier, mentions};

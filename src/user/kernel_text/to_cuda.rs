@@ -3,7 +3,8 @@
 use std::{borrow::Cow, collections::HashSet, fmt::Write};
 
 use super::{
-    passages::passages,
+    passages::{Passage, passages},
+    scalar_types,
     subset::{check_packing, is_reserved_in_cuda, obstacle, outside_subset},
     swizzles,
     tokens::{Kind, Token, directive, lines, tokens},
@@ -37,30 +38,65 @@ pub fn opencl_to_cuda(text: &str, signature: &Signature) -> Result<String> {
     Ok(cuda)
 }
 
+/// Whether a pragma forbids fusing products with sums. NVRTC passes over such pragmas, and has only
+/// an option for the whole file.
+pub fn forbids_contraction(text: &str) -> bool {
+    let forbids = |pragma: &str| {
+        let pragma = pragma.to_uppercase();
+        pragma.contains("CONTRACT") && pragma.contains("OFF")
+    };
+    let tokens = tokens(text);
+    let mut directives = lines(&tokens).filter_map(directive);
+    directives.any(|words| words.starts_with(&["pragma"]) && forbids(&words.concat()))
+        || tokens.iter().any(|token| token.text.starts_with('"') && forbids(token.text))
+}
+
 fn solid<'a>(tokens: &[Token<'a>]) -> impl Iterator<Item = &'a str> + Clone {
     tokens.iter().filter(|token| !token.is_blank()).map(|token| token.text)
 }
 
 fn rewrite(tokens: &[Token<'_>]) -> Result<String> {
     check_packing(tokens)?;
-    let mut pieces = rewrite_words(tokens)?;
+    let passages = passages(tokens);
+    let mut pieces = rewrite_words(tokens, &Macros::find(&passages))?;
     if tokens.iter().any(|token| vector_words::makes_vector(token.text)) {
-        let passages = passages(tokens);
         let names = VectorNames::find(&passages);
         swizzles::rewrite(&passages, &names, &mut pieces)?;
         vector_casts::rewrite(&passages, &names, &mut pieces);
     }
+    scalar_types::rewrite(&passages, &mut pieces)?;
     Ok(pieces.concat())
 }
 
+/// The macros that can hide whether a declaration makes a pointer.
+struct Macros<'a> {
+    with_parameters: HashSet<&'a str>,
+    with_star: HashSet<&'a str>,
+}
+
+impl<'a> Macros<'a> {
+    fn find(passages: &[Passage<'a>]) -> Self {
+        let with_parameters = passages.iter().filter(|body| !body.parameters.is_empty());
+        let with_parameters = with_parameters.filter_map(|body| body.name).collect();
+        let mut with_star = HashSet::new();
+        loop {
+            let count = with_star.len();
+            for body in &passages[1..] {
+                let mut words =
+                    body.places().map(|at| body.text(at)).take_while(|&word| word != "[");
+                if words.any(|word| word == "*" || with_star.contains(word)) {
+                    with_star.extend(body.name);
+                }
+            }
+            if with_star.len() == count {
+                return Self { with_parameters, with_star };
+            }
+        }
+    }
+}
+
 /// The text for each token.
-fn rewrite_words<'a>(tokens: &[Token<'a>]) -> Result<Vec<Cow<'a, str>>> {
-    let definitions = Vec::from_iter(lines(tokens).filter_map(directive));
-    let pointer_macros = definitions.iter().filter_map(|words| match words[..] {
-        ["define", name, .., "*"] => Some(name),
-        _ => None,
-    });
-    let pointer_macros = HashSet::from_iter(pointer_macros);
+fn rewrite_words<'a>(tokens: &[Token<'a>], macros: &Macros<'_>) -> Result<Vec<Cow<'a, str>>> {
     let (mut pieces, mut start) = (Vec::new(), 0);
     for line in lines(tokens) {
         let words = directive(line);
@@ -82,7 +118,7 @@ fn rewrite_words<'a>(tokens: &[Token<'a>]) -> Result<Vec<Cow<'a, str>>> {
                 "__kernel" | "kernel" => "__device__ __forceinline__",
                 "__global" | "global" | "__private" | "private" | "inline" => "",
                 "__constant" | "constant" => "const",
-                "__local" | "local" => local_qualifier(&tokens[..index], rest, &pointer_macros)?,
+                "__local" | "local" => local_qualifier(&tokens[..index], rest, macros)?,
                 "restrict" => "__restrict__",
                 "<<" => "<< fieldbench_shift <<",
                 ">>" => "<< fieldbench_shift >>",
@@ -102,7 +138,7 @@ fn rewrite_words<'a>(tokens: &[Token<'a>]) -> Result<Vec<Cow<'a, str>>> {
 fn local_qualifier(
     before: &[Token<'_>],
     rest: &[Token<'_>],
-    pointer_macros: &HashSet<&str>,
+    macros: &Macros<'_>,
 ) -> Result<&'static str> {
     let unclear = || outside_subset("`__local` in a macro, a typedef or a mixed declaration");
     let mut earlier = before.iter().rev().filter(|token| !token.is_blank()).map(|token| token.text);
@@ -115,7 +151,28 @@ fn local_qualifier(
     let mut words = solid(rest);
     let closer = loop {
         match words.next() {
-            Some(word) if pointer_macros.contains(word) => return Err(unclear()),
+            Some(word) if !has_name_ended && macros.with_star.contains(word) => {
+                return Err(unclear());
+            }
+            Some(word) if word == "__attribute__" || macros.with_parameters.contains(word) => {
+                let mut depth = 0;
+                let count = words
+                    .clone()
+                    .take_while(|&word| {
+                        depth += i32::from(word == "(") - i32::from(word == ")");
+                        depth > 0
+                    })
+                    .count();
+                // A `*` among a macro's arguments may be a product or a pointer.
+                let stars = words
+                    .by_ref()
+                    .take(count + usize::from(count > 0))
+                    .filter(|&word| word == "*" || macros.with_star.contains(word))
+                    .count();
+                if stars > 0 && !has_name_ended && word != "__attribute__" {
+                    return Err(unclear());
+                }
+            }
             Some("*") if !has_name_ended => *pointers.last_mut().unwrap_or(&mut false) = true,
             closer @ (None | Some(";" | "{" | ")")) if depth == 0 => break closer,
             None => return Err(unclear()),
@@ -196,10 +253,14 @@ mod tests {
 
     /// The size of each parameter of the kernel that calls `k`.
     fn compile(source: &str, parameters: &[Parameter]) -> Result<Vec<usize>> {
+        compile_after("", source, parameters)
+    }
+
+    fn compile_after(start: &str, source: &str, parameters: &[Parameter]) -> Result<Vec<usize>> {
         let mut signature = Signature { kernels: vec!["k".into()], parameters: parameters.into() };
         let text = opencl_to_cuda(source, &signature)?;
         signature.kernels[0].insert_str(0, ENTRY_NAMESPACE);
-        let text = format!("#include \"cuda/user/signature.cuh\"\n{text}");
+        let text = format!("{start}#include \"cuda/user/signature.cuh\"\n{text}");
         let compiled = nvrtc::compile_all(&[&Program::of_user(&text, signature)], 90).remove(0)?;
         Ok(compiled.parameters.into_values().flatten().collect())
     }
@@ -247,6 +308,35 @@ mod tests {
         }
     }
 
+    /// NVRTC checks the types and values, since `static_assert` passes through the translation.
+    #[test]
+    fn scalars_have_the_types_of_opencl_whether_or_not_the_hosts_char_is_signed() {
+        let source = r"#define LEAST(a, b) (a < b ? a : b)
+            #define BIG 1ULL
+            #if LEAST(BIG, 2) != 1
+            #error macros must work in conditions
+            #endif
+            typedef struct { int x; } S;
+            void nothing(void) {}
+            kernel void k(global char *out, global char4 *v) {
+                uchar a = 0x81, b = 2;
+                unsigned char byte = 1;
+                static_assert(sizeof(clz(*out ? a : b)) == 4 && sizeof(clz(LEAST(a, b))) == 4);
+                static_assert((0x123456789abcdef0UL * 0x9e3779b97f4a7c15ULL) >> 96 == 0xb403f44);
+                static_assert((1ULL << 100) >> 99 == 2 && -1LL < 0 && sizeof(1UL) == 8);
+                static_assert((char)200 == -56 && '\xff' == -1 && sizeof('a') == 4);
+                static_assert(sizeof(clz(*out)) == 1 && sizeof(abs(as_char(a))) == 1);
+                S s = {1}, t = a ? s : s;
+                global char *p = a ? 0 : out, *q = b ? out : 0;
+                a ? nothing() : (void)0;
+                a == b ? byte += 1 : b;
+                *v = a ? *v < (char4)'a' : convert_char4_sat((int4)(t.x, upsample(*p, a), *q, byte));
+            }";
+        for start in ["", "#define FIELDBENCH_HOST_CHAR unsigned char\n"] {
+            assert_eq!(compile_after(start, source, &[ANY_BUFFER; 2]).unwrap(), [8, 8]);
+        }
+    }
+
     #[test]
     fn local_is_shared_on_storage_and_nothing_on_pointers() {
         for (source, expected) in [
@@ -255,6 +345,11 @@ mod tests {
             ("__local int (*rows)[4];", " int (*rows)[4];"),
             ("void f(__local int a[], int *b) {", "void f( int a[], int *b) {"),
             ("x = (__local int *)y;", "x = ( int *)y;"),
+            (
+                "__local int __attribute__((aligned(2 * 8))) a[4];",
+                "__shared__ int __attribute__((aligned(2 * 8))) a[4];",
+            ),
+            ("#define A(n) n[4]\nlocal int A(a);", "#define A(n) n[4]\n__shared__ int A(a);"),
             ("// __local uint4\n", "// __local uint4\n"),
         ] {
             assert_eq!(rewrite(&tokens(source)).unwrap(), expected);
@@ -291,6 +386,9 @@ mod tests {
             "#define SHARED __local\nSHARED int a[4];",
             "typedef __local int row[4];",
             "#define P int *\n__local P p;",
+            "#define ARRAY(type, name, length) type name[length]\n__local ARRAY(uint, a, 2 * 32);",
+            "#define POINTER(name) int *name\n#define P POINTER(p)\n__local P;",
+            "unsigned long long x;",
             "DECLARE(__local int a[4]);",
             "y = cross(a, b);",
             "#ifdef __OPENCL_VERSION__\n",

@@ -69,6 +69,7 @@ pub fn declaration(word: &str) -> Option<String> {
         }
         // A cast to floating point rounds only to the nearest.
         ("convert", _) if scalar != "half" && (!is_real || mode == "rte") => {
+            let to = if to == "char" { "fieldbench_char" } else { to };
             Some(format!("FIELDBENCH_CONVERSION({word}, {to}, {saturates}, fieldbench_{mode})"))
         }
         _ => None,
