@@ -73,17 +73,8 @@ fn every_cuda_kernel_compiles_and_takes_the_arguments_of_its_launches() {
         Program::range_check(&[1, 2]),
     ]);
     programs.extend(plans.iter().flat_map(|plan| plan.programs.clone()));
-    let families =
-        HashSet::from_iter(programs.iter().map(|program| format!("{}.cu", program.family)));
-    let (mut files, mut paths) = (HashSet::new(), vec![Path::new("cuda").to_owned()]);
-    while let Some(path) = paths.pop() {
-        if path.is_dir() {
-            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-        } else if path.extension().is_some_and(|extension| extension == "cu") {
-            files.insert(path.strip_prefix("cuda").unwrap().display().to_string());
-        }
-    }
-    assert_eq!(files, families);
+    let families = programs.iter().map(|program| program.family.to_string());
+    assert_eq!(HashSet::<_>::from_iter(families), HashSet::from_iter(common::kernel_families()));
 
     let programs = Vec::from_iter(&programs);
     let compiled = programs.iter().zip(nvrtc::compile_all(&programs, 90));

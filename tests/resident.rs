@@ -195,6 +195,8 @@ proptest! {
             let part = matrix.row_range(kept_rows.clone()).and_then(|part| part.column_range(kept_columns.clone()));
             prop_assert_eq!(part.is_ok(), kept_rows.end <= rows && kept_columns.end <= columns && !kept_columns.is_empty());
             if let Ok(part) = part {
+                let selected = matrix.select_rows(&Vec::from_iter(kept_rows.clone())).unwrap();
+                prop_assert_eq!(&selected.download().unwrap()[..], &values[kept_rows.start * columns..kept_rows.end * columns]);
                 let expected = kept_rows.flat_map(|row| values[row * columns..][kept_columns.clone()].to_vec());
                 prop_assert_eq!(part.download().unwrap(), Vec::from_iter(expected));
             }

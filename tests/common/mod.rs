@@ -199,3 +199,18 @@ pub fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");
 }
+
+/// The name of each family of kernels, which is that of its translation unit for CUDA.
+pub fn kernel_families() -> Vec<String> {
+    let root = own("cuda");
+    let (mut families, mut paths) = (Vec::new(), vec![Path::new(&root).to_owned()]);
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|extension| extension == "cu") {
+            families
+                .push(path.strip_prefix(&root).unwrap().with_extension("").display().to_string());
+        }
+    }
+    families
+}
