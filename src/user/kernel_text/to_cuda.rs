@@ -317,6 +317,7 @@ mod tests {
             #error macros must work in conditions
             #endif
             typedef struct { int x; } S;
+            __constant ulong TABLE[] = {0x8000000000008082ULL, 1ULL << 63, LEAST(BIG, 2)};
             void nothing(void) {}
             kernel void k(global char *out, global char4 *v) {
                 uchar a = 0x81, b = 2;
@@ -326,6 +327,9 @@ mod tests {
                 static_assert((1ULL << 100) >> 99 == 2 && -1LL < 0 && sizeof(1UL) == 8);
                 static_assert((char)200 == -56 && '\xff' == -1 && sizeof('a') == 4);
                 static_assert(sizeof(clz(*out)) == 1 && sizeof(abs(as_char(a))) == 1);
+                ulong word = rotate(TABLE[*out], 1ULL) ^ 5ULL;
+                ulong2 pair = (ulong2)(1ULL, word) * (ulong2)3ULL;
+                out[1] = pair.y >> 7ULL;
                 S s = {1}, t = a ? s : s;
                 global char *p = a ? 0 : out, *q = b ? out : 0;
                 a ? nothing() : (void)0;
