@@ -38,7 +38,15 @@ typedef struct {
 #elif USE_PTX
 #include "cuda/fixnum/cooperative/group.cuh"
 #else
-FUNCTION u64 coop_shuffle(CoopGroup coop, u64 value, u32 from) {
+// Intel's compiler for processors, which has this extension, crashes on an exponentiation that has
+// these barriers inlined (2026.2).
+#ifdef cl_intel_vec_len_hint
+#define COOP_EXCHANGE ROUTINE
+#else
+#define COOP_EXCHANGE FUNCTION
+#endif
+
+COOP_EXCHANGE u64 coop_shuffle(CoopGroup coop, u64 value, u32 from) {
     coop.slots[coop.rank] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = coop.slots[from % THREADS];
@@ -46,7 +54,7 @@ FUNCTION u64 coop_shuffle(CoopGroup coop, u64 value, u32 from) {
     return value;
 }
 
-FUNCTION u32 coop_ballot(CoopGroup coop, bool flag) {
+COOP_EXCHANGE u32 coop_ballot(CoopGroup coop, bool flag) {
     u32 votes = 0;
     coop.slots[coop.rank] = flag;
     barrier(CLK_LOCAL_MEM_FENCE);
