@@ -1,5 +1,5 @@
 //! Merkle trees. A [`MerkleTree`] has Rescue digests as its leaves, which are not hashed first. A
-//! [`Commitment`] is a tree over the rows of matrices, with any [`Hash`], as a prover builds it.
+//! [`Commitment`] is a tree over the rows of matrices, with any [`Hash`](enum@Hash), as a prover builds it.
 
 mod commitment;
 pub mod device;
