@@ -21,9 +21,9 @@ use crate::{
 struct Fault(&'static str, &'static str, &'static str);
 
 const MERKLE: &str = "merkle hash=rp64_256 leaves=4096";
-const MERGE: &str = "rescue_digest(slice, children, 8, nodes + 4 * (width - 1), table);";
+const MERGE: &str = "hash_rows(slice, pairs, parents, table);";
 const RESCUE: &str = "rescue hash=rp64_256 op=merge count=4096";
-const CALL: &str = "rescue_digest(slice, input, 8, output, table);";
+const CALL: &str = "hash_rows(slice, records, digests, table);";
 
 /// Each fault, whether the check is sampled, and the note that it must get. `$` is the text it replaces.
 const FAULTS: [(Fault, bool, &str); 9] = [

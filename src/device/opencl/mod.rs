@@ -1,6 +1,7 @@
 //! OpenCL 1.2. Its objects count their references, and queued commands hold one.
 
 mod build;
+mod fill;
 mod launch;
 mod listing;
 mod mapping;
@@ -241,12 +242,31 @@ impl Driver for OpenCl {
     }
 
     fn fill(&self, buffer: &Handle, byte: u8, bytes: Range<usize>) -> Result<()> {
-        let (queue, pattern) = (self.queue(Queue::Compute).get(), ptr::from_ref(&byte).cast());
-        let (buffer, start, count) = (memory(buffer), bytes.start, bytes.len());
-        // SAFETY: the driver copies the pattern and checks the range.
-        event(unsafe {
-            enqueue_fill_buffer(queue, buffer, pattern, 1, start, count, 0, ptr::null())
-        })?;
+        let (queue, buffer) = (self.queue(Queue::Compute).get(), memory(buffer));
+        let (pattern, pieces) = (fill::pattern(byte).as_ptr().cast(), fill::Pieces::of(bytes));
+        if !pieces.middle.is_empty() {
+            let (size, start, count) =
+                (pieces.pattern_bytes, pieces.middle.start, pieces.middle.len());
+            // SAFETY: the driver copies the pattern and checks the range.
+            event(unsafe {
+                enqueue_fill_buffer(queue, buffer, pattern, size, start, count, 0, ptr::null())
+            })?;
+        }
+        for end in pieces.ends.into_iter().filter(|end| !end.is_empty()) {
+            // SAFETY: the pattern is static and longer than an end, and the driver checks the range.
+            event(unsafe {
+                enqueue_write_buffer(
+                    queue,
+                    buffer,
+                    0,
+                    end.start,
+                    end.len(),
+                    pattern,
+                    0,
+                    ptr::null(),
+                )
+            })?;
+        }
         // A driver may hold a command back until a flush, and this one may be wiping a secret.
         Ok(self.queue(Queue::Compute).flush()?)
     }
