@@ -133,6 +133,13 @@ FUNCTION Placement place_in_tile(Pass pass, u32 position, u32 column) {
     return placement;
 }
 
+// In NVIDIA's OpenCL a required group size overrides the limit on registers. Without that limit,
+// a multiprocessor has no room for a second group.
+#if USE_PTX && defined(__OPENCL_VERSION__)
+#undef KERNEL
+#define KERNEL __kernel
+#endif
+
 KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target,
                         GLOBAL const TwiddleRun *block_twiddles,
                         GLOBAL const TwiddleRun *tile_twiddles, GLOBAL const stored_fe *roots,
