@@ -6,10 +6,11 @@
 #include "cl/dialect.cl"
 
 // Short numbers stay in registers if their loops are unrolled. Long ones would take the compiler
-// many seconds.
+// many seconds. Intel's compiler for processors, which has this extension, crashes on an inverse
+// whose loops are partly unrolled (2026.2).
 #if UNROLL_DIGITS
 #define EACH_DIGIT(i, size) UNROLLED for (u32 i = 0; i < (size); i++)
-#elif MAX_DIGITS > 16
+#elif MAX_DIGITS > 16 && !defined(cl_intel_vec_len_hint)
 #define EACH_DIGIT(i, size) _Pragma("unroll 4") for (u32 i = 0; i < (size); i++)
 #else
 #define EACH_DIGIT(i, size) for (u32 i = 0; i < (size); i++)
