@@ -78,7 +78,9 @@ fn check_extension<E: ExtensionField, R>(lift: impl Fn(&[u64]) -> R, invert: imp
 where
     R: Copy + std::fmt::Debug + PartialEq + Add<Output = R> + Sub<Output = R> + Mul<Output = R>,
 {
-    let (engines, degree) = (common::engines(), E::EXTENSION.degree());
+    let engines =
+        Vec::from_iter([Engine::open("cpu").unwrap()].into_iter().chain(common::engines()));
+    let degree = E::EXTENSION.degree();
     let lifted = |list: &[E::Host]| {
         let coefficients = integers::<<E::Base as PrimeField>::Element>(cast_slice(list));
         assert!(coefficients.iter().all(|value| *value < E::EXTENSION.base().modulus()));
@@ -98,7 +100,10 @@ where
                 Op::Div => a * invert(b),
                 _ => invert(a),
             }));
-            for engine in &engines {
+            // Each kernel is a build. These reach all of an extension's own formulas, and `verify`
+            // compares the others with the host.
+            let has_own_formula = matches!(op, Op::Mul | Op::Sqr | Op::Div);
+            for engine in if has_own_formula { &engines } else { &engines[..1] } {
                 let results = field::apply::<E>(engine, op, &operands[..op.operands()])?;
                 prop_assert_eq!(&lifted(&results), &expected, "{} {}", E::EXTENSION, op);
             }

@@ -1,77 +1,73 @@
 //! Every kernel, as far as a machine without a GPU can take it.
 
 mod common;
+mod support;
 
 use std::{
     collections::{HashMap, HashSet},
+    env,
     path::Path,
+    process::Command,
 };
 
 use fieldbench::{
-    Block, Engine,
-    device::{Backend, DeviceInfo, Program, nvrtc},
+    Engine,
+    device::{Backend, DeviceInfo, nvrtc},
     workloads::WORKLOADS,
 };
+use support::sample;
 
-#[test]
-fn verify_passes_on_opencl_and_on_the_references() {
-    let run = common::fieldbench(Path::new("."), "verify --device opencl --device cpu");
+fn assert_verify_passes(arguments: &str, least_lines: usize) {
+    let run = common::fieldbench(Path::new("."), &format!("verify {arguments}"));
     assert_eq!(run.code, 0, "{}", run.messages);
-    // TFHE has no function on the host.
-    assert!(run.out.lines().count() >= 2 * WORKLOADS.len() - 1);
-    assert!(
-        run.out
-            .lines()
-            .all(|line| line.ends_with(" passed, 0 skipped, 0 failed")
-                && !line.contains(": 0 passed")),
-        "{}",
-        run.out
-    );
+    let passed =
+        |line: &str| line.ends_with(" passed, 0 skipped, 0 failed") && !line.contains(": 0 passed");
+    assert!(run.out.lines().count() >= least_lines && run.out.lines().all(passed), "{}", run.out);
 }
 
 #[test]
-fn the_kernels_for_other_gpus_equal_the_references() {
-    let device = common::as_gpu();
-    let engine = Engine::on(device.clone()).unwrap();
-    let checks = WORKLOADS.iter().flat_map(|workload| workload.checks(&device));
-    // One width stands for all big integers, whose kernels differ by device in nothing else.
-    let checks = Vec::from_iter(
-        checks.filter(|c| !c.name.contains(" bits") || c.name.contains(", 128 bits")),
-    );
+fn verify_passes_on_the_references_and_runs_on_opencl() {
+    // TFHE has no function on the host.
+    assert_verify_passes("--device cpu", WORKLOADS.len() - 1);
+    assert_verify_passes("msm sumcheck --device opencl", 2);
+}
+
+fn assert_sample_is_right(device: DeviceInfo) {
+    let checks = sample::checks(&device);
     assert!(checks.len() > 200, "{}", checks.len());
-    for check in checks {
-        let (engine, inputs) =
-            (engine.with_tuning(check.tunings[0].clone()), Block::views(&check.inputs));
-        // SAFETY: the operation is a built-in one, with its own inputs.
-        let output = unsafe { engine.execute(&*check.problem, &inputs) }.unwrap();
-        if let Some(verifier) = check.problem.verifier() {
-            verifier
-                .verify(&inputs, &output)
-                .unwrap_or_else(|fault| panic!("{}: {fault}", check.name));
-        } else {
-            let mut expected = Block::zeroed(output.len());
-            check.problem.run_on_host(&inputs, &mut expected).unwrap();
-            assert!(*output == *expected, "{}", check.name);
-        }
+    let engine = Engine::on(device).unwrap();
+    checks.iter().for_each(|check| support::assert_right(&engine, check));
+}
+
+#[test]
+fn a_processors_kernels_equal_the_references() {
+    assert_sample_is_right(common::opencl().device().clone());
+}
+
+#[test]
+fn a_gpus_kernels_equal_the_references() {
+    if support::child_task().is_some() {
+        return assert_sample_is_right(common::as_gpu());
     }
+    // PoCL compiles one kernel at a time in each process.
+    let mut child = Command::new(env::current_exe().unwrap());
+    let output = support::as_child(&mut child, "sample").output().unwrap();
+    let [out, messages] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success() && out.contains("1 passed"), "{out}{messages}");
 }
 
 #[test]
 fn every_cuda_kernel_compiles_and_takes_the_arguments_of_its_launches() {
     let card = DeviceInfo::model_h100(Backend::Cuda);
-    let checks = WORKLOADS.iter().flat_map(|workload| workload.checks(&card));
-    let plans = checks.flat_map(|check| {
+    let checks = sample::checks(&card);
+    let plans = checks.iter().flat_map(|check| {
         Vec::from_iter(
             check.tunings.iter().map(|tuning| check.problem.plan(tuning, &card).unwrap()),
         )
     });
     let plans = Vec::from_iter(plans);
-    let mut programs = HashSet::from([
-        Program::probes(&card),
-        Program::slice(),
-        Program::gather(),
-        Program::range_check(&[1, 2]),
-    ]);
+    let mut programs = HashSet::from(support::runtime_programs(&card));
     programs.extend(plans.iter().flat_map(|plan| plan.programs.clone()));
     let families = programs.iter().map(|program| program.family.to_string());
     assert_eq!(HashSet::<_>::from_iter(families), HashSet::from_iter(common::kernel_families()));

@@ -1,20 +1,20 @@
 //! A sample of every kernel family on other cards, compilers and drivers than the usual ones.
 
 mod common;
+mod support;
 
 use std::{collections::HashSet, process::Command};
 
 use fieldbench::{
-    Block, Engine, Error,
+    Engine, Error,
     device::{Backend, DeviceInfo, Program, nvrtc},
-    workloads::{Check, Tuning, WORKLOADS},
+    workloads::{Check, WORKLOADS},
 };
 use rayon::prelude::*;
 
 /// A large card's checks have large batches of TFHE, which are slow to make and add no kernel.
 fn checks(device: &DeviceInfo) -> Vec<Check> {
-    let small = DeviceInfo { compute_units: 1, ..device.clone() };
-    WORKLOADS.iter().flat_map(|workload| workload.checks(&small)).collect()
+    support::all_checks(&DeviceInfo { compute_units: 1, ..device.clone() })
 }
 
 /// The checks of `verify`, cut down to the first tuning that launches each kernel. Fields of one word
@@ -46,12 +46,7 @@ fn sample(device: &DeviceInfo) -> Vec<Check> {
 
 /// The programs of the sample, and those that the runtime and the harness use by themselves.
 fn programs(device: &DeviceInfo) -> Vec<Program> {
-    let mut programs = HashSet::from([
-        Program::probes(device),
-        Program::slice(),
-        Program::gather(),
-        Program::range_check(&[1, 2]),
-    ]);
+    let mut programs = HashSet::from(support::runtime_programs(device));
     for check in sample(device) {
         let plans = check.tunings.iter().map(|tuning| check.problem.plan(tuning, device).unwrap());
         programs.extend(plans.flat_map(|plan| plan.programs));
@@ -65,20 +60,6 @@ fn absent_families(programs: &[Program]) -> Vec<String> {
     absent.retain(|family| programs.iter().all(|program| program.family != family));
     absent.sort();
     absent
-}
-
-fn assert_right(engine: &Engine, check: &Check, tuning: &Tuning) {
-    let (name, inputs) = (&check.name, Block::views(&check.inputs));
-    // SAFETY: the operation is a built-in one, with its own inputs.
-    let output = unsafe { engine.with_tuning(tuning.clone()).execute(&*check.problem, &inputs) };
-    let output = output.unwrap_or_else(|error| panic!("{name}, {tuning}: {error}"));
-    if let Some(verifier) = check.problem.verifier() {
-        verifier.verify(&inputs, &output).unwrap_or_else(|fault| panic!("{name}: {fault}"));
-    } else {
-        let mut expected = Block::zeroed(output.len());
-        check.problem.run_on_host(&inputs, &mut expected).unwrap();
-        assert!(*output == *expected, "{name}, {tuning}");
-    }
 }
 
 /// The device with the least that GPUs have: no FP64, 32 KiB of local memory and groups of 256.
@@ -175,9 +156,7 @@ fn the_least_gpu_gets_right_kernels_or_the_reason() {
 fn assert_sample_is_right(device: &DeviceInfo) {
     let (engine, checks) = (Engine::on(device.clone()).unwrap(), sample(device));
     assert!(checks.len() >= WORKLOADS.len());
-    for check in &checks {
-        check.tunings.iter().for_each(|tuning| assert_right(&engine, check, tuning));
-    }
+    checks.iter().for_each(|check| support::assert_right(&engine, check));
 }
 
 #[test]

@@ -1,0 +1,101 @@
+//! Chooses the checks of `verify` that between them reach every path through the kernels.
+//!
+//! Nearly all the time of `verify` goes into compiling, and most of its programs only combine macros
+//! that others have too, such as each operation with each width.
+
+use std::collections::HashSet;
+
+use fieldbench::{
+    device::{DeviceInfo, Program},
+    workloads::Check,
+};
+use indexmap::IndexSet;
+
+/// Macros that choose how numbers are held. The code behind every other switch depends on them.
+const ARITHMETIC_SWITCHES: [&str; 6] =
+    ["LONG_DIGITS", "UNROLL_DIGITS", "USE_INT128", "LIMB_FP64", "LIMB_TENSOR", "FP64_LIMBS"];
+
+/// The same for macros that are numbers, each with a value above which the code is another.
+const ARITHMETIC_LIMITS: [(&str, u32); 5] =
+    [("FIELD_BITS", 32), ("FIELD_BITS", 64), ("EXTENSION_DEGREE", 1), ("LANES", 1), ("THREADS", 1)];
+
+/// The endings of macros that follow from others, and only give a length or a table.
+const DERIVED: [&str; 4] = ["_DIGITS", "SPARE_BITS", "COLUMN_PITCH", "ROOT_POWERS"];
+
+/// A kernel and its work-group size, since PoCL compiles anew for each size.
+type Build = (Program, String, [u32; 3]);
+
+/// What the sample must reach in the build's family: the kernel and each switch that is on, in this
+/// kind of arithmetic, and the group size and the value of each macro, in any kind.
+fn features((program, kernel, group_size): &Build) -> Vec<String> {
+    let is_above = |(name, limit): (&str, u32)| {
+        program.defines.get(name).is_some_and(|value| value.parse::<u32>().unwrap() > limit)
+    };
+    let arithmetic =
+        (ARITHMETIC_SWITCHES.map(|name| is_above((name, 0))), ARITHMETIC_LIMITS.map(is_above));
+    let family = program.family;
+    let mut features = vec![
+        format!("{family} {kernel} {arithmetic:?}"),
+        format!("{family} {kernel} {group_size:?}"),
+        format!("{family} {:?}", program.max_registers),
+    ];
+    for (name, value) in &program.defines {
+        if !DERIVED.iter().any(|ending| name.ends_with(ending)) {
+            features.push(format!("{family} {name} {value}"));
+            features.extend((value == "1").then(|| format!("{family} {name} {arithmetic:?}")));
+        }
+    }
+    features
+}
+
+/// Picks the runs, each a list of builds, by greedy set cover (Johnson, 1974). Returns their builds.
+fn covering_builds(runs: &[Vec<usize>], builds: &IndexSet<Build>) -> HashSet<usize> {
+    let mut names = IndexSet::new();
+    let of_build = Vec::from_iter(builds.iter().map(|build| {
+        Vec::from_iter(features(build).into_iter().map(|name| names.insert_full(name).0))
+    }));
+    let mut new_features = Vec::from_iter(runs.iter().map(|run| {
+        let all = run.iter().flat_map(|&build| of_build[build].iter().copied());
+        Vec::from_iter(HashSet::<_>::from_iter(all))
+    }));
+    let (mut chosen, mut is_reached) = (HashSet::new(), vec![false; names.len()]);
+    // Of equals the first is taken, which is the narrowest and so the quickest.
+    while let Some(best) = (0..runs.len()).rev().max_by_key(|&run| new_features[run].len())
+        && !new_features[best].is_empty()
+    {
+        chosen.extend(&runs[best]);
+        new_features[best].iter().for_each(|&feature| is_reached[feature] = true);
+        new_features.iter_mut().for_each(|new| new.retain(|&feature| !is_reached[feature]));
+    }
+    chosen
+}
+
+/// The sample, with every other check and tuning that needs no further build. With
+/// `FIELDBENCH_TEST_ALL=1` it is the whole of `verify`.
+pub fn checks(device: &DeviceInfo) -> Vec<Check> {
+    let mut checks = super::all_checks(device);
+    if std::env::var("FIELDBENCH_TEST_ALL").is_ok_and(|value| value == "1") {
+        return checks;
+    }
+    let (mut builds, mut runs) = (IndexSet::new(), Vec::new());
+    for Check { name, problem, tunings, .. } in &checks {
+        for tuning in tunings {
+            let plan = problem.plan(tuning, device);
+            let plan = plan.unwrap_or_else(|error| panic!("{name}, {tuning}: {error}"));
+            let launches = plan.launches.iter();
+            let launches = launches.map(|one| (one.program, &one.kernel, one.group_size));
+            let run =
+                IndexSet::<_>::from_iter(launches).into_iter().map(|(index, kernel, size)| {
+                    builds.insert_full((plan.programs[index].clone(), kernel.to_string(), size)).0
+                });
+            runs.push(Vec::from_iter(run));
+        }
+    }
+    let chosen = covering_builds(&runs, &builds);
+    let mut are_kept = runs.iter().map(|run| run.iter().all(|build| chosen.contains(build)));
+    checks.retain_mut(|check| {
+        check.tunings.retain(|_| are_kept.next().unwrap());
+        !check.tunings.is_empty()
+    });
+    checks
+}
