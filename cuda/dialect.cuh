@@ -31,11 +31,18 @@ typedef long long i64;
 #define CONSTANT const
 #define CONSTANT_ARRAY __constant__
 
+#ifdef DYNAMIC_LOCAL_MEMORY
+#define LARGE_LOCAL_ARRAY(type, name, count) extern __shared__ type name[]
+#else
+#define LARGE_LOCAL_ARRAY(type, name, count) __shared__ type name[count]
+#endif
+
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
 #ifndef FIELDBENCH_OPENCL
 // Our launches have one dimension.
+#define LOCAL_ID threadIdx.x
 #define get_local_id(dimension) threadIdx.x
 #define get_local_size(dimension) blockDim.x
 #define get_group_id(dimension) blockIdx.x

@@ -200,23 +200,31 @@ fn transforms_evaluate_at_the_powers_of_the_libraries_roots() {
 }
 
 #[test]
-fn small_groups_split_a_transform_into_many_passes() {
+fn every_tile_gives_the_same_transform() {
     let engine = common::opencl();
-    let problem = common::problem(
-        "ntt",
-        &[("field", "babybear"), ("size", "2048"), ("direction", "inverse"), ("batch", "3")],
-    );
-    let inputs = problem.random_inputs(1);
-    let mut expected = inputs[0].clone();
-    problem.run_on_host(&Block::views(&inputs), &mut expected).unwrap();
-    for (size, radix) in [(1, "4"), (16, "8"), (256, "16")] {
-        let tuning = Tuning::new("tuned", Some(size)).with("radix", radix);
-        // SAFETY: the operation is a built-in one, with canonical inputs.
-        let output = unsafe {
-            engine.with_tuning(tuning.clone()).execute(&*problem, &Block::views(&inputs))
+    let tiles = [(1, "4"), (16, "8"), (256, "16")];
+    for (direction, order, tiles) in [
+        ("inverse", "natural", &tiles[..]),
+        ("forward", "bit_reversed", &tiles[1..]),
+        ("inverse", "bit_reversed", &tiles[..1]),
+    ] {
+        let shape = [("field", "babybear"), ("size", "2048"), ("batch", "3")];
+        let problem = common::problem(
+            "ntt",
+            &[&shape[..], &[("direction", direction), ("order", order)]].concat(),
+        );
+        let inputs = problem.random_inputs(1);
+        let mut expected = inputs[0].clone();
+        problem.run_on_host(&Block::views(&inputs), &mut expected).unwrap();
+        for &(size, radix) in tiles {
+            let tuning = Tuning::new("tuned", Some(size)).with("radix", radix);
+            // SAFETY: the operation is a built-in one, with canonical inputs.
+            let output = unsafe {
+                engine.with_tuning(tuning.clone()).execute(&*problem, &Block::views(&inputs))
+            }
+            .unwrap();
+            assert!(*output == *expected, "{direction} {order} {tuning}");
         }
-        .unwrap();
-        assert!(*output == *expected, "{tuning}");
     }
 }
 

@@ -13,6 +13,7 @@ use std::{
 use fieldbench::{
     Engine,
     device::{Backend, DeviceInfo, nvrtc},
+    runtime::Arg,
     workloads::WORKLOADS,
 };
 use support::sample;
@@ -84,7 +85,9 @@ fn every_cuda_kernel_compiles_and_takes_the_arguments_of_its_launches() {
             let sizes = &compiled[&plan.programs[launch.program]].parameters[&*launch.kernel];
             // The host adds a challenge of four words.
             let added = if launch.kernel == "sumcheck_next" { 4 } else { 0 };
-            assert_eq!(*sizes, vec![8; launch.args.len() + added], "{}", launch.kernel);
+            // Dynamic shared memory is not a parameter.
+            let given = launch.args.iter().filter(|arg| !matches!(arg, Arg::Local(_))).count();
+            assert_eq!(*sizes, vec![8; given + added], "{}", launch.kernel);
         }
     }
 }

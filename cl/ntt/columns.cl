@@ -17,7 +17,6 @@
 #define ROWS (1U << LOG_ROWS)
 #define COLUMNS (GROUP_SIZE / ROWS)
 
-#include "cl/common/bit_reverse.cl"
 #include "cl/ntt/registers.cl"
 
 // ROWS work-items share a transform. Work-item `row` holds its elements row, row + ROWS and so on.
@@ -47,8 +46,8 @@ FUNCTION void apply_twiddles(fe *values, GLOBAL const TwiddleRun *runs, bool is_
 #define TILE_PITCH ((ROWS + 1) * TURN_COLUMNS)
 
 FUNCTION void transpose(fe *values, LOCAL fe *tile) {
-    u32 row = get_local_id(0) / COLUMNS, own_turn = get_local_id(0) % COLUMNS / TURN_COLUMNS;
-    tile += get_local_id(0) % TURN_COLUMNS;
+    u32 row = LOCAL_ID / COLUMNS, own_turn = LOCAL_ID % COLUMNS / TURN_COLUMNS;
+    tile += LOCAL_ID % TURN_COLUMNS;
     UNROLLED for (u32 first = 0; first < RADIX; first += ROWS) {
         UNROLLED for (u32 turn = 0; turn < TURNS; turn++) {
             if (first + turn > 0) {
@@ -77,15 +76,15 @@ FUNCTION void transpose(fe *values, LOCAL fe *tile) {
 }
 
 // Each of 2^log_cosets cosets has 2^log_size rows of `width` elements, and `transforms` transforms
-// in a pass. Several matrices may follow each other.
+// in a pass.
 typedef struct {
     u32 transforms, width, log_size, log_stride, log_cosets;
 } Pass;
 
-// A work-item's transform. Its first row has the number `first` in its matrix, and `valid` of its
+// A work-item's transform. Its first row has the number `first` in the matrix, and `valid` of its
 // lanes have columns.
 typedef struct {
-    u32 matrix, block, first, column, valid;
+    u32 block, first, column, valid;
     bool is_active;
 } Transform;
 
@@ -94,13 +93,12 @@ typedef struct {
 FUNCTION Transform transform_of(Pass pass) {
     u32 group = (u32)get_group_id(0);
     u32 coset = group & ((1U << pass.log_cosets) - 1), log_count = pass.log_size - LOG_POINTS;
-    u32 index = (group >> pass.log_cosets) * COLUMNS + (u32)get_local_id(0) % COLUMNS;
+    u32 index = (group >> pass.log_cosets) * COLUMNS + LOCAL_ID % COLUMNS;
     u32 vectors = (pass.width + LANES - 1) / LANES, last = min(index, pass.transforms - 1);
-    u32 position = last / vectors, own = position & ((1U << log_count) - 1);
-    u32 block = (coset << log_count | own) >> pass.log_stride;
-    u32 first = block << pass.log_stride << LOG_POINTS | (own & ((1U << pass.log_stride) - 1));
+    u32 position = last / vectors, block = (coset << log_count | position) >> pass.log_stride;
+    u32 first = block << pass.log_stride << LOG_POINTS | (position & ((1U << pass.log_stride) - 1));
     u32 column = (last - position * vectors) * LANES, valid = min(pass.width - column, (u32)LANES);
-    Transform transform = {position >> log_count, block, first, column, valid, index == last};
+    Transform transform = {block, first, column, valid, index == last};
     return transform;
 }
 
@@ -113,13 +111,12 @@ typedef struct {
 // cosets than the pass, they share its rows.
 FUNCTION Placement place(Pass pass, Transform transform, u32 log_cosets, bool is_reversed,
                          bool is_permuted) {
-    u32 log_height = pass.log_size + log_cosets, row = get_local_id(0) / COLUMNS;
+    u32 log_height = pass.log_size + log_cosets, row = LOCAL_ID / COLUMNS;
     u32 log_step = is_reversed ? log_height - pass.log_stride - LOG_POINTS : pass.log_stride;
     u32 first = transform.first & ((1U << log_height) - 1);
     first = is_reversed ? bit_reverse(first, log_height) : first;
     first += (is_permuted ? bit_reverse(row, LOG_ROWS) * RADIX : row) << log_step;
-    Placement placement = {(((u64)transform.matrix << log_height) + first) * pass.width +
-                               transform.column,
+    Placement placement = {(u64)first * pass.width + transform.column,
                            (u64)pass.width << (is_permuted ? log_step : log_step + LOG_ROWS)};
     return placement;
 }
@@ -127,28 +124,21 @@ FUNCTION Placement place(Pass pass, Transform transform, u32 log_cosets, bool is
 // The place of a forward transform's coefficients, when tiles lie one after another.
 FUNCTION Placement place_in_tile(Pass pass, u32 position, u32 column) {
     u32 index = position * ((pass.width + LANES - 1) / LANES) + column / LANES;
-    u32 own = get_local_id(0) / COLUMNS * COLUMNS + index % COLUMNS;
+    u32 own = LOCAL_ID / COLUMNS * COLUMNS + index % COLUMNS;
     Placement placement = {((u64)(index / COLUMNS) * GROUP_SIZE * RADIX + own) * LANES,
                            GROUP_SIZE * LANES};
     return placement;
 }
-
-// In NVIDIA's OpenCL a required group size overrides the limit on registers. Without that limit,
-// a multiprocessor has no room for a second group.
-#if USE_PTX && defined(__OPENCL_VERSION__)
-#undef KERNEL
-#define KERNEL __kernel
-#endif
 
 KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target,
                         GLOBAL const TwiddleRun *block_twiddles,
                         GLOBAL const TwiddleRun *tile_twiddles, GLOBAL const stored_fe *roots,
                         u64 transforms, u64 width, u64 log_size, u64 log_stride, u64 log_cosets,
                         u64 log_source_cosets) {
-    LOCAL_ARRAY fe tile[ROWS > 1 ? ROWS * TILE_PITCH : 1];
+    LARGE_LOCAL_ARRAY(fe, tile, ROWS > 1 ? ROWS * TILE_PITCH : 1);
     Pass pass = {(u32)transforms, (u32)width, (u32)log_size, (u32)log_stride, (u32)log_cosets};
     Transform transform = transform_of(pass);
-    u32 row = get_local_id(0) / COLUMNS;
+    u32 row = LOCAL_ID / COLUMNS;
 
     fe values[RADIX];
     Placement from =
@@ -159,7 +149,7 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     }
     source += from.start;
     UNROLLED for (u32 i = 0; i < RADIX; i++, source += from.step) {
-        values[SOURCE_REVERSED ? reverse_bits(i, LOG_RADIX) : i] =
+        values[SOURCE_REVERSED ? bit_reverse(i, LOG_RADIX) : i] =
             fe_load(source, 1, transform.valid);
     }
     apply_twiddles(values, block_twiddles + ((u64)transform.block * RUNS + row), false);
@@ -178,7 +168,7 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     target += to.start;
     if (transform.is_active) {
         UNROLLED for (u32 i = 0; i < RADIX; i++, target += to.step) {
-            u32 index = TARGET_REVERSED || TARGET_TILED ? i : reverse_bits(i, LOG_RADIX);
+            u32 index = TARGET_REVERSED || TARGET_TILED ? i : bit_reverse(i, LOG_RADIX);
             fe_store(target, 1, transform.valid, fe_reduce_lazy(values[index]));
         }
     }

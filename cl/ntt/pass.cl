@@ -2,8 +2,12 @@
 // pass views the data as matrices and does a short transform of every column. Twiddle factors are
 // in Montgomery form, so the elements stay canonical.
 //
-// The first pass reads columns of the input, and writes each as a row of the output, at its
-// digit-reversed index. Each later pass works in place, and the result is in natural order.
+// In natural order, the first pass reads columns of the input, and writes each as a row of the
+// output, at its digit-reversed index. Each later pass works in place.
+//
+// With REVERSED_INPUT, the input is in bit-reversed order. The first pass then finds its transforms
+// as rows, and every pass finds their elements in bit-reversed order. REVERSED_OUTPUT is the
+// transpose of that: the passes run from last to first, and each takes its steps backwards.
 #include "cl/ntt/tile.cl"
 
 // The columns of all transforms are numbered together. A work-item has LANES neighbouring ones.
@@ -44,32 +48,40 @@ FUNCTION void prefetch_tile(GLOBAL const stored_fe *elements, TilePosition posit
 #endif
 }
 
-#if PASS_ONLY || PASS_FIRST
-// The first pass. `later_passes` holds the LOG_POINTS of each later pass in four bits, with the
-// last pass lowest. An inverse transform of one pass scales by 1 / size, which follows the roots in
-// their table.
+#if PASS_ROWS || PASS_FIRST
+// The first pass. With PASS_ROWS, each transform is one row of the data. With PASS_FIRST,
+// `later_passes` holds the LOG_POINTS of each later pass in four bits, with the last pass lowest.
+// An inverse transform of one pass scales by 1 / size, which follows the roots in their table.
 KERNEL void ntt_pass(GLOBAL const stored_fe *input, GLOBAL stored_fe *output,
                      GLOBAL const stored_fe *roots, u64 columns, u64 wide_log_width,
                      u64 later_passes) {
-    LOCAL_ARRAY fe tile[TILE_ELEMENTS];
-    u32 log_width = PASS_ONLY ? 0 : (u32)wide_log_width;
-    TilePosition position = tile_position(PASS_ONLY), next_position = tile_position(true);
+    LARGE_LOCAL_ARRAY(fe, tile, TILE_ELEMENTS);
+    u32 log_width = PASS_ROWS ? 0 : (u32)wide_log_width;
+    TilePosition position = tile_position(PASS_ROWS), next_position = tile_position(true);
     Column column = column_of(position, columns);
     fe values[RADIX];
     prefetch_tile(input, position, columns, log_width);
     input += column_start(column, log_width) + ((u64)position.row << log_width);
     EACH_VALUE(i) {
-        values[i] = fe_load(input + ((u64)(i * ROWS) << log_width), PASS_ONLY ? POINTS : 1,
-                            PASS_ONLY ? max(column.valid, 1U) : LANES);
+        values[i] = fe_load(input + ((u64)(i * ROWS) << log_width), PASS_ROWS ? POINTS : 1,
+                            PASS_ROWS ? max(column.valid, 1U) : LANES);
         if (SCALE_INPUT) {
             values[i] = fe_mul(values[i], fe_broadcast(roots + POINTS));
         }
     }
+    if (REVERSED_INPUT) {
+        reverse_tile(values, position, tile);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
     transform_tile(values, position, next_position, tile, roots);
+    if (REVERSED_OUTPUT) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        reverse_tile(values, position, tile);
+    }
 
     column = column_of(next_position, columns);
     u32 digits = (u32)column.index, reversed = 0;
-    for (u64 passes = PASS_ONLY ? 0 : later_passes; passes != 0; passes >>= 4) {
+    for (u64 passes = PASS_ROWS ? 0 : later_passes; passes != 0; passes >>= 4) {
         u32 bits = passes & 15;
         reversed = reversed << bits | (digits & ((1U << bits) - 1));
         digits >>= bits;
@@ -79,35 +91,25 @@ KERNEL void ntt_pass(GLOBAL const stored_fe *input, GLOBAL stored_fe *output,
     if (column.valid > 0) {
         EACH_VALUE(i) {
             fe_store(output + i * ROWS, (u64)POINTS << (log_width - (later_passes & 15)),
-                     column.valid, values[i]);
+                     column.valid, fe_reduce_lazy(values[i]));
         }
     }
 }
 #else
-// A later pass. It first multiplies element j of column c by the twiddle factor w^(j * c), where
-// the order of w is the size of the matrix.
+// Multiplies element j of column c by the twiddle factor w^(j * c), where the order of w is the
+// size of the matrix.
 //
 // With PASS_TABLED, `twiddles` has the shape of the matrix. With PASS_COMPUTED, a twiddle factor is
 // a product of two entries: row j has one for the low `log_fine` bits of c, and then one for the
 // other bits. In a field of one word, a product is cheaper than a load. There the table ends with
 // row ROWS, whose powers give the later rows.
-KERNEL void ntt_pass(GLOBAL const stored_fe *twiddles, GLOBAL stored_fe *data,
-                     GLOBAL const stored_fe *roots, u64 columns, u64 wide_log_width, u64 log_fine) {
-    LOCAL_ARRAY fe tile[TILE_ELEMENTS];
-    u32 log_width = (u32)wide_log_width;
-    TilePosition position = tile_position(false);
-    Column column = column_of(position, columns);
+FUNCTION void apply_twiddles(fe *values, GLOBAL const stored_fe *twiddles, u32 row, Column column,
+                             u32 log_width, u32 log_fine) {
     u32 offset = (u32)column.index & ((1U << log_width) - 1);
-    fe values[RADIX];
-    prefetch_tile(data, position, columns, log_width);
-    data += column_start(column, log_width) + ((u64)position.row << log_width);
-    EACH_VALUE(i) {
-        values[i] = fe_load(data + ((u64)(i * ROWS) << log_width), 1, LANES);
-    }
 #if PASS_COMPUTED
     u32 fine_count = 1U << log_fine, row_length = fine_count + (1U << (log_width - log_fine));
     u32 fine = offset & (fine_count - 1), coarse = fine_count + (offset >> log_fine);
-    GLOBAL const stored_fe *own = twiddles + position.row * row_length;
+    GLOBAL const stored_fe *own = twiddles + row * row_length;
 #endif
 #if PASS_COMPUTED && FIELD_BITS <= 64
     GLOBAL const stored_fe *last = twiddles + ROWS * row_length;
@@ -123,18 +125,58 @@ KERNEL void ntt_pass(GLOBAL const stored_fe *twiddles, GLOBAL stored_fe *data,
         twiddle = fe_mul(twiddle, multiplier);
         multiplier = ratio;
 #else
-        fe twiddle =
-            fe_load(twiddles + (((position.row + step * ROWS) << log_width) + offset), 1, LANES);
+        fe twiddle = fe_load(twiddles + (((row + step * ROWS) << log_width) + offset), 1, LANES);
 #endif
         fe product = fe_mul_lazy(values[0], twiddle);
         EACH_VALUE(i) {
             values[i] = i + 1 < RADIX ? values[(i + 1) % RADIX] : product;
         }
     }
+}
+
+// The distance in elements to a work-item's first value, and from each to the next. In bit-reversed
+// order its values are in neighbouring rows, and come in bit-reversed order themselves.
+typedef struct {
+    u64 start, step;
+} Placement;
+
+FUNCTION Placement place(Column column, u32 row, u32 log_width, bool is_reversed) {
+    u32 first = is_reversed ? bit_reverse(row, LOG_ROWS) * RADIX : row;
+    Placement placement = {column_start(column, log_width) + ((u64)first << log_width),
+                           (u64)(is_reversed ? 1 : ROWS) << log_width};
+    return placement;
+}
+
+// A later pass. `source` may be `target`.
+KERNEL void ntt_pass(GLOBAL const stored_fe *source, GLOBAL stored_fe *target,
+                     GLOBAL const stored_fe *roots, u64 columns, u64 wide_log_width, u64 log_fine,
+                     GLOBAL const stored_fe *twiddles) {
+    LARGE_LOCAL_ARRAY(fe, tile, TILE_ELEMENTS);
+    u32 log_width = (u32)wide_log_width;
+    TilePosition position = tile_position(false);
+    Column column = column_of(position, columns);
+    fe values[RADIX];
+    prefetch_tile(source, position, columns, log_width);
+    Placement from = place(column, position.row, log_width, REVERSED_INPUT);
+    source += from.start;
+    UNROLLED for (u32 i = 0; i < RADIX; i++, source += from.step) {
+        values[REVERSED_INPUT ? bit_reverse(i, LOG_RADIX) : i] = fe_load(source, 1, LANES);
+    }
+    if (!REVERSED_OUTPUT) {
+        apply_twiddles(values, twiddles, position.row, column, log_width, (u32)log_fine);
+    }
     transform_tile(values, position, position, tile, roots);
+    if (REVERSED_OUTPUT) {
+        apply_twiddles(values, twiddles, position.row, column, log_width, (u32)log_fine);
+    }
+    Placement to = place(column, position.row, log_width, REVERSED_OUTPUT);
+    target += to.start;
     if (column.valid > 0) {
-        EACH_VALUE(i) {
-            fe_store(data + ((u64)(i * ROWS) << log_width), 1, LANES, values[i]);
+        // With REVERSED_OUTPUT another pass follows, which reduces.
+        UNROLLED for (u32 i = 0; i < RADIX; i++, target += to.step) {
+            fe_store(target, 1, LANES,
+                     REVERSED_OUTPUT ? values[bit_reverse(i, LOG_RADIX)]
+                                     : fe_reduce_lazy(values[i]));
         }
     }
 }

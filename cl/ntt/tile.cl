@@ -6,7 +6,8 @@
 
 #define RADIX (1U << LOG_RADIX)
 #define POINTS (1U << LOG_POINTS)
-#define ROWS (POINTS / RADIX)
+#define LOG_ROWS (LOG_POINTS - LOG_RADIX)
+#define ROWS (1U << LOG_ROWS)
 #define COLUMNS (GROUP_SIZE / ROWS)
 #define EACH_VALUE(i) UNROLLED for (u32 i = 0; i < RADIX; i++)
 
@@ -26,7 +27,7 @@ typedef struct {
 // `along_rows` gives neighbouring work-items neighbouring rows, and otherwise they get neighbouring
 // columns. The caller chooses whichever makes memory accesses coalesce.
 FUNCTION TilePosition tile_position(bool along_rows) {
-    u32 id = get_local_id(0);
+    u32 id = LOCAL_ID;
     TilePosition position = {along_rows ? id % ROWS : id / COLUMNS,
                              along_rows ? id / ROWS : id % COLUMNS};
     return position;
@@ -64,7 +65,7 @@ FUNCTION void exchange_and_twiddle(fe *values, TilePosition position, TilePositi
 }
 
 // The work-item enters with the values of `position` and leaves with those of `next_position`. If
-// there is only one round, nothing is exchanged.
+// there is only one round, nothing is exchanged. The results still need fe_reduce_lazy.
 FUNCTION void transform_tile(fe *values, TilePosition position, TilePosition next_position,
                              LOCAL fe *tile, GLOBAL const stored_fe *roots) {
     u32 last_log_parts = LOG_POINTS % max(LOG_RADIX, 1), log_whole = LOG_POINTS - last_log_parts;
@@ -80,8 +81,31 @@ FUNCTION void transform_tile(fe *values, TilePosition position, TilePosition nex
                              roots);
         transform_registers(values, last_log_parts, roots);
     }
+}
+
+// Puts each transform's elements in bit-reversed order. Neighbouring work-items write to indices
+// that differ in their top bits, so this exchange has its padding between those.
+FUNCTION void reverse_tile(fe *values, TilePosition position, LOCAL fe *tile) {
+    const u32 log_banks = FIELD_BITS < 32 ? 5 : 4;
+    const u32 log_run = LOG_ROWS > log_banks ? LOG_POINTS - log_banks : LOG_RADIX;
+    u32 start = bit_reverse(position.row, LOG_ROWS) * RADIX;
+    fe reversed[RADIX];
     EACH_VALUE(i) {
-        values[i] = fe_reduce_lazy(values[i]);
+        reversed[i] = values[bit_reverse(i, LOG_RADIX)];
+    }
+    if (ROWS > 1) {
+        tile += position.column * COLUMN_PITCH;
+        EACH_VALUE(i) {
+            tile[start + (start >> log_run) + i] = reversed[i];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        EACH_VALUE(i) {
+            reversed[i] =
+                tile[position.row + (position.row >> log_run) + i * ROWS + (i * ROWS >> log_run)];
+        }
+    }
+    EACH_VALUE(i) {
+        values[i] = reversed[i];
     }
 }
 

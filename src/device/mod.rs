@@ -33,4 +33,4 @@ pub(crate) use pinned::{Pinned, STAGE_BYTES, Stage, Transfers};
 pub use selector::Selector;
 pub use signature::{Element, Parameter, Passing, Signature};
 pub use source::Program;
-pub(crate) use source::embedded_fingerprint;
+pub(crate) use source::{REGISTERS_PER_UNIT, embedded_fingerprint};

@@ -14,7 +14,7 @@ static CUDA_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cuda");
 const BOUNDED_GROUP_SIZE: u32 = 512;
 
 /// A multiprocessor's registers, on every NVIDIA card.
-const REGISTERS_PER_UNIT: u32 = 65_536;
+pub(crate) const REGISTERS_PER_UNIT: u32 = 65_536;
 
 /// Kernel source and its settings.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -108,7 +108,12 @@ impl Workload for Ntt {
         let cases = fields().flat_map(|(field, _)| {
             let shapes =
                 shapes.map(|(log_size, direction, batch)| (log_size, natural(direction), batch));
-            let others = [(7, reversed(Forward), 5), (10, reversed(Inverse), 3)];
+            let others = [
+                (7, reversed(Forward), 5),
+                (10, reversed(Inverse), 3),
+                (15, reversed(Inverse), 3),
+                (20, reversed(Forward), 1),
+            ];
             let others = others
                 .into_iter()
                 .filter(move |_| field != Field::Bn254Fr && field != Field::Koalabear);

@@ -108,10 +108,8 @@ impl Lde {
             direction: Direction::Forward,
             log_size: self.log_rows,
             columns: self.columns,
-            matrices: 1,
             log_blowup: self.log_blowup,
             shift: self.shift,
-            input_order: Order::Natural,
             output_order: self.order,
         };
         let inverse = forward.inverse();

@@ -1,8 +1,8 @@
-//! Transforms of the columns of row-major matrices, and their passes of `cl/ntt/columns.cl`.
+//! Transforms of the columns of a row-major matrix, and their passes of `cl/ntt/columns.cl`.
 
 use strum::VariantNames;
 
-use super::{Direction, tables::Tables};
+use super::{Direction, tables::Tables, transforms::digit_products};
 use crate::{
     Block, Error, Result,
     device::{DeviceInfo, Program},
@@ -30,15 +30,13 @@ pub struct ColumnTransforms {
     /// Whose root of unity it takes.
     pub convention: Convention,
     pub direction: Direction,
-    /// A matrix of the input has 2 to this many rows.
+    /// The input has 2 to this many rows.
     pub log_size: u32,
     pub columns: u64,
-    pub matrices: u64,
     /// The output has 2 to this many rows for each of the input. It is 0 for an inverse.
     pub log_blowup: u32,
     /// The first point of the output's coset. It is 1 for an inverse.
     pub shift: u64,
-    pub input_order: Order,
     pub output_order: Order,
 }
 
@@ -68,13 +66,8 @@ struct Passes<'a> {
 }
 
 impl ColumnTransforms {
-    /// The products of 32 by 32 bits. Goldilocks shifts within a radix of 16, and multiplies between.
     pub fn digit_products(&self) -> f64 {
-        let stages = f64::from(self.log_size.saturating_sub(1));
-        let each =
-            if self.field == Field::Goldilocks { (stages / 4.0).floor() } else { stages / 2.0 };
-        let elements = (self.matrices * self.columns) << (self.log_size + self.log_blowup);
-        elements as f64 * each * self.field.digit_products()
+        digit_products(self.field, self.log_size, self.columns << (self.log_size + self.log_blowup))
     }
 
     /// Adds the launches that take `source` to `target`.
@@ -86,15 +79,8 @@ impl ColumnTransforms {
         target: Arg,
     ) -> Result<()> {
         let passes = self.passes(settings)?;
-        // The kernel leaves its values in bit-reversed order, unless it reverses their rows.
-        let ends = [
-            (source, self.input_order == Order::BitReversed),
-            (target, self.output_order == Order::Natural),
-        ];
-        let [source, target] = ends.map(|(buffer, is_reversed)| {
-            (buffer, if is_reversed { Rows::Reversed } else { Rows::Plain })
-        });
-        passes.add_to(plan, passes.tiles(), [source, target, target])
+        let target = (target, self.target_rows());
+        passes.add_to(plan, passes.tiles(), [(source, Rows::Plain), target, target])
     }
 
     /// The inverse transform that gives the input of this forward one, from values in natural order.
@@ -103,8 +89,7 @@ impl ColumnTransforms {
             direction: Direction::Inverse,
             log_blowup: 0,
             shift: 1,
-            input_order: Order::Natural,
-            output_order: self.input_order,
+            output_order: Order::Natural,
             ..*self
         }
     }
@@ -128,16 +113,17 @@ impl ColumnTransforms {
             [(source, Rows::Plain), (target, Rows::Plain), coefficients],
         )?;
         tiles.reverse();
-        let target = (
-            target,
-            if self.output_order == Order::Natural { Rows::Reversed } else { Rows::Plain },
-        );
+        let target = (target, self.target_rows());
         forward.add_to(plan, tiles, [coefficients, target, target])
+    }
+
+    /// The kernel leaves its values in bit-reversed order, unless it reverses their rows.
+    fn target_rows(&self) -> Rows {
+        if self.output_order == Order::Natural { Rows::Reversed } else { Rows::Plain }
     }
 
     fn passes<'a>(&'a self, (tuning, device): (&Tuning, &'a DeviceInfo)) -> Result<Passes<'a>> {
         let (default_size, default_radix) = match self.field.element_bytes() {
-            9.. => (64, 8),
             _ if device.is_processor => (16, 16),
             8 => (256, 32),
             _ => (256, 64),
@@ -195,8 +181,8 @@ impl Passes<'_> {
 
     /// The transforms of each coset in a pass. One is of as many columns as there are lanes.
     fn transforms_in(&self, tile: Tile) -> u64 {
-        let ColumnTransforms { matrices, log_size, columns, .. } = *self.transforms;
-        (matrices << (log_size - tile.log_points)) * columns.div_ceil(self.arithmetic.lanes.into())
+        let ColumnTransforms { log_size, columns, .. } = *self.transforms;
+        columns.div_ceil(self.arithmetic.lanes.into()) << (log_size - tile.log_points)
     }
 
     fn groups(&self, tile: Tile) -> u64 {

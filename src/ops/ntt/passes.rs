@@ -1,10 +1,17 @@
-//! Splits a tuned transform into passes, and shapes each pass's tile.
+//! Splits a tuned transform into passes of `cl/ntt/pass.cl`, and shapes each pass's tile.
+
+use std::cmp::Reverse;
+
+use strum::VariantNames;
 
 use super::{Direction, Transforms, tables::Tables};
 use crate::{
     Error, Result,
-    device::DeviceInfo,
-    ops::field::{Arithmetic, host::HostField, on_host},
+    device::{DeviceInfo, Program, REGISTERS_PER_UNIT},
+    ops::{
+        convention::Order,
+        field::{Arithmetic, host::HostField, on_host},
+    },
     runtime::{Arg, Launch, Plan, Tuning},
 };
 
@@ -21,45 +28,66 @@ const BANK_BYTES: u32 = 128;
 const WORK_ITEMS_AHEAD: u32 = 32;
 
 /// A pass's size must fit four bits.
-const MAX_LOG_POINTS: u32 = 12;
+const MAX_LOG_POINTS: u32 = 14;
+
+/// The kinds of pass, as the kernel names them.
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::VariantNames)]
+enum Pass {
+    Rows,
+    First,
+    Tabled,
+    Computed,
+}
 
 pub fn plan(transforms: &Transforms, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-    let default_size = if device.is_processor { 64 } else { 128 };
-    let group_size = tuning.work_group_size.unwrap_or(device.max_group_size.min(default_size));
-    if !group_size.is_power_of_two() {
+    if tuning.work_group_size.is_some_and(|size| !size.is_power_of_two()) {
         return Err(Error::Unsupported("`tuned` needs a power of two as its group size".into()));
     }
-    let field = transforms.field;
-    let radix: u32 = tuning.keys.parse("radix").unwrap_or(match transforms.log_size {
-        _ if field.is_wide() => 4,
-        // A GPU reads memory fast only if several work-items share each transform.
-        ..=6 if !device.is_processor => 4,
-        _ => 16,
+    let shapes = default_tiles(transforms, device).iter().map(|&(group_size, radix)| {
+        let group_size = tuning.work_group_size.unwrap_or(device.max_group_size.min(group_size));
+        Shape::new(transforms, device, group_size, tuning.keys.parse("radix").unwrap_or(radix))
     });
-    let mut arithmetic = Arithmetic::tuned(field, device);
-    let sizes = pass_sizes(
-        transforms.log_size,
-        group_size * radix,
-        field.element_bytes() as u32 * arithmetic.lanes,
-    );
-    // A vector of columns must lie within one digit of a column's number.
-    if sizes.len() > 1 && sizes.iter().any(|&log_points| 1 << log_points < arithmetic.lanes) {
-        arithmetic.lanes = 1;
+    let shape = shapes
+        .min_by_key(|shape| (shape.check_local_memory().is_err(), shape.sizes.len()))
+        .expect("there is a default tile");
+    shape.check_local_memory()?;
+    on_host!(transforms.field, F => Ok(shape.plan(&transforms.tables::<F>())))
+}
+
+/// Group sizes and radices. A later pair has a larger tile, which pays only if it saves a pass.
+fn default_tiles(transforms: &Transforms, device: &DeviceInfo) -> &'static [(u32, u32)] {
+    match (transforms.field.element_bytes(), device.is_processor) {
+        (9.., true) => &[(64, 4)],
+        (_, true) => &[(64, 16)],
+        (9.., _) => &[(128, 4)],
+        // A GPU reads memory fast only if several work-items share each transform.
+        _ if transforms.log_size <= 6 => &[(128, 4)],
+        (8, _) => &[(128, 16), (256, 16), (256, 32)],
+        _ => &[(128, 16), (256, 16), (256, 32), (512, 32)],
     }
-    let shape =
-        Shape { transforms, arithmetic, group_size, log_radix: radix.ilog2(), sizes, device };
-    on_host!(field, F => shape.plan(&transforms.tables::<F>()))
 }
 
 /// The logarithm of each pass's size: as few passes as tiles of that many elements allow.
-fn pass_sizes(log_size: u32, tile: u32, element_bytes: u32) -> Vec<u32> {
-    if log_size <= tile.ilog2().min(MAX_LOG_POINTS) {
+fn pass_sizes(transforms: &Transforms, log_tile: u32, log_radix: u32, run_length: u32) -> Vec<u32> {
+    let (log_size, longest_row) = (transforms.log_size, log_tile.min(MAX_LOG_POINTS));
+    if log_size <= longest_row {
         return vec![log_size];
     }
-    let fewest_columns = MIN_RUN_BYTES.div_ceil(element_bytes);
-    let most = (tile / fewest_columns).max(4).ilog2().min(MAX_LOG_POINTS);
-    let count = log_size.div_ceil(most);
-    (0..count).map(|pass| (log_size + count - 1 - pass) / count).collect()
+    let longest_column = log_tile.saturating_sub(run_length.ilog2()).clamp(2, MAX_LOG_POINTS);
+    let split = |log_size: u32| {
+        let count = log_size.div_ceil(longest_column);
+        (0..count).map(move |pass| (log_size + count - 1 - pass) / count)
+    };
+    if transforms.order == Order::Natural {
+        return split(log_size).collect();
+    }
+    // In bit-reversed order the first pass has rows, and one of those may fill the whole tile.
+    // Short rows would not be read in runs.
+    let rounds = |sizes: &[u32]| sizes.iter().map(|size| size.div_ceil(log_radix)).sum::<u32>();
+    (1..=longest_row)
+        .map(|row| Vec::from_iter([row].into_iter().chain(split(log_size - row))))
+        .min_by_key(|sizes| (sizes.len(), sizes[0] < sizes[1], rounds(sizes), Reverse(sizes[0])))
+        .expect("a tile has at least two elements")
 }
 
 struct Shape<'a> {
@@ -71,83 +99,150 @@ struct Shape<'a> {
     device: &'a DeviceInfo,
 }
 
-impl Shape<'_> {
-    fn plan<F: HostField>(&self, tables: &Tables<F>) -> Result<Plan> {
-        let (transforms, mut plan, mut log_done) = (self.transforms, Plan::default(), 0);
-        let element_bytes = transforms.field.element_bytes() as u64;
-        for &log_points in &self.sizes {
-            let log_radix = self.log_radix.min(log_points);
-            let rows = 1 << (log_points - log_radix);
-            let roots = plan.add_block(tables.tile_roots(log_points, log_radix));
-            let (kind, source, log_width, detail) = if log_done == 0 {
-                let later =
-                    self.sizes[1..].iter().fold(0, |packed, &size| packed << 4 | u64::from(size));
-                let kind = if later == 0 { "only" } else { "first" };
-                (kind, Arg::Input(0), transforms.log_size - log_points, later)
-            } else {
-                let is_tabled = element_bytes << (log_done + log_points) <= MAX_TABLE_BYTES;
-                let log_fine =
-                    (!is_tabled).then(|| log_done.div_ceil(2).max(self.arithmetic.lanes.ilog2()));
-                let table_rows =
-                    if transforms.field.is_wide() { 1 << log_points } else { rows as usize };
-                let factors =
-                    tables.add_factors(&mut plan, log_points, log_done, table_rows, log_fine);
-                let kind = if is_tabled { "tabled" } else { "computed" };
-                (kind, factors, log_done, log_fine.unwrap_or(0).into())
-            };
-            // Word fields unroll their rounds, and load many factors ahead.
-            let registers = if transforms.field.is_wide() { 40 } else { 64 }
-                + ((element_bytes as u32 / 4) << log_radix);
-            let mut program = (self
-                .arithmetic
-                .program("ntt/pass")
-                .within_registers(registers, self.group_size))
-            .choice("PASS", &["only", "first", "tabled", "computed"], kind)
-            .define("GROUP_SIZE", self.group_size)
-            .define("LOG_POINTS", log_points)
-            .define("LOG_RADIX", log_radix)
-            .define("COLUMN_PITCH", self.column_pitch(log_points, rows)?)
-            .switch("SCALE_INPUT", kind == "only" && transforms.direction == Direction::Inverse);
-            program = tables.define_roots(program, log_radix, self.arithmetic.uses_ptx);
-            let has_quarter_root = transforms.field.is_wide() && log_radix >= 2;
-            if self.arithmetic.uses_ptx && !has_quarter_root && kind != "only" {
-                let ahead = self.device.compute_units * WORK_ITEMS_AHEAD / self.group_size;
-                program = program.define("PREFETCH_DISTANCE", ahead);
-            }
-            let columns = transforms.elements() >> log_points;
-            let work_items = columns.div_ceil(self.arithmetic.lanes.into()) * u64::from(rows);
-            let words = [columns, log_width.into(), detail].map(Arg::Word);
-            let args = [[source, Arg::Output, roots], words].concat();
-            let program = plan.add_program(program);
-            plan.launches.push(Launch::over(
-                work_items,
-                self.group_size,
-                program,
-                "ntt_pass",
-                args,
-            ));
-            log_done += log_points;
+impl<'a> Shape<'a> {
+    fn new(
+        transforms: &'a Transforms,
+        device: &'a DeviceInfo,
+        group_size: u32,
+        radix: u32,
+    ) -> Self {
+        let mut arithmetic = Arithmetic::tuned(transforms.field, device);
+        let vector_bytes = transforms.field.element_bytes() as u32 * arithmetic.lanes;
+        let (log_radix, run_length) = (radix.ilog2(), MIN_RUN_BYTES.div_ceil(vector_bytes));
+        let sizes = pass_sizes(transforms, group_size.ilog2() + log_radix, log_radix, run_length);
+        // A vector of columns must lie within one digit of a column's number.
+        if sizes.len() > 1 && sizes.iter().any(|&log_points| 1 << log_points < arithmetic.lanes) {
+            arithmetic.lanes = 1;
         }
-        Ok(plan)
+        Self { transforms, arithmetic, group_size, log_radix, sizes, device }
+    }
+
+    fn element_bytes(&self) -> u32 {
+        self.transforms.field.element_bytes() as u32
+    }
+
+    fn kind(&self, pass: usize) -> Pass {
+        let log_matrix: u32 = self.sizes[..=pass].iter().sum();
+        match pass {
+            0 if self.sizes.len() == 1 || self.transforms.order != Order::Natural => Pass::Rows,
+            0 => Pass::First,
+            _ if u64::from(self.element_bytes()) << log_matrix <= MAX_TABLE_BYTES => Pass::Tabled,
+            _ => Pass::Computed,
+        }
+    }
+
+    /// The work-items that share a transform.
+    fn rows(&self, pass: usize) -> u32 {
+        1 << self.sizes[pass].saturating_sub(self.log_radix)
     }
 
     /// The elements from one column of the tile to the next. The columns that a warp reaches at
     /// once then start in different banks.
-    fn column_pitch(&self, log_points: u32, rows: u32) -> Result<u32> {
-        let element_bytes = self.transforms.field.element_bytes() as u32;
-        let (columns, banks) = (self.group_size / rows, BANK_BYTES / element_bytes);
-        let spaced = (1 << log_points) + rows;
-        let pitch = if self.sizes.len() == 1 {
-            spaced
-        } else {
-            spaced.next_multiple_of(banks) + (banks / columns).max(1)
-        };
-        let bytes = columns * pitch * element_bytes * self.arithmetic.lanes;
-        match rows > 1 && u64::from(bytes) > self.device.capabilities().local_bytes {
+    fn column_pitch(&self, pass: usize) -> u32 {
+        let (rows, banks) = (self.rows(pass), BANK_BYTES / self.element_bytes());
+        let spaced = (1 << self.sizes[pass]) + rows;
+        match self.kind(pass) {
+            Pass::Rows => spaced,
+            _ => spaced.next_multiple_of(banks) + (banks / (self.group_size / rows)).max(1),
+        }
+    }
+
+    fn local_bytes(&self, pass: usize) -> u64 {
+        let (rows, vector_bytes) = (self.rows(pass), self.element_bytes() * self.arithmetic.lanes);
+        let columns = if rows > 1 { self.group_size / rows } else { 0 };
+        u64::from(columns * self.column_pitch(pass) * vector_bytes)
+    }
+
+    fn check_local_memory(&self) -> Result<()> {
+        let bytes = (0..self.sizes.len()).map(|pass| self.local_bytes(pass)).max().unwrap_or(0);
+        match bytes > self.device.capabilities().dynamic_local_bytes {
             true => Err(Error::Unsupported(format!(
                 "a group of this size needs {bytes} bytes of local memory"
             ))),
-            false => Ok(pitch),
+            false => Ok(()),
+        }
+    }
+
+    fn plan<F: HostField>(&self, tables: &Tables<F>) -> Plan {
+        let (mut plan, mut passes) = (Plan::default(), Vec::from_iter(0..self.sizes.len()));
+        if self.transforms.orders().1 == Order::BitReversed {
+            passes.reverse();
+        }
+        for &pass in &passes {
+            let source = if pass == passes[0] { Arg::Input(0) } else { Arg::Output };
+            self.add_pass(&mut plan, tables, pass, source);
+        }
+        plan
+    }
+
+    fn add_pass<F: HostField>(
+        &self,
+        plan: &mut Plan,
+        tables: &Tables<F>,
+        pass: usize,
+        source: Arg,
+    ) {
+        let (transforms, kind) = (self.transforms, self.kind(pass));
+        let (log_points, log_done) = (self.sizes[pass], self.sizes[..pass].iter().sum::<u32>());
+        let roots = plan.add_block(tables.tile_roots(log_points, self.log_radix.min(log_points)));
+        let columns = transforms.elements() >> log_points;
+        let mut args = vec![source, Arg::Output, roots, Arg::Word(columns)];
+        if pass == 0 {
+            let later = if kind == Pass::First { &self.sizes[1..] } else { &[] };
+            let packed = later.iter().fold(0, |packed, &size| packed << 4 | u64::from(size));
+            args.extend([(transforms.log_size - log_points).into(), packed].map(Arg::Word));
+        } else {
+            let log_fine = (kind == Pass::Computed)
+                .then(|| log_done.div_ceil(2).max(self.arithmetic.lanes.ilog2()));
+            let rows = if transforms.field.is_wide() { 1 << log_points } else { self.rows(pass) };
+            args.extend([log_done, log_fine.unwrap_or(0)].map(|log| Arg::Word(log.into())));
+            args.push(tables.add_factors(plan, log_points, log_done, rows as usize, log_fine));
+        }
+        let mut program = self.program(tables, pass);
+        if self.local_bytes(pass) > self.device.capabilities().local_bytes {
+            program = program.switch("DYNAMIC_LOCAL_MEMORY", true);
+            args.push(Arg::Local(self.local_bytes(pass) as usize));
+        }
+        let work_items =
+            columns.div_ceil(self.arithmetic.lanes.into()) * u64::from(self.rows(pass));
+        let program = plan.add_program(program);
+        plan.launches.push(Launch::over(work_items, self.group_size, program, "ntt_pass", args));
+    }
+
+    fn program<F: HostField>(&self, tables: &Tables<F>, pass: usize) -> Program {
+        let (transforms, kind, log_points) = (self.transforms, self.kind(pass), self.sizes[pass]);
+        let (log_radix, is_wide) = (self.log_radix.min(log_points), transforms.field.is_wide());
+        let (input_order, output_order) = transforms.orders();
+        let scales = self.sizes.len() == 1 && transforms.direction == Direction::Inverse;
+        let program = (self.arithmetic.program("ntt/pass"))
+            .within_registers(self.registers(log_radix), self.group_size)
+            .choice("PASS", Pass::VARIANTS, kind)
+            .define("GROUP_SIZE", self.group_size)
+            .define("LOG_POINTS", log_points)
+            .define("LOG_RADIX", log_radix)
+            .define("COLUMN_PITCH", self.column_pitch(pass))
+            .switch("REVERSED_INPUT", input_order == Order::BitReversed)
+            .switch("REVERSED_OUTPUT", output_order == Order::BitReversed)
+            .switch("SCALE_INPUT", scales);
+        let program = tables.define_roots(program, log_radix, self.arithmetic.uses_ptx);
+        let has_quarter_root = is_wide && log_radix >= 2;
+        if self.arithmetic.uses_ptx && !has_quarter_root && kind != Pass::Rows {
+            let ahead = self.device.compute_units * WORK_ITEMS_AHEAD / self.group_size;
+            return program.define("PREFETCH_DISTANCE", ahead);
+        }
+        program
+    }
+
+    /// Word fields unroll their rounds and load many factors ahead, which takes more registers than
+    /// a wide field's loop. A large group gets as many as let a second one run beside it.
+    fn registers(&self, log_radix: u32) -> u32 {
+        let values = (self.element_bytes() / 4) << log_radix;
+        let wanted = values + if self.transforms.field.is_wide() { 40 } else { 64 };
+        let sharing = REGISTERS_PER_UNIT / (2 * self.group_size);
+        match self.element_bytes() {
+            _ if sharing >= values + 32 && sharing < wanted => sharing,
+            4 => wanted.min(80),
+            _ => wanted,
         }
     }
 }

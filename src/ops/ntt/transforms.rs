@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use strum::VariantNames;
 
-use super::{Options, columns::ColumnTransforms, passes, tables::Tables};
+use super::{Options, passes, tables::Tables};
 use crate::{
     Block, Error, Result,
     device::DeviceInfo,
@@ -49,6 +49,14 @@ pub struct Transforms {
     pub order: Order,
 }
 
+/// The products of 32 by 32 bits in transforms of that size, over that many elements in all.
+/// Goldilocks shifts within a radix of 16, and multiplies between.
+pub fn digit_products(field: Field, log_size: u32, elements: u64) -> f64 {
+    let stages = f64::from(log_size.saturating_sub(1));
+    let each = if field == Field::Goldilocks { (stages / 4.0).floor() } else { stages / 2.0 };
+    elements as f64 * each * field.digit_products()
+}
+
 impl Transforms {
     pub fn new(field: Field, size: u64, options: Options, batch: u64) -> Result<Self> {
         let Options { direction, convention, order } = options;
@@ -83,30 +91,10 @@ impl Transforms {
     }
 
     /// The order of the input, and that of the output.
-    fn orders(&self) -> (Order, Order) {
+    pub fn orders(&self) -> (Order, Order) {
         match self.direction {
             Direction::Forward => (Order::Natural, self.order),
             Direction::Inverse => (self.order, Order::Natural),
-        }
-    }
-
-    /// The same transforms, with each as a matrix of one column.
-    fn as_columns(&self) -> ColumnTransforms {
-        let (
-            Self { field, convention, direction, log_size, batch, .. },
-            (input_order, output_order),
-        ) = (*self, self.orders());
-        ColumnTransforms {
-            field,
-            convention,
-            direction,
-            log_size,
-            columns: 1,
-            matrices: batch,
-            log_blowup: 0,
-            shift: 1,
-            input_order,
-            output_order,
         }
     }
 
@@ -231,16 +219,13 @@ impl Operation for Transforms {
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let (columns, mut plan) = (self.as_columns(), Plan::default());
-        match (tuning.variant()?, self.order) {
-            (Variant::Tuned, Order::Natural) => plan = passes::plan(self, tuning, device)?,
-            (Variant::Tuned, _) => {
-                columns.add_to(&mut plan, (tuning, device), Arg::Input(0), Arg::Output)?
-            }
-            (Variant::Radix2, _) => plan = self.radix2(tuning.group_size(device), device),
-        }
+        let plan = match tuning.variant()? {
+            Variant::Tuned => passes::plan(self, tuning, device)?,
+            Variant::Radix2 => self.radix2(tuning.group_size(device), device),
+        };
+        let products = digit_products(self.field, self.log_size, self.elements());
         // Passes over memory are left out, since their number is the method's choice.
-        Ok(Plan { work: Some(Work::integer(columns.digit_products())), ..plan })
+        Ok(Plan { work: Some(Work::integer(products)), ..plan })
     }
 
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
