@@ -1,5 +1,5 @@
-// Goldilocks arithmetic on SIMD vectors of doubles, with lazy reduction. It serves long runs of
-// squarings on a processor, where a squaring takes 12 operations against 20 on integers.
+// Goldilocks arithmetic on doubles, with lazy reduction. It serves long runs of squarings. One
+// takes 12 operations, against 20 on a processor's integers.
 //
 // A `gl_lazy` is low + high * w, with w = 2^32 and w^2 = w - 1. Its norm is
 // sqrt(low^2 + low * high + high^2) / w. A reduced element has a norm below 0.9. Squaring an
@@ -10,9 +10,15 @@
 
 #include "cl/field/goldilocks.cl"
 
+#if LANES == 1
+typedef double doubles;
+#define as_doubles as_double
+#define as_lanes as_ulong
+#else
 typedef JOIN(double, LANES) doubles;
 #define as_doubles JOIN(as_double, LANES)
 #define as_lanes JOIN(as_ulong, LANES)
+#endif
 
 typedef struct {
     doubles low, high;

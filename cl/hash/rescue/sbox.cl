@@ -15,10 +15,10 @@ FUNCTION void sbox(gl *x) {
     }
 }
 
-// The inverse S-box computes on `gl_lazy`, which it reduces after every LAZY_SQUARINGS squarings.
-// On integers that is a plain `gl`. Doubles ignore Montgomery form, which does no harm: R^7 = R for
-// R = 2^64, so (x * R)^(1/7) = x^(1/7) * R.
-#if FP64_SQUARINGS
+// The inverse S-box computes the first FP64_ELEMENTS of its elements on doubles, and the others on
+// integers. A GPU has a unit for each kind, and runs them side by side. Doubles ignore Montgomery
+// form, which does no harm: R^7 = R for R = 2^64, so (x * R)^(1/7) = x^(1/7) * R.
+#if FP64_ELEMENTS
 #include "cl/field/goldilocks_fp64.cl"
 #define LAZY_SQUARINGS 5
 #else
@@ -31,52 +31,60 @@ typedef gl gl_lazy;
 #define gl_lazy_mul gl_mul
 #endif
 
-FUNCTION void square_repeatedly(gl_lazy *x, u32 squarings) {
-    UNROLLED for (u32 done = 0; done < squarings; done++) {
-        EACH_INTERLEAVED {
-            x[k] = gl_lazy_sqr(x[k]);
-        }
+// Only one form of each element reaches the result, so the compiler drops the other.
+typedef struct {
+    gl_lazy lazy[SBOX_INTERLEAVE];
+    gl integers[SBOX_INTERLEAVE];
+} Powers;
+
+FUNCTION Powers multiply(Powers a, Powers b) {
+    EACH_INTERLEAVED {
+        a.lazy[k] = gl_lazy_mul(a.lazy[k], b.lazy[k]);
+        a.integers[k] = gl_mul(a.integers[k], b.integers[k]);
     }
+    return a;
 }
 
-// out = base^(2^squarings) * factor; `out` may be either operand.
-FUNCTION void square_and_multiply(gl_lazy *out, const gl_lazy *base, u32 squarings,
-                                  const gl_lazy *factor) {
-    gl_lazy power[SBOX_INTERLEAVE];
-    EACH_INTERLEAVED {
-        power[k] = base[k];
-    }
-    ROLLED for (u32 run = 0; run < squarings / LAZY_SQUARINGS; run++) {
-        square_repeatedly(power, LAZY_SQUARINGS);
+FUNCTION Powers square_repeatedly(Powers x, u32 squarings) {
+    UNROLLED for (u32 done = 0; done < squarings; done++) {
         EACH_INTERLEAVED {
-            power[k] = gl_lazy_reduce(power[k]);
+            x.lazy[k] = gl_lazy_sqr(x.lazy[k]);
+            x.integers[k] = gl_sqr(x.integers[k]);
         }
     }
-    square_repeatedly(power, squarings % LAZY_SQUARINGS);
-    EACH_INTERLEAVED {
-        out[k] = gl_lazy_mul(power[k], factor[k]);
+    return x;
+}
+
+// power^(2^squarings) * factor. Doubles need a reduction after every LAZY_SQUARINGS squarings.
+FUNCTION Powers square_and_multiply(Powers power, u32 squarings, Powers factor) {
+    ROLLED for (u32 run = 0; run < squarings / LAZY_SQUARINGS; run++) {
+        power = square_repeatedly(power, LAZY_SQUARINGS);
+        EACH_INTERLEAVED {
+            power.lazy[k] = gl_lazy_reduce(power.lazy[k]);
+        }
     }
+    return multiply(square_repeatedly(power, squarings % LAZY_SQUARINGS), factor);
 }
 
 // x^(1/7), by an addition chain of 62 squarings and 9 products. The exponent is
 // 16 * u * (2^32 + 3) + 7, where u is 1111111111 in octal. `ones2` holds x to the power of octal
 // 11, and `ones` grows from there to x^u.
 FUNCTION void inverse_sbox(gl *x) {
-    gl_lazy seventh[SBOX_INTERLEAVE], ones2[SBOX_INTERLEAVE], ones[SBOX_INTERLEAVE],
-        power[SBOX_INTERLEAVE];
+    Powers first;
     EACH_INTERLEAVED {
-        gl_lazy first = gl_to_lazy(x[k]), square = gl_lazy_sqr(first);
-        seventh[k] = gl_lazy_mul(gl_lazy_sqr(square), gl_lazy_mul(square, first));
-        ones2[k] = gl_lazy_mul(seventh[k], square);
+        first.lazy[k] = gl_to_lazy(x[k]);
+        first.integers[k] = x[k];
     }
-    square_and_multiply(ones, ones2, 6, ones2);
-    square_and_multiply(ones, ones, 12, ones);
-    square_and_multiply(ones, ones, 6, ones2);
-    square_and_multiply(power, ones, 31, ones);
-    square_and_multiply(power, power, 1, ones);
-    square_and_multiply(power, power, 4, seventh);
+    Powers square = square_repeatedly(first, 1);
+    Powers seventh = square_and_multiply(square, 1, multiply(square, first));
+    Powers ones2 = multiply(seventh, square), ones = square_and_multiply(ones2, 6, ones2);
+    ones = square_and_multiply(ones, 12, ones);
+    ones = square_and_multiply(ones, 6, ones2);
+    Powers power = square_and_multiply(ones, 31, ones);
+    power = square_and_multiply(power, 1, ones);
+    power = square_and_multiply(power, 4, seventh);
     EACH_INTERLEAVED {
-        x[k] = gl_from_lazy(power[k]);
+        x[k] = (i32)k < FP64_ELEMENTS ? gl_from_lazy(power.lazy[k]) : power.integers[k];
     }
 }
 

@@ -147,13 +147,18 @@ impl<'a> HashKernel<'a> {
         let program = match self.hasher.hash {
             Hash::Rescue(hash) => {
                 let instance = hash.instance();
-                let interleave = match lanes {
-                    _ if self.shares_state => 1,
-                    1 => 4,
-                    _ => 6,
+                // RPX has fewer inverse S-boxes and more other code, and is slower with both forms.
+                let mixes =
+                    uses_ptx && self.device.capabilities().fast_fp64 && !instance.has_cubic_rounds;
+                let (interleave, on_doubles) = match lanes {
+                    _ if self.shares_state => (1, 0),
+                    1 if mixes => (3, 1),
+                    1 => (4, 0),
+                    MIN_LANES_WITH_FMA.. => (6, 6),
+                    _ => (6, 0),
                 };
                 (program.define("SBOX_INTERLEAVE", interleave))
-                    .switch("FP64_SQUARINGS", lanes >= MIN_LANES_WITH_FMA)
+                    .define("FP64_ELEMENTS", on_doubles)
                     .define("MAX_SHARED_GROUP_SIZE", SHARED_GROUP_SIZE)
                     .switch("CIRCULANT", instance.is_circulant)
                     .switch("MDS_FIRST", instance.is_miden)
