@@ -27,9 +27,9 @@ FUNCTION Complex complex_mad(Complex sum, Complex a, Complex b) {
 }
 
 // The twiddle factor w of modulus number `block` at a pass's `stage`. An odd block's is i times
-// that of the block before it, so the table holds only the even ones, `stride` apart.
-FUNCTION Complex twiddle(GLOBAL const Complex *table, u64 stride, u32 stage, u32 block) {
-    Complex even = table[((1U << stage) + block) / 2 * stride], odd = {-even.im, even.re};
+// that of the block before it, so `factors` holds only the even ones, `stride` apart.
+FUNCTION Complex twiddle(const Complex *factors, u32 stride, u32 stage, u32 block) {
+    Complex even = factors[((1U << stage) + block) / 2 * stride], odd = {-even.im, even.re};
     return block % 2 ? odd : even;
 }
 
@@ -38,11 +38,11 @@ FUNCTION Complex twiddle(GLOBAL const Complex *table, u64 stride, u32 stage, u32
     UNROLLED for (u32 low = 0, high = 1U << (stages - 1 - (stage)); low < 16;                      \
                   low++, high++) if (low < 1U << stages && !(low >> (stages - 1 - (stage)) & 1))
 
-FUNCTION void forward_pass(Complex *values, u32 stages, GLOBAL const Complex *table, u64 stride) {
+FUNCTION void forward_pass(Complex *values, u32 stages, const Complex *factors) {
     UNROLLED for (u32 stage = 0; stage < stages; stage++) {
         EACH_BUTTERFLY(low, high, stage) {
             Complex sum = complex_mad(
-                values[low], twiddle(table, stride, stage, low >> (stages - stage)), values[high]);
+                values[low], twiddle(factors, 1, stage, low >> (stages - stage)), values[high]);
             values[high].re = 2 * values[low].re - sum.re;
             values[high].im = 2 * values[low].im - sum.im;
             values[low] = sum;
@@ -51,13 +51,13 @@ FUNCTION void forward_pass(Complex *values, u32 stages, GLOBAL const Complex *ta
 }
 
 // Inverts a forward pass with Gentleman-Sande butterflies. Each stage leaves a factor of 2.
-FUNCTION void inverse_pass(Complex *values, u32 stages, GLOBAL const Complex *table, u64 stride) {
+FUNCTION void inverse_pass(Complex *values, u32 stages, const Complex *factors) {
     UNROLLED for (u32 done = 0; done < stages; done++) {
         u32 stage = stages - 1 - done;
         EACH_BUTTERFLY(low, high, stage) {
             Complex difference = {values[low].re - values[high].re,
                                   values[low].im - values[high].im};
-            Complex inverse = twiddle(table, stride, stage, low >> (stages - stage));
+            Complex inverse = twiddle(factors, 1, stage, low >> (stages - stage));
             inverse.im = -inverse.im;
             values[low].re += values[high].re;
             values[low].im += values[high].im;

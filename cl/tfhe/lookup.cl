@@ -7,3 +7,7 @@
 #if MULTI_BIT
 #include "cl/tfhe/key_bundle.cl"
 #endif
+
+#if USE_CLUSTERS
+#include "cuda/tfhe/cluster_rotation.cuh"
+#endif

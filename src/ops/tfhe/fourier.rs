@@ -172,6 +172,12 @@ pub static TABLE: LazyLock<Arc<Block>> = LazyLock::new(|| {
     Block::copy_of(&numbers).into()
 });
 
+/// The twiddles of the first pass, as a list in C. Rust prints digits enough to give each double back.
+pub fn first_twiddles() -> String {
+    let factors = &bytemuck::cast_slice::<u8, [f64; 2]>(&TABLE)[..8];
+    Vec::from_iter(factors.iter().map(|[re, im]| format!("{{{re:?},{im:?}}}"))).join(",")
+}
+
 #[cfg(test)]
 mod tests {
     use rand::{RngExt, SeedableRng};

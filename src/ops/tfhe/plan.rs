@@ -19,10 +19,14 @@ use crate::{
 
 /// As in the kernels.
 const ROTATION_GROUP_SIZE: u32 = 128;
+const CLUSTER_SIZE: u64 = 4;
 const JOBS_AT_ONCE: u64 = 16;
 const CHUNK: u64 = 32;
 const STEP_KEY_BYTES: u64 = 64 * POINTS as u64;
-const LOCAL_BYTES: u64 = 41 << 10;
+const LOCAL_BYTES: u64 = 48 << 10;
+
+/// A job gets a cluster of groups, while that leaves no more than this many on each compute unit.
+const MAX_CLUSTERED_GROUPS_PER_UNIT: u64 = 2;
 
 /// A classic wave needs little memory, and fills the device this many times.
 const CLASSIC_FILLS: u64 = 16;
@@ -71,7 +75,7 @@ struct Planner<'a> {
 pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
     if !device.capabilities().fp64 || device.capabilities().local_bytes < LOCAL_BYTES {
         return Err(Error::Unsupported(
-            "the bootstrap needs FP64 and 41 KiB of local memory".into(),
+            "the bootstrap needs FP64 and 48 KiB of local memory".into(),
         ));
     }
     let (params, circuit, mut plan) = (batch.params, &batch.circuit, Plan::default());
@@ -87,7 +91,9 @@ pub fn plan(batch: &Batch, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>
         .define("KS_BASE_LOG", params.switch_base_bits())
         .define("KS_LEVELS", params.switch_levels())
         .define("PBS_BASE_LOG", params.bootstrap_base_bits())
+        .define("FIRST_TWIDDLES", fourier::first_twiddles())
         .switch("MULTI_BIT", params == Params::MultiBit)
+        .switch("USE_CLUSTERS", device.capabilities().clusters)
         .switch("USE_PTX", device.capabilities().inline_ptx);
     plan.programs.push(program);
     let keys = batch.add_keys(&mut plan);
@@ -233,6 +239,12 @@ impl Planner<'_> {
         let room = if self.device.is_processor { BUNDLE_BYTES / 64 } else { BUNDLE_BYTES };
         let most_steps =
             if is_multi_bit { (room / (jobs * STEP_KEY_BYTES)).max(1) } else { all_steps };
+        let most_groups = MAX_CLUSTERED_GROUPS_PER_UNIT * u64::from(self.device.compute_units);
+        let (kernel, groups) =
+            match self.device.capabilities().clusters && jobs * CLUSTER_SIZE <= most_groups {
+                true => ("tfhe_cluster_rotate", jobs * CLUSTER_SIZE),
+                false => ("tfhe_blind_rotate", jobs),
+            };
         for steps in even_parts(0..all_steps, most_steps) {
             let (mut keys, count) = (self.keys[1], steps.end - steps.start);
             let chunk = [self.twiddles, Arg::Word(steps.start), Arg::Word(count)];
@@ -254,10 +266,10 @@ impl Planner<'_> {
                 &words([first_job, self.batch.circuit.input_slots as u64]),
             ];
             self.plan.launches.push(Launch::of_groups(
-                jobs,
+                groups,
                 ROTATION_GROUP_SIZE,
                 0,
-                "tfhe_blind_rotate",
+                kernel,
                 args.concat(),
             ));
         }
