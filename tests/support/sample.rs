@@ -70,10 +70,24 @@ fn covering_builds(runs: &[Vec<usize>], builds: &IndexSet<Build>) -> HashSet<usi
     chosen
 }
 
+/// Whether the check inverts big integers with several work-items to each.
+fn inverts_cooperatively(check: &Check, device: &DeviceInfo) -> bool {
+    let programs = check.problem.plan(&check.tunings[0], device).unwrap().programs;
+    programs.iter().any(|program| {
+        let is_one = |name| program.defines.get(name).map(|value| value == "1");
+        is_one("THREADS") == Some(false)
+            && [is_one("OP_MODINV"), is_one("OP_CRT")].contains(&Some(true))
+    })
+}
+
 /// The sample, with every other check and tuning that needs no further build. With
 /// `FIELDBENCH_TEST_ALL=1` it is the whole of `verify`.
 pub fn checks(device: &DeviceInfo) -> Vec<Check> {
     let mut checks = super::all_checks(device);
+    if device.driver.starts_with("Portable Computing Language") {
+        // PoCL takes minutes to compile each of these. tests/simulator.rs runs them.
+        checks.retain(|check| !inverts_cooperatively(check, device));
+    }
     if std::env::var("FIELDBENCH_TEST_ALL").is_ok_and(|value| value == "1") {
         return checks;
     }
