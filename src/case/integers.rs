@@ -9,15 +9,23 @@ use super::records::Number;
 use crate::{Result, error::About, ops::fixnum::write_integer};
 
 /// Appends the number as that many digits, or returns `None` if it is too large for them.
+#[inline]
 pub fn parse_digits<'a>(
     number: Number<'_>,
     count: usize,
     words: &'a mut Vec<u32>,
 ) -> Option<&'a [u32]> {
     let start = words.len();
+    let (text, radix) = number.digits();
+    let text = if number.is_short() { text } else { text.trim_start_matches('0') };
+    if number.is_short() || radix == 10 && (count <= 2 || text.len() <= 19) {
+        let word = number.to_u64().filter(|&word| count > 1 || word >> 32 == 0)?;
+        words.extend([word as u32, (word >> 32) as u32]);
+        words.resize(start + count, 0);
+        return Some(&words[start..]);
+    }
     words.resize(start + count, 0);
-    let (place, (text, radix)) = (&mut words[start..], number.digits());
-    let text = text.trim_start_matches('0');
+    let place = &mut words[start..];
     if radix == 16 {
         let groups = Some(text.as_bytes().rchunks(8)).filter(|groups| groups.len() <= count)?;
         // A letter has bit 6 set, and is worth 9 more than its low bits.
@@ -26,9 +34,6 @@ pub fn parse_digits<'a>(
             .iter_mut()
             .zip(groups)
             .for_each(|(digit, group)| *digit = group.iter().fold(0, append));
-    } else if count <= 2 || text.len() <= 19 {
-        let word = number.to_u64().filter(|&word| count > 1 || word >> 32 == 0)?;
-        place.iter_mut().zip([word as u32, (word >> 32) as u32]).for_each(|(to, half)| *to = half);
     } else {
         // A far longer number is refused before it is converted.
         let value = Some(text).filter(|text| text.len() <= 10 * count)?.parse::<BigUint>().ok()?;

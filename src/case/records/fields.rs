@@ -8,6 +8,8 @@ pub struct Number<'a> {
     text: &'a str,
     digits: &'a str,
     radix: u32,
+    /// Set where splitting the line has worked it out.
+    value: Option<u64>,
 }
 
 impl<'a> Number<'a> {
@@ -22,7 +24,7 @@ impl<'a> Number<'a> {
             None => (text, 10, all(text, u8::is_ascii_digit)),
         };
         if valid && !digits.is_empty() {
-            return Ok(Self { text, digits, radix });
+            return Ok(Self { text, digits, radix, value: None });
         }
         let cause = match text.parse::<f64>() {
             Ok(value) if value < 0.0 => "is negative",
@@ -41,8 +43,14 @@ impl<'a> Number<'a> {
         (self.digits, self.radix)
     }
 
+    #[inline]
     pub fn to_u64(self) -> Option<u64> {
-        u64::from_str_radix(self.digits, self.radix).ok()
+        self.value.or_else(|| u64::from_str_radix(self.digits, self.radix).ok())
+    }
+
+    /// Whether `to_u64` has its answer ready.
+    pub(crate) fn is_short(self) -> bool {
+        self.value.is_some()
     }
 }
 
@@ -57,6 +65,29 @@ fn shorten(text: &str) -> String {
         Some((cut, _)) => format!("{}...", &text[..cut]),
         None => text.into(),
     }
+}
+
+/// Reads the text's first line in one pass, if it has only decimal `u64`s with single
+/// separators of one kind, and at most `most` of them. Returns its length with its line break.
+/// [`split`] gives the same numbers, but its searches cost more than such a line's digits.
+pub fn split_short<'a>(text: &'a str, most: usize, numbers: &mut Vec<Number<'a>>) -> Option<usize> {
+    let (mut start, mut value, mut separator) = (0, 0u64, None);
+    for (end, byte) in text.bytes().enumerate() {
+        if byte.is_ascii_digit() {
+            value = value.checked_mul(10)?.checked_add((byte - b'0').into())?;
+            continue;
+        }
+        let digits = text.get(start..end).filter(|_| end > start && numbers.len() < most)?;
+        numbers.push(Number { text: digits, digits, radix: 10, value: Some(value) });
+        match byte {
+            b'\n' => return Some(end + 1),
+            b'\r' if text[end..].starts_with("\r\n") => return Some(end + 2),
+            b' ' | b',' | b';' | b'\t' if *separator.get_or_insert(byte) == byte => {}
+            _ => return None,
+        }
+        (start, value) = (end + 1, 0);
+    }
+    None
 }
 
 /// A line has one kind of separator. A second kind within a field could as well be grouping the
@@ -93,5 +124,30 @@ fn number(field: &str) -> Result<Number<'_>, String> {
         None => Number::new(field),
         Some(Some(quoted)) => Number::new(quoted),
         Some(None) => Err("quotes may hold one integer, with no thousands separators".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(2048))]
+
+        #[test]
+        fn a_short_line_has_the_numbers_that_split_finds(
+            line in "([0-9]{0,3}[ ,;\t]|[19]{18,20},){0,2}[0-9]{1,3}[xé\r]?\r?\n",
+        ) {
+            let (mut quick, mut general) = (Vec::new(), Vec::new());
+            let length = split_short(&line, 3, &mut quick);
+            if length.is_some() {
+                split(line.trim_end(), |number| general.push(number.to_u64())).unwrap();
+                prop_assert_eq!(length, Some(line.len()));
+                prop_assert_eq!(Vec::from_iter(quick.iter().map(|number| number.value)), general);
+            }
+            prop_assert_eq!(split_short("12,0\r\n3", 2, &mut Vec::new()), Some(6));
+        }
     }
 }

@@ -166,35 +166,53 @@ fn parse<W>(
     // Checking all lines at once is quicker. Where that fails, one of them will.
     let plain = str::from_utf8(text).ok().filter(|_| memchr::memchr(0, text).is_none());
     let mut start = 0;
-    for end in memchr::memchr_iter(b'\n', text).map(|end| end + 1).chain([text.len()]) {
+    while start < text.len() {
+        numbers.clear();
+        let short =
+            plain.and_then(|plain| fields::split_short(&plain[start..], CHUNK_BYTES, &mut numbers));
+        let to_line_break = || memchr::memchr(b'\n', &text[start..]).map(|end| end + 1);
+        let end = short.or_else(to_line_break).map_or(text.len(), |length| start + length);
         let bytes = &text[start..end];
         let at_line = |cause| (chunk.lines, bytes, cause);
-        // A bad field's message starts by quoting it, and quotes nothing else.
-        let at_field = |cause: String| match cause.rsplit_once('`').filter(|_| has_secrets) {
-            Some((_, fault)) => at_line(format!("a field{fault}")),
-            None => at_line(cause),
-        };
-        let line = plain.map_or_else(|| decode(bytes), |plain| trimmed(&plain[start..end]));
-        let line = line.map_err(at_line)?;
-        // A number takes far more memory than its text, so a long line is counted first.
-        if line.len() > CHUNK_BYTES {
-            let mut count = 0;
-            fields::split(line, |_| count += 1).map_err(at_field)?;
-            check_width(count, width).map_err(at_line)?;
+        if short.is_none() {
+            let line = plain.map_or_else(|| decode(bytes), |plain| trimmed(&plain[start..end]));
+            split_line(line.map_err(at_line)?, width, has_secrets, &mut numbers)
+                .map_err(at_line)?;
         }
-        numbers.clear();
-        fields::split(line, |number| numbers.push(number)).map_err(at_field)?;
         if !numbers.is_empty() {
             check_width(numbers.len(), width).map_err(at_line)?;
             take(&numbers, &mut chunk.words).map_err(at_line)?;
+            chunk.has_record = true;
         }
-        chunk.has_record |= !numbers.is_empty();
-        chunk.lines += u64::from(end > start);
+        chunk.lines += 1;
         start = end;
     }
     Ok(chunk)
 }
 
+/// Replaces `numbers` with those of any line.
+fn split_line<'a>(
+    line: &'a str,
+    width: Option<usize>,
+    has_secrets: bool,
+    numbers: &mut Vec<Number<'a>>,
+) -> Result<(), String> {
+    // A bad field's message starts by quoting it, and quotes nothing else.
+    let hide_field = |cause: String| match cause.rsplit_once('`').filter(|_| has_secrets) {
+        Some((_, fault)) => format!("a field{fault}"),
+        None => cause,
+    };
+    // A number takes far more memory than its text, so a long line is counted first.
+    if line.len() > CHUNK_BYTES {
+        let mut count = 0;
+        fields::split(line, |_| count += 1).map_err(hide_field)?;
+        check_width(count, width)?;
+    }
+    numbers.clear();
+    fields::split(line, |number| numbers.push(number)).map_err(hide_field)
+}
+
+#[inline]
 fn check_width(found: usize, width: Option<usize>) -> Result<(), String> {
     match width {
         Some(width) if found != width && found > 0 => {
