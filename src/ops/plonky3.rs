@@ -52,7 +52,9 @@ pub fn square_repeatedly(field: Field, word: u64, squarings: u32) -> u64 {
 pub fn read<F: PrimeField64>(bytes: &[u8]) -> F {
     let mut word = [0; 8];
     word[..size_of::<F>()].copy_from_slice(bytes);
-    F::from_u64(u64::from_le_bytes(word))
+    let word = u64::from_le_bytes(word);
+    // A narrow word spares the 31-bit fields a long division.
+    if size_of::<F>() == 4 { F::from_u32(word as u32) } else { F::from_u64(word) }
 }
 
 pub fn read_all<F: PrimeField64>(bytes: &[u8]) -> impl Iterator<Item = F> {

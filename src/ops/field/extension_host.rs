@@ -12,28 +12,25 @@ use winter_math::{
     fields::{CubeExtension, QuadExtension, f64::BaseElement},
 };
 
-use super::host::{HostElement, words};
+use super::host::HostElement;
+use crate::ops::plonky3;
 
 pub type Plonky3<F, const DEGREE: usize> = BinomialExtensionField<F, DEGREE>;
 
 impl<F: PrimeField64 + BinomiallyExtendable<DEGREE>, const DEGREE: usize> HostElement
     for Plonky3<F, DEGREE>
 {
-    const LIBRARY: &str = "Plonky3 0.8";
+    const LIBRARY: &str = plonky3::LIBRARY;
 
     fn read(bytes: &[u8]) -> Self {
         Self::from_basis_coefficients_fn(|index| {
-            let [word] = words(&bytes[index * size_of::<F>()..][..size_of::<F>()]);
-            // A narrow word spares the 31-bit fields a long division.
-            if size_of::<F>() == 4 { F::from_u32(word as u32) } else { F::from_u64(word) }
+            plonky3::read(&bytes[index * size_of::<F>()..][..size_of::<F>()])
         })
     }
 
     fn write(self, bytes: &mut [u8]) {
         let coefficients: &[F] = self.as_basis_coefficients_slice();
-        for (place, coefficient) in bytes.chunks_exact_mut(size_of::<F>()).zip(coefficients) {
-            place.copy_from_slice(&coefficient.as_canonical_u64().to_le_bytes()[..size_of::<F>()]);
-        }
+        plonky3::write_all(coefficients.iter().copied(), bytes);
     }
 
     fn squared(self) -> Self {
