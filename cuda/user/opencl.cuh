@@ -55,6 +55,8 @@ template <class T> struct fieldbench_enable<true, T> {
 };
 template <bool holds, class T = int>
 using fieldbench_if = typename fieldbench_enable<holds, T>::type;
+template <class A, class B> constexpr bool fieldbench_is_same = false;
+template <class A> constexpr bool fieldbench_is_same<A, A> = true;
 
 // OpenCL's char has a sign. The plain type is kept where it has one, so that it can point to a
 // string.
@@ -87,10 +89,53 @@ template <class T> constexpr unsigned __int128 operator+(fieldbench_ull_tag, T v
     return value;
 }
 
-// The type that OpenCL gives an expression of type T. They differ for a swizzle.
+// The type that OpenCL gives an expression of type T. They differ for a swizzle and a comparison.
 template <class T> struct fieldbench_plain {
     typedef T type;
 };
+template <> struct fieldbench_plain<bool> {
+    typedef int type;
+};
+
+// Whether the word stands in the text outside square brackets, where it cannot change a type.
+constexpr bool fieldbench_contains(const char *text, const char *word) {
+    for (int depth = 0; *text; text++) {
+        depth += (*text == '[') - (*text == ']');
+        int i = 0;
+        while (word[i] && word[i] == text[i]) {
+            i++;
+        }
+        if (!word[i] && depth == 0) {
+            return true;
+        }
+        text += text[0] == '-' && text[1] == '>';
+    }
+    return false;
+}
+
+constexpr bool fieldbench_may_be_test(const char *text) {
+    const char *words[] = {"<", ">", "==", "!", "&&", "||", "isnan(", "isinf(", "isfinite("};
+    for (const char *word : words) {
+        if (fieldbench_contains(text, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+template <bool has_swizzle, bool is_test> struct fieldbench_size {
+    static_assert(!has_swizzle, "on CUDA, sizeof cannot take a swizzle");
+    static_assert(!is_test, "on CUDA, sizeof cannot take a comparison");
+    typedef size_t type;
+};
+
+// A swizzle is larger than in OpenCL and a comparison smaller, so `sizeof` is rewritten as this.
+// The operand may be a type, so only its expanded text can show them.
+#define FIELDBENCH_SIZEOF(...)                                                                     \
+    ((fieldbench_size<fieldbench_contains(FIELDBENCH_TEXT(__VA_ARGS__), "fieldbench_swizzle"),     \
+                      sizeof(__VA_ARGS__) == 1 &&                                                  \
+                          fieldbench_may_be_test(FIELDBENCH_TEXT(__VA_ARGS__))>::type)sizeof(__VA_ARGS__))
+#define FIELDBENCH_TEXT(...) #__VA_ARGS__
 
 #define FIELDBENCH_ALONG(name, value, beyond)                                                      \
     inline size_t name(uint axis) {                                                                \
@@ -222,8 +267,11 @@ inline uint mad24(uint a, uint b, uint c) {
 FIELDBENCH_REAL(float)
 FIELDBENCH_REAL(double)
 
-template <class T, class Test, fieldbench_if<!__is_class(T) && !__is_class(Test)> = 0>
-T select(T a, T b, Test takes_b) {
+template <class A, class B, class Test,
+          fieldbench_if<!__is_class(A) && !__is_class(Test) &&
+                        fieldbench_is_same<typename fieldbench_plain<A>::type,
+                                           typename fieldbench_plain<B>::type>> = 0>
+typename fieldbench_plain<A>::type select(A a, B b, Test takes_b) {
     return takes_b ? b : a;
 }
 

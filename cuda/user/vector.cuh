@@ -13,39 +13,12 @@ template <class T, int N> struct fieldbench_plain<fieldbench_swizzled<T, N>> {
 };
 template <class T> struct fieldbench_plain<const T> : fieldbench_plain<T> {};
 
-constexpr bool fieldbench_contains(const char *text, const char *word) {
-    for (; *text; text++) {
-        int i = 0;
-        while (word[i] && word[i] == text[i]) {
-            i++;
-        }
-        if (!word[i]) {
-            return true;
-        }
-    }
-    return false;
-}
-
-template <bool has_swizzle> struct fieldbench_size {
-    static_assert(!has_swizzle, "on CUDA, sizeof cannot take a swizzle");
-    typedef size_t type;
-};
-
-// A swizzle holds more than its value, so `sizeof` is rewritten as this. The operand may be a type,
-// so only its expanded text can show a swizzle.
-#define FIELDBENCH_SIZEOF(...)                                                                     \
-    ((fieldbench_size<fieldbench_contains(FIELDBENCH_TEXT(__VA_ARGS__),                            \
-                                          "fieldbench_swizzle")>::type)sizeof(__VA_ARGS__))
-#define FIELDBENCH_TEXT(...) #__VA_ARGS__
-
 // How many lanes a type has. A scalar has one.
 template <class T> constexpr int fieldbench_width = 1;
 template <class T, int N> constexpr int fieldbench_width<fieldbench_vector<T, N>> = N;
 template <class T, int N> constexpr int fieldbench_width<fieldbench_swizzled<T, N>> = N;
 template <class T> constexpr int fieldbench_width<const T> = fieldbench_width<T>;
 
-template <class A, class B> constexpr bool fieldbench_is_same = false;
-template <class A> constexpr bool fieldbench_is_same<A, A> = true;
 template <class T>
 constexpr bool fieldbench_is_real = fieldbench_is_same<T, float> || fieldbench_is_same<T, double>;
 

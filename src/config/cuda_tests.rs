@@ -6,23 +6,28 @@ use super::Config;
 use crate::{
     Error, Result,
     device::{Backend, DeviceInfo, nvrtc},
+    runtime::Plan,
 };
 
-/// Compiles the last case of each problem.
+/// The plan for the last case of each problem.
+pub(super) fn last_plans(config: &Path, device: &DeviceInfo) -> Result<Vec<Plan>> {
+    let problems = Config::load(config)?.problems()?;
+    let plans = problems.iter().map(|cases| {
+        let tuning = cases.tunings_on(device).last().unwrap()?;
+        cases.subject(&tuning.variant).problem_for(&cases.settings, &tuning)?.plan(&tuning, device)
+    });
+    plans.collect()
+}
+
+/// Compiles those plans, and counts them.
 fn compile(config: &Path) -> Result<usize> {
-    let (card, problems) =
-        (DeviceInfo::model_h100(Backend::Cuda), Config::load(config)?.problems()?);
-    for cases in &problems {
-        let tuning = cases.tunings_on(&card).last().unwrap()?;
-        let plan = cases
-            .subject(&tuning.variant)
-            .problem_for(&cases.settings, &tuning)?
-            .plan(&tuning, &card)?;
+    let plans = last_plans(config, &DeviceInfo::model_h100(Backend::Cuda))?;
+    for plan in &plans {
         for compiled in nvrtc::compile_all(&Vec::from_iter(&plan.programs), 90) {
             compiled?;
         }
     }
-    Ok(problems.len())
+    Ok(plans.len())
 }
 
 #[test]
@@ -51,10 +56,7 @@ fn a_pragma_against_contraction_reaches_nvrtc() {
             format!("{pragma}\nkernel void k(global double *a) {{ *a = *a * a[1] + a[2]; }}");
         fs::write(folder.path().join("k.cl"), source).unwrap();
         let card = DeviceInfo::model_h100(Backend::Cuda);
-        let cases = &Config::load(&folder.path().join("k.toml")).unwrap().problems().unwrap()[0];
-        let tuning = cases.tunings_on(&card).last().unwrap().unwrap();
-        let problem = cases.subject(&tuning.variant).problem_for(&cases.settings, &tuning).unwrap();
-        let plan = problem.plan(&tuning, &card).unwrap();
+        let plan = last_plans(&folder.path().join("k.toml"), &card).unwrap().remove(0);
         nvrtc::compile_all(&[&plan.programs[0]], 90).remove(0).unwrap().cubin
     };
     let fused = machine_code("");

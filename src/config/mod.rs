@@ -11,6 +11,8 @@ mod origin;
 mod overrides;
 mod parse;
 mod programs;
+#[cfg(test)]
+mod random_kernels;
 mod range;
 mod reference;
 mod rival;

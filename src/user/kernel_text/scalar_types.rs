@@ -20,8 +20,13 @@ pub fn rewrite(passages: &[Passage<'_>], pieces: &mut [Cow<'_, str>]) -> Result<
                 "char" if !specifiers(passage, at).any(|word| word.ends_with("signed")) => {
                     "fieldbench_char".into()
                 }
-                "?" if may_be_narrow(passage, at + 1, &procedures) => {
-                    "? fieldbench_promoted +".into()
+                "sizeof" if has_enclosed_operand(passage, at) => "FIELDBENCH_SIZEOF".into(),
+                "sizeof" if ["!", "isnan", "isinf", "isfinite"].contains(&passage.text(at + 1)) => {
+                    return Err(outside_subset("`sizeof` of a comparison"));
+                }
+                "?" => {
+                    promote(passage, at, &procedures, pieces);
+                    continue;
                 }
                 _ if passage.is(at, Kind::Literal) => match literal(text) {
                     Some(new) => new,
@@ -45,26 +50,48 @@ fn specifiers<'a>(passage: &Passage<'a>, at: usize) -> impl Iterator<Item = &'a 
     before.chain((at + 1..).map(|place| passage.text(place)).take_while(is_specifier))
 }
 
-/// Whether the middle operand of `?:`, which starts at `first`, is a value that C may promote.
-fn may_be_narrow(passage: &Passage<'_>, first: usize, procedures: &[&str]) -> bool {
-    let (start, next) = (passage.text(first), passage.text(first + 1));
+/// Whether all the operand of the `sizeof` at `at` lies within parentheses.
+pub fn has_enclosed_operand(passage: &Passage<'_>, at: usize) -> bool {
+    let goes_on = |close: usize| ["[", ".", "->", "{"].contains(&passage.text(close + 1));
+    passage.text(at + 1) == "(" && !passage.partner(at + 1).is_some_and(goes_on)
+}
+
+/// Promotes the middle operand of the `?` at `question`, if it is a value that may be narrow.
+fn promote(
+    passage: &Passage<'_>,
+    question: usize,
+    procedures: &[&str],
+    pieces: &mut [Cow<'_, str>],
+) {
+    // The value is what lies between the tokens at `before` and at `end`.
+    let (mut before, mut end, mut nested, mut assigns) = (question, question + 1, 0, false);
+    loop {
+        match passage.text(end) {
+            "" => break,
+            ":" if nested == 0 => break,
+            ":" => nested -= 1,
+            "?" => nested += 1,
+            "(" | "[" | "{" => end = passage.partner(end).unwrap_or(end),
+            "," if nested == 0 => (before, assigns) = (end, false),
+            "=" | "!" | "<" | ">" if passage.text(end + 1) == "=" => end += 1,
+            "=" | "<<=" | ">>=" => assigns |= nested == 0,
+            _ => {}
+        }
+        end += 1;
+    }
+    let (start, next) = (passage.text(before + 1), passage.text(before + 2));
     let is_void = start == "(" && next == "void"
         || next == "(" && (procedures.contains(&start) || start.starts_with("vstore"));
     // A number is an int at least, and 0 must stay a null pointer.
-    if is_void || passage.is(first, Kind::Literal) || ["NULL", ":"].contains(&start) {
-        return false;
+    let is_exempt = passage.is(before + 1, Kind::Literal) || ["NULL", ":"].contains(&start);
+    if is_void || is_exempt || assigns && passage.text(end) != ":" {
+        return;
     }
-    let mut at = first;
-    loop {
-        match passage.text(at) {
-            ":" | "?" | "" => return true,
-            "(" | "[" | "{" => at = passage.partner(at).unwrap_or(at),
-            "=" | "!" | "<" | ">" if passage.text(at + 1) == "=" => at += 1,
-            // A sum cannot be assigned to.
-            "=" | "<<=" | ">>=" => return false,
-            _ => {}
-        }
-        at += 1;
+    pieces[passage.index(before)].to_mut().push_str(" fieldbench_promoted +");
+    // A sum cannot be assigned to.
+    if assigns {
+        pieces[passage.index(before)].to_mut().push('(');
+        pieces[passage.index(end)].to_mut().insert(0, ')');
     }
 }
 

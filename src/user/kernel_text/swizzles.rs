@@ -10,13 +10,10 @@ use std::{
 };
 
 use super::{
-    passages::Passage, subset::outside_subset, tokens::Kind, vector_names::VectorNames,
+    passages::Passage, scalar_types::has_enclosed_operand, subset::outside_subset, tokens::Kind, vector_names::VectorNames,
     vector_words::makes_vector,
 };
 use crate::Result;
-
-/// These would see the C++ type of a swizzle, which is larger than its vector.
-const TYPE_QUERIES: [&str; 2] = ["sizeof", "__alignof__"];
 
 /// Changes `pieces`, which has the text for each of the file's tokens.
 pub fn rewrite(
@@ -59,19 +56,19 @@ pub fn rewrite(
             }
         }
     }
-    if has_swizzles { rewrite_type_queries(passages, pieces) } else { Ok(()) }
+    if has_swizzles { check_type_queries(passages) } else { Ok(()) }
 }
 
-fn rewrite_type_queries(passages: &[Passage<'_>], pieces: &mut [Cow<'_, str>]) -> Result<()> {
+/// These would see the C++ type of a swizzle, which is larger than its vector.
+fn check_type_queries(passages: &[Passage<'_>]) -> Result<()> {
     for passage in passages {
-        for at in passage.places().filter(|&at| TYPE_QUERIES.contains(&passage.text(at))) {
-            pieces[passage.index(at)] = match (passage.text(at), passage.text(at + 1)) {
-                ("sizeof", "(") => "FIELDBENCH_SIZEOF".into(),
-                ("sizeof", _) => {
-                    return Err(outside_subset("`sizeof` without parentheses beside swizzles"));
-                }
-                (word, _) => return Err(outside_subset(&format!("`{word}` beside swizzles"))),
+        for at in passage.places() {
+            let query = match passage.text(at) {
+                "sizeof" if !has_enclosed_operand(passage, at) => "`sizeof` without parentheses",
+                "__alignof__" => "`__alignof__`",
+                _ => continue,
             };
+            return Err(outside_subset(&format!("{query} beside swizzles")));
         }
     }
     Ok(())

@@ -295,6 +295,7 @@ mod tests {
             ("bool b = v->x; *v = b;", "cast a truth value"),
             ("*v = *v * 0.5f;", "cannot be widened"),
             ("v->x = SIZE(v->xy);", "sizeof cannot take a swizzle"),
+            ("v->x = SIZE(v->x < 1);", "sizeof cannot take a comparison"),
             ("LOW(v[0]).x = 1;", "modifiable lvalue"),
             ("v->xy = v->s04;", "does not have"),
             ("v->x = *h * 2;", "cast a half to float"),
@@ -323,6 +324,9 @@ mod tests {
                 uchar a = 0x81, b = 2;
                 unsigned char byte = 1;
                 static_assert(sizeof(clz(*out ? a : b)) == 4 && sizeof(clz(LEAST(a, b))) == 4);
+                static_assert(sizeof(b ? a += 1 : b) == 4 && sizeof(b ? nothing(), a : b) == 4);
+                static_assert(sizeof(select(a < b, 2, 1)) == 4 && sizeof(as_uint(!a)) == 4);
+                static_assert(sizeof(v->x) == 1 && sizeof(out[a < b]) == 1 && sizeof(TABLE)[0] == 8);
                 static_assert((0x123456789abcdef0UL * 0x9e3779b97f4a7c15ULL) >> 96 == 0xb403f44);
                 static_assert((1ULL << 100) >> 99 == 2 && -1LL < 0 && sizeof(1UL) == 8);
                 static_assert((char)200 == -56 && '\xff' == -1 && sizeof('a') == 4);
@@ -367,7 +371,7 @@ mod tests {
             "uint4 v; struct P { uint lo, seed; } p; x = p.lo + q->seed + v.x + v.sA;",
             "uint4 v; typedef struct { uint lo; } P; P f(P v) { return (P){.lo = v.lo}; }",
             "uint4 __attribute__((aligned(32))) packed;",
-            "uint4 v; x = sizeof(uint4) * n; while (i-->lo) {}",
+            "uint4 v; x = f(uint4) * n; while (i-->lo) {}",
             "uint4 v;\n#define GET(v, xy) v.xy\n#define APPLY(a, op, b) (a) op (b)\n",
         ] {
             assert_eq!(rewrite(&tokens(source)).unwrap(), source);
@@ -384,6 +388,8 @@ mod tests {
             "x = convert_float4_rtz(y);",
             "x = convert_half(y);",
             "uint4 v; x = sizeof v.xy;",
+            "uint4 v; x = sizeof(v).xy;",
+            "x = sizeof !y;",
             "uint4 v; x = __alignof__(v.xy);",
             "#define V(n) uint##n\n",
             "__local int a[4], *p;",
