@@ -87,10 +87,12 @@ fn compute_quotes_no_line_that_may_hold_a_secret() {
 fn compute_takes_the_width_that_fits_unless_the_result_depends_on_it() {
     let (wide, one) = (BigUint::from(1u8) << 2047u32, BigUint::from(1u8));
     let (modulus, p, q) = (&wide + 1u8, (&one << 127u32) - 1u8, (&one << 521u32) - 1u8);
+    let widest = (&one << 8191u32) + 1u8;
     // With r = 1 a ciphertext is 1 + m * n.
     let ciphertext = &p * &q * 42u8 + 1u8;
     for (settings, input, expected) in [
         ("op=modexp", format!("2 10 1000\n2 2047 {modulus:#x}\n3 2 5"), format!("24\n{wide}\n4\n")),
+        ("op=modexp", format!("2 8191 {widest}"), format!("{}\n", &widest - 1u8)),
         ("op=modadd --set modulus=shared", format!("{wide} 0 2\n1 2 2"), "0\n1\n".into()),
         ("op=shr", format!("{wide} 2046\n8 1"), "2\n4\n".into()),
         ("op=paillier_decrypt", format!("3840 7 11\n{ciphertext} {p} {q}"), "42\n42\n".into()),
@@ -103,7 +105,9 @@ fn compute_takes_the_width_that_fits_unless_the_result_depends_on_it() {
         ("op=add", format!("{wide} 1"), "wider than 256 bits; choose a width"),
         ("op=mul_wide --set chain=2", format!("{wide} 1"), "wider than 256 bits"),
         ("bits=256", format!("2 3 {modulus}"), "wider than 256 bits"),
-        ("op=modexp", format!("2 3 {}", &one << 4096u32), "wider than 4096 bits\n"),
+        ("op=modexp", format!("2 3 {}", &one << 8192u32), "wider than 8192 bits\n"),
+        ("op=paillier_encrypt", format!("2 3 {widest}"), "wider than 4096 bits\n"),
+        ("op=paillier_decrypt --set bits=8192", "3840 7 11".into(), "takes up to 4096 bits"),
         ("op=modexp", format!("{wide} 3 0"), "`modulus` must be at least 1"),
     ] {
         let run = common::compute(&format!("fixnum --device cpu --set {settings}"), &input);

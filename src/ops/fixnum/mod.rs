@@ -34,8 +34,8 @@ use crate::{
     runtime::{Output, Tuning},
 };
 
-/// The widths in bits.
-pub const WIDTHS: [usize; 10] = [32, 64, 128, 256, 384, 512, 1024, 2048, 3072, 4096];
+/// The widths in bits. Paillier's operations stop at 4096, since their moduli are twice as wide.
+pub const WIDTHS: [usize; 11] = [32, 64, 128, 256, 384, 512, 1024, 2048, 3072, 4096, 8192];
 
 /// One argument of a batch.
 ///

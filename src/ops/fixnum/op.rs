@@ -1,5 +1,8 @@
 //! The operations, and the shapes of their records.
 
+use super::WIDTHS;
+use crate::{Error, Result};
+
 /// An operation on unsigned integers of a fixed width.
 #[derive(
     Clone,
@@ -142,6 +145,20 @@ impl Op {
             Modexp => &[A, ("exponent", Exponent), MODULUS],
             PaillierEncrypt => &[("m", Value), ("r", Value), ("n", Modulus)],
             PaillierDecrypt => &[("c", Ciphertext), ("p", Prime), ("q", Prime)],
+        }
+    }
+
+    /// Paillier's modulus is the square of a key, and must have one of the widths too.
+    pub(crate) fn max_bits(self) -> usize {
+        let is_paillier = matches!(self, Self::PaillierEncrypt | Self::PaillierDecrypt);
+        WIDTHS[WIDTHS.len() - 1] >> u32::from(is_paillier)
+    }
+
+    pub(crate) fn check_width(self, bits: usize) -> Result<()> {
+        let most = self.max_bits();
+        match bits <= most {
+            true => Ok(()),
+            false => Err(Error::Input(format!("`{self}` takes up to {most} bits, not {bits}"))),
         }
     }
 

@@ -87,6 +87,7 @@ impl Batch {
         bits: usize,
         lists: impl ExactSizeIterator<Item = (List, Sharing)>,
     ) -> Result<Self> {
+        op.check_width(bits)?;
         let (given, mut counts, mut sharing) = (lists.len(), Vec::new(), Vec::new());
         for ((list, shares), (name, role)) in lists.zip(op.operands()) {
             let (length, is_shared) = (role.digits(bits), shares.is_shared());

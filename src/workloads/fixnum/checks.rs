@@ -27,11 +27,13 @@ const MERSENNE_EXPONENTS: [usize; 18] =
 /// Widths at which rarer forms are tried too: in one work-item, and in a cooperative group on every device.
 const WIDTHS_FOR_ALL_FORMS: [usize; 2] = [128, 1024];
 
+const MAX_BITS_FOR_VARIANTS: usize = 4096;
+
 pub fn all(device: &DeviceInfo) -> Vec<Check> {
     let mut checks = Vec::new();
     for bits in WIDTHS {
         let edges = edge_values(bits);
-        for &op in Op::VARIANTS {
+        for &op in Op::VARIANTS.iter().filter(|op| bits <= op.max_bits()) {
             let mut add = |shape: Shape, tunings| checks.push(shape.check(&edges, tunings));
             let plain = Shape {
                 op,
@@ -42,6 +44,14 @@ pub fn all(device: &DeviceInfo) -> Vec<Check> {
                 shared_record: 0,
             };
             let has_all_forms = WIDTHS_FOR_ALL_FORMS.contains(&bits);
+            // The other forms hardly depend on the width, and at this one they take long to build.
+            if bits > MAX_BITS_FOR_VARIANTS {
+                add(plain, vec![Tuning::default()]);
+                if op == Op::Modexp {
+                    add(Shape { sharing: Sharing::Public, ..plain }, vec![Tuning::default()]);
+                }
+                continue;
+            }
             add(plain, tunings(op, bits, device));
             let tuned = || tuned(op, bits, device);
             if op.feedback().is_some() && (!op.is_power() || has_all_forms) {
@@ -160,9 +170,11 @@ impl Shape {
         let mut rng = ChaCha8Rng::seed_from_u64(bits as u64);
         // Odd counts leave a vector, a warp and a work-group partly filled.
         let count = match op.is_power() {
+            true if bits > 4096 => 5,
             true if bits > 1024 => 13,
             true => 67,
             false if chain > 3 => 13,
+            false if bits > 4096 => 67,
             false => 301,
         };
         let shared = self.record(
@@ -241,7 +253,7 @@ mod tests {
     fn the_constant_time_powers_on_the_host_equal_num_bigints() {
         for bits in WIDTHS {
             let edges = edge_values(bits);
-            for op in [Op::Modexp, Op::PaillierEncrypt, Op::PaillierDecrypt] {
+            for &op in Op::VARIANTS.iter().filter(|op| op.is_power() && bits <= op.max_bits()) {
                 let (chain, sharing) = (1 + u64::from(op == Op::Modexp), Sharing::PerItem);
                 let has_long_primes = bits.is_power_of_two() && bits.ilog2() % 2 == 1;
                 let shape = Shape { op, bits, chain, sharing, has_long_primes, shared_record: 0 };

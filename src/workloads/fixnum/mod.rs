@@ -35,6 +35,7 @@ fn batch(settings: &Settings) -> Result<Batch> {
         settings.parse("count")?,
         sharing.collect::<Result<_>>()?,
     );
+    op.check_width(batch.bits)?;
     Ok(Batch { chain: settings.parse("chain").unwrap_or(1), ..batch })
 }
 

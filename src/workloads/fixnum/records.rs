@@ -38,8 +38,8 @@ impl Batch {
     /// Reads the digits of all records, and takes its count from them. If it `may_widen`, it takes
     /// the first width from its own on that holds every record.
     pub fn read(&mut self, records: &mut Records<'_>, may_widen: bool) -> Result<Vec<u32>> {
-        let widths =
-            WIDTHS.into_iter().filter(|&bits| bits == self.bits || may_widen && bits > self.bits);
+        let most = if may_widen { self.op.max_bits() } else { self.bits };
+        let widths = WIDTHS.into_iter().filter(|bits| (self.bits..=most).contains(bits));
         let batches = Vec::from_iter(widths.map(|bits| self.at_width(bits)));
         let columns = Vec::from_iter(batches.iter().map(Self::columns));
         let (first, widest, prime_digits) =
@@ -81,7 +81,7 @@ impl Batch {
     /// Appends a record's digits, and gives those of its longer prime if it has a private key.
     fn append(&self, numbers: &[Number<'_>], digits: &mut Vec<u32>) -> Result<usize, String> {
         for (operand, (&number, &(_, role))) in numbers.iter().zip(self.op.operands()).enumerate() {
-            let has_wider = role != Role::ShiftCount && WIDTHS.last() > Some(&self.bits);
+            let has_wider = role != Role::ShiftCount && self.bits < self.op.max_bits();
             let hint = if has_wider { "; choose a width with --set bits=N" } else { "" };
             let parsed = parse_digits(number, role.digits(self.bits), digits);
             self.check_least(operand, parsed.ok_or_else(|| self.too_wide(operand) + hint)?)?;
