@@ -68,12 +68,21 @@ template <> struct fieldbench_byte<true> {
 };
 typedef fieldbench_byte<((FIELDBENCH_HOST_CHAR)-1 < 0)>::type fieldbench_char;
 
+// The type that OpenCL gives an expression of type T. They differ for a swizzle and a comparison.
+template <class T> struct fieldbench_plain {
+    typedef T type;
+};
+template <> struct fieldbench_plain<bool> {
+    typedef int type;
+};
+
 // C promotes the operands of `?:` even if both have one type, so `c ? a : b` is rewritten as
-// `c ? fieldbench_promoted + a : b`.
+// `c ? fieldbench_promoted + (a) : b`.
 enum fieldbench_promoted_tag { fieldbench_promoted };
-template <class T> constexpr auto operator+(fieldbench_promoted_tag, T value) {
+template <class T> constexpr decltype(auto) operator+(fieldbench_promoted_tag, T value) {
     if constexpr (__is_class(T) || __is_union(T)) {
-        return value;
+        // The other operand may be a swizzle, which converts only to a const vector.
+        return (const typename fieldbench_plain<T>::type)value;
     } else {
         return +value;
     }
@@ -88,14 +97,6 @@ template <class T> constexpr __int128 operator+(fieldbench_ll_tag, T value) {
 template <class T> constexpr unsigned __int128 operator+(fieldbench_ull_tag, T value) {
     return value;
 }
-
-// The type that OpenCL gives an expression of type T. They differ for a swizzle and a comparison.
-template <class T> struct fieldbench_plain {
-    typedef T type;
-};
-template <> struct fieldbench_plain<bool> {
-    typedef int type;
-};
 
 // Whether the word stands in the text outside square brackets, where it cannot change a type.
 constexpr bool fieldbench_contains(const char *text, const char *word) {

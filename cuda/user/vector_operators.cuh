@@ -101,15 +101,29 @@ FIELDBENCH_TEST(>=)
 FIELDBENCH_TEST(&&)
 FIELDBENCH_TEST(||)
 
-#define FIELDBENCH_UNARY(op)                                                                       \
+// NVIDIA's assembler (13.0) drops the sign extension after a 16-bit negation. This keeps the
+// compiler from narrowing a negation to that.
+FIELDBENCH_INLINE uint fieldbench_negated_word(uint word) {
+    asm("neg.s32 %0, %0;" : "+r"(word));
+    return word;
+}
+
+template <class T> FIELDBENCH_INLINE constexpr T fieldbench_negated(T lane) {
+    if (sizeof(T) < sizeof(uint) && !__builtin_is_constant_evaluated()) {
+        return (T)fieldbench_negated_word((uint)lane);
+    }
+    return -fieldbench_wrapping(lane);
+}
+
+#define FIELDBENCH_UNARY(op, operation)                                                            \
     template <class T, int N>                                                                      \
     FIELDBENCH_INLINE constexpr fieldbench_vector<T, N> operator op(fieldbench_vector<T, N> a) {   \
-        FIELDBENCH_EACH_LANE(N) { a.lanes[i] = op fieldbench_wrapping(a.lanes[i]); }               \
+        FIELDBENCH_EACH_LANE(N) { a.lanes[i] = operation(a.lanes[i]); }                            \
         return a;                                                                                  \
     }
-FIELDBENCH_UNARY(+)
-FIELDBENCH_UNARY(-)
-FIELDBENCH_UNARY(~)
+FIELDBENCH_UNARY(+, +)
+FIELDBENCH_UNARY(-, fieldbench_negated)
+FIELDBENCH_UNARY(~, ~)
 
 template <class T, int N> FIELDBENCH_INLINE constexpr auto operator!(fieldbench_vector<T, N> a) {
     return a == 0;

@@ -8,12 +8,15 @@
 
 __constant uint PRIMES[4] = {2, 3, 5, 7};
 
+// Intel's and NVIDIA's drivers get mad_sat wrong on long, so it is left to the random kernels.
+#define MAD_SAT(T, a, b, c) (sizeof(T) == 8 && (T)-1 < 0 ? 0 : mad_sat((T)(a), (T)(b), (T)(c)))
+
 #define INTEGERS(T, a, b, c)                                                                       \
     (mix64(abs((T)(a))) + mix64(abs_diff((T)(a), (T)(b)) + 1UL) + mix64(add_sat((T)(a), (T)(b))) + \
      mix64(sub_sat((T)(a), (T)(b))) + mix64(hadd((T)(a), (T)(b))) + mix64(rhadd((T)(a), (T)(b))) + \
      mix64(clamp((T)(a), min((T)(b), (T)(c)), max((T)(b), (T)(c)))) + mix64(clz((T)(a))) +         \
      mix64(popcount((T)(b))) + mix64(mul_hi((T)(a), (T)(b))) +                                     \
-     mix64(mad_hi((T)(a), (T)(b), (T)(c))) + mix64(mad_sat((T)(a), (T)(b), (T)(c))) +              \
+     mix64(mad_hi((T)(a), (T)(b), (T)(c))) + mix64(MAD_SAT(T, a, b, c)) +                          \
      mix64(rotate((T)(a), (T)(b))) + mix64(bitselect((T)(a), (T)(b), (T)(c))) +                    \
      mix64((T)(a) << (T)(b)) + mix64((T)(a) >> (T)(c)))
 

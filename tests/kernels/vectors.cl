@@ -188,7 +188,8 @@ ulong loads_and_stores(ulong hash, uint16 a, global uint *memory) {
     vstore3(a.s5a0, 2, words);
     vstore2(a.hi.lo.even, 9, words);
     NOTE8(vload8(1, words + 3));
-    NOTE3(vload3(3, words));
+    // Starting with the word that was noted last would meet a fault of NVIDIA's OpenCL.
+    NOTE3(vload3(3, words + 1));
     vstore4(vload4(1, words + 1), 0, memory);
     NOTE2(vload2(0, memory + 1));
     return hash;

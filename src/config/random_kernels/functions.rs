@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::{
     expression::{Expression, ITEMS, POSTFIX, call},
-    generator::Generator,
+    generator::{FIELDS, Generator},
     model,
     types::{FLOAT, INT, Scalar, Type, Value},
 };
@@ -230,7 +230,7 @@ impl Generator {
 
     /// Hides an expression in a macro or its argument, or in a field that is named like a swizzle.
     pub fn renamed(&mut self, of: Type) -> Option<Expression> {
-        let (a, name, field) = (self.operand(of), self.name("macro"), self.word("lo hi xy s0 even"));
+        let (a, name, field) = (self.operand(of), self.name("macro"), self.pick(&FIELDS));
         let (statements, text, is_truth) = match self.rng.random_range(0..3) {
             0 => (format!("#define {name} ({})", a.text), name, a.is_truth),
             1 => (format!("#define {name}(a) (a)"), format!("{name}({})", a.text), a.is_truth),

@@ -41,6 +41,9 @@ const FORMS: [(Form, u32); 23] = [
 /// That of the largest vector.
 pub const ALIGNMENT: usize = 128;
 
+/// Names for a structure's field that are swizzles too.
+pub const FIELDS: [&str; 3] = ["lo", "xy", "s0"];
+
 /// Wide vectors are rare, since they are slow to compile.
 const LANES: [usize; 13] = [1, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 8, 16];
 

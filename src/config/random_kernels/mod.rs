@@ -14,7 +14,7 @@ use std::{env, fmt::Write, fs, ops::Range, ptr};
 
 use expression::{Expression, ITEMS};
 use generator::{ALIGNMENT, Generator};
-use types::Value;
+use types::{Scalar, Value};
 
 use super::cuda_tests::last_plans;
 use crate::{
@@ -163,4 +163,19 @@ fn a_fault_is_traced_to_the_innermost_expression_that_has_it() {
     let right = complement(generator.variable(of), "~");
     let found = faults(&engine(), &[right, planted], &generator.memory).unwrap();
     assert!(matches!(&found[..], [only] if only.starts_with("`+v_1` of type int2")), "{found:?}");
+}
+
+/// NVIDIA's assembler gets these wrong, unless the translation works around it.
+#[test]
+fn negated_narrow_lanes_keep_their_top_bits() {
+    let mut generator = Generator::new(0);
+    let cases = [(Scalar::Signed(8).by(16), 10), (Scalar::Unsigned(16).by(8), 0x8000)];
+    let expressions = cases.map(|(of, lane)| {
+        let values = vec![vec![Value::Int(lane); of.lanes]; ITEMS];
+        let (a, b) = (generator.variable(of), generator.variable(of));
+        let mask = generator.variable_with(of, "", values);
+        let text = (format!("select({}, {}, -{})", a.text, b.text, mask.text), expression::POSTFIX);
+        Expression::lanewise(of, text, vec![a, b, mask], |lanes| Some(lanes[1])).unwrap()
+    });
+    assert_eq!(faults(&engine(), &expressions, &generator.memory).unwrap(), [""; 0]);
 }

@@ -4,7 +4,7 @@ use rand::{RngExt, seq::index};
 
 use super::{
     expression::{ASSIGNMENT, CONDITIONAL, Expression, POSTFIX, UNARY, call, infix},
-    generator::Generator,
+    generator::{FIELDS, Generator},
     model,
     types::{INT, SCALARS, Scalar, Type, Value},
 };
@@ -113,8 +113,10 @@ impl Generator {
     }
 
     pub fn conditional(&mut self, of: Type) -> Option<Expression> {
-        let [a, b] =
-            if of.is_vector() { [self.operand(of), self.operand(of)] } else { self.pair(of)? };
+        let [a, b] = match of.is_vector() {
+            true => [self.operand(of), self.converting_to(of).without_truth()],
+            false => self.pair(of)?,
+        };
         let test = self.operand_among(1, is_integer);
         let (condition, last) = (test.at_least(CONDITIONAL + 1), b.at_least(CONDITIONAL));
         let text = format!("{condition} ? {} : {last}", a.text);
@@ -184,6 +186,8 @@ impl Generator {
         let from = self.vector_lanes();
         let a = self.operand(of.scalar.by(from));
         let (name, lanes) = self.components(from, of.lanes, true);
+        // Only a variable's declaration is sure to tell a swizzle from a field.
+        (a.operands.is_empty() || !FIELDS.contains(&&*name)).then_some(())?;
         let text = (format!("{}.{name}", a.at_least(POSTFIX)), POSTFIX);
         Expression::new(of, text, vec![a], |row| Some(lanes.iter().map(|&i| row[0][i]).collect()))
     }

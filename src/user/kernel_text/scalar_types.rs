@@ -67,7 +67,7 @@ fn promote(
     let (mut before, mut end, mut nested, mut assigns) = (question, question + 1, 0, false);
     loop {
         match passage.text(end) {
-            "" => break,
+            "" | "#" | ";" | ")" | "]" | "}" => break,
             ":" if nested == 0 => break,
             ":" => nested -= 1,
             "?" => nested += 1,
@@ -84,12 +84,13 @@ fn promote(
         || next == "(" && (procedures.contains(&start) || start.starts_with("vstore"));
     // A number is an int at least, and 0 must stay a null pointer.
     let is_exempt = passage.is(before + 1, Kind::Literal) || ["NULL", ":"].contains(&start);
-    if is_void || is_exempt || assigns && passage.text(end) != ":" {
+    // A macro or a directive may hide the end, and without parentheses a sum cannot be assigned to.
+    let has_end = passage.text(end) == ":";
+    if is_void || is_exempt || assigns && !has_end {
         return;
     }
     pieces[passage.index(before)].to_mut().push_str(" fieldbench_promoted +");
-    // A sum cannot be assigned to.
-    if assigns {
+    if has_end {
         pieces[passage.index(before)].to_mut().push('(');
         pieces[passage.index(end)].to_mut().insert(0, ')');
     }

@@ -94,7 +94,9 @@ fn owner(passage: &Passage<'_>, mut end: usize) -> Range<usize> {
     {
         let follows_name = open > 0 && passage.is(open - 1, Kind::Word);
         if passage.text(open) == "(" {
-            return open - usize::from(follows_name)..end;
+            let is_literal =
+                open > 2 && [passage.text(open - 3), passage.text(open - 1)] == ["(", ")"];
+            return open - if is_literal { 2 } else { usize::from(follows_name) }..end;
         }
         end = open;
     }

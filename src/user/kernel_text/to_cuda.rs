@@ -286,6 +286,19 @@ mod tests {
     }
 
     #[test]
+    fn swizzles_compile_in_a_conditional_and_after_a_literal() {
+        let source = "struct Pair { int xy; };
+            kernel void k(global int2 *v) {
+                int a = v->x, b = v->y;
+                v[1] = a ? *v : v->yx;
+                v[2] = a ? v->yx : b;
+                v[3] = a ? *v >> b : v->yx;
+                v[4] = (int2)(a, b).xy;
+            }";
+        assert_eq!(compile(source, &[ANY_BUFFER]).unwrap(), [8]);
+    }
+
+    #[test]
     fn what_would_give_another_result_on_vectors_and_halves_does_not_compile() {
         let macros = "#define CAST (int4)\n#define LOW(v) v.lo\n#define SIZE(v) sizeof(v)\n";
         for (statement, expected) in [
@@ -318,6 +331,7 @@ mod tests {
             #error macros must work in conditions
             #endif
             typedef struct { int x; } S;
+            __constant char2 NEGATED = -(char2)(1, 2);
             __constant ulong TABLE[] = {0x8000000000008082ULL, 1ULL << 63, LEAST(BIG, 2)};
             void nothing(void) {}
             kernel void k(global char *out, global char4 *v) {
@@ -337,6 +351,13 @@ mod tests {
                 S s = {1}, t = a ? s : s;
                 global char *p = a ? 0 : out, *q = b ? out : 0;
                 a ? nothing() : (void)0;
+                byte = a ?
+                #ifdef BIG
+                    b :
+                #else
+                    a :
+                #endif
+                    NEGATED.x;
                 a == b ? byte += 1 : b;
                 *v = a ? *v < (char4)'a' : convert_char4_sat((int4)(t.x, upsample(*p, a), *q, byte));
             }";
