@@ -45,7 +45,7 @@ fn integers(operands: [u64; 3], bits: u32, is_signed: bool) -> i128 {
         wrap(b, bits, false).count_ones().into(),
         high,
         cast(high + c),
-        if bits == 64 && is_signed { 0 } else { saturated },
+        if bits >= 32 { 0 } else { saturated },
         cast(plain << turn | plain >> (bits - turn)),
         a & !c | b & c,
         wrap(a << (b as u32 % width), width, is_signed || bits < 32),

@@ -8,8 +8,8 @@
 
 __constant uint PRIMES[4] = {2, 3, 5, 7};
 
-// Intel's and NVIDIA's drivers get mad_sat wrong on long, so it is left to the random kernels.
-#define MAD_SAT(T, a, b, c) (sizeof(T) == 8 && (T)-1 < 0 ? 0 : mad_sat((T)(a), (T)(b), (T)(c)))
+// Intel's and NVIDIA's drivers get mad_sat wrong on wide types, so the random kernels check those.
+#define MAD_SAT(T, a, b, c) (sizeof(T) >= 4 ? 0 : mad_sat((T)(a), (T)(b), (T)(c)))
 
 #define INTEGERS(T, a, b, c)                                                                       \
     (mix64(abs((T)(a))) + mix64(abs_diff((T)(a), (T)(b)) + 1UL) + mix64(add_sat((T)(a), (T)(b))) + \
