@@ -92,5 +92,7 @@ pub fn call(name: &str, arguments: &[Expression]) -> (String, u8) {
 
 pub fn infix(a: &Expression, operator: &str, b: &Expression) -> (String, u8) {
     let level = precedence(operator);
-    (format!("{} {operator} {}", a.at_least(level), b.at_least(level + 1)), level)
+    // New versions of clang refuse `a < b < c`.
+    let left = a.at_least(level + u8::from(level == precedence("<")));
+    (format!("{left} {operator} {}", b.at_least(level + 1)), level)
 }
