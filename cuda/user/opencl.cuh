@@ -133,9 +133,9 @@ template <bool has_swizzle, bool is_test> struct fieldbench_size {
 // A swizzle is larger than in OpenCL and a comparison smaller, so `sizeof` is rewritten as this.
 // The operand may be a type, so only its expanded text can show them.
 #define FIELDBENCH_SIZEOF(...)                                                                     \
-    ((fieldbench_size<fieldbench_contains(FIELDBENCH_TEXT(__VA_ARGS__), "fieldbench_swizzle"),     \
-                      sizeof(__VA_ARGS__) == 1 &&                                                  \
-                          fieldbench_may_be_test(FIELDBENCH_TEXT(__VA_ARGS__))>::type)sizeof(__VA_ARGS__))
+    ((fieldbench_size < fieldbench_contains(FIELDBENCH_TEXT(__VA_ARGS__), "fieldbench_swizzle"),   \
+      sizeof(__VA_ARGS__) == 1 &&                                                                  \
+          fieldbench_may_be_test(FIELDBENCH_TEXT(__VA_ARGS__)) > ::type)sizeof(__VA_ARGS__))
 #define FIELDBENCH_TEXT(...) #__VA_ARGS__
 
 #define FIELDBENCH_ALONG(name, value, beyond)                                                      \

@@ -63,7 +63,10 @@ impl Expression {
     }
 
     pub fn after(self, statements: String) -> Self {
-        Self { statements: if statements.is_empty() { statements } else { statements + "\n" }, ..self }
+        Self {
+            statements: if statements.is_empty() { statements } else { statements + "\n" },
+            ..self
+        }
     }
 
     pub fn all_statements(&self) -> String {

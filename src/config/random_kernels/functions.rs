@@ -73,7 +73,8 @@ impl Generator {
             Scalar::Unsigned(bits @ 16..) => Scalar::Unsigned(bits / 2),
             _ => return None,
         };
-        let halves = [high, Scalar::Unsigned(high.bits())].map(|half| self.operand(half.by(of.lanes)));
+        let halves =
+            [high, Scalar::Unsigned(high.bits())].map(|half| self.operand(half.by(of.lanes)));
         Expression::lanewise(of, call("upsample", &halves), halves.into(), |lanes| {
             model::function("upsample", high, lanes)
         })
@@ -95,7 +96,8 @@ impl Generator {
         let mask = self.scalar(|own| !own.is_real() && own.bits() == of.scalar.bits());
         let arguments = [of, of, mask.by(of.lanes)].map(|own| self.operand(own));
         Expression::lanewise(of, call("select", &arguments), arguments.into(), |lanes| {
-            let takes_b = if of.is_vector() { has_top_bit(mask, lanes[2]) } else { lanes[2].is_true() };
+            let takes_b =
+                if of.is_vector() { has_top_bit(mask, lanes[2]) } else { lanes[2].is_true() };
             Some(lanes[usize::from(takes_b)])
         })
     }
@@ -195,7 +197,8 @@ impl Generator {
     pub fn through_local_memory(&mut self, of: Type) -> Option<Expression> {
         // This keeps a kernel well within 32 KiB.
         (of.bytes() <= 32).then_some(())?;
-        let (tile, a, flip) = (self.name("tile"), self.operand(of), self.rng.random_range(1..ITEMS));
+        let (tile, a, flip) =
+            (self.name("tile"), self.operand(of), self.rng.random_range(1..ITEMS));
         let statements = format!(
             "local {of} {tile}[{ITEMS}];\n{tile}[id] = {};\nbarrier(CLK_LOCAL_MEM_FENCE);",
             a.text
@@ -217,7 +220,8 @@ impl Generator {
             ("min", i128::min),
             ("max", i128::max),
         ];
-        let ((name, combine), total, a) = (self.pick(&operations), self.name("total"), self.operand(of));
+        let ((name, combine), total, a) =
+            (self.pick(&operations), self.name("total"), self.operand(of));
         let statements = format!(
             "local {of} {total};\nif (id == 0) {total} = 77;\nbarrier(CLK_LOCAL_MEM_FENCE);\n\
             atomic_{name}(&{total}, {});\nbarrier(CLK_LOCAL_MEM_FENCE);",
@@ -236,7 +240,8 @@ impl Generator {
             1 => (format!("#define {name}(a) (a)"), format!("{name}({})", a.text), a.is_truth),
             _ => {
                 let name = self.name("record");
-                let declaration = format!("struct {name}_tag {{ {of} {field}; }};\nstruct {name}_tag {name};");
+                let declaration =
+                    format!("struct {name}_tag {{ {of} {field}; }};\nstruct {name}_tag {name};");
                 let text = format!("{name}.{field}");
                 (format!("{declaration}\n{text} = {};", a.text), text, false)
             }

@@ -54,10 +54,12 @@ impl<'a> Kernel<'a> {
         );
         let (mut memory, mut results) = (inputs.to_vec(), Vec::new());
         for expression in expressions {
-            let (Expression { of, text, .. }, statements) = (expression, expression.all_statements());
+            let (Expression { of, text, .. }, statements) =
+                (expression, expression.all_statements());
             let offset = memory.len().next_multiple_of(ALIGNMENT);
             memory.resize(offset + ITEMS * of.bytes(), 0xa5);
-            writeln!(source, "{statements}((global {of} *)(memory + {offset}))[id] = {text};").unwrap();
+            writeln!(source, "{statements}((global {of} *)(memory + {offset}))[id] = {text};")
+                .unwrap();
             results.push((expression, offset));
         }
         Self { source: source + "}\n", memory, results }
@@ -86,7 +88,8 @@ impl<'a> Kernel<'a> {
         let differences = self.results.iter().filter_map(|&(expression, offset)| {
             let of = expression.of;
             let all = after[start + offset..].chunks(of.bytes()).map(|bytes| of.decode(bytes));
-            let (item, got) = (0..ITEMS).zip(all).find(|(item, got)| *got != expression.values[*item])?;
+            let (item, got) =
+                (0..ITEMS).zip(all).find(|(item, got)| *got != expression.values[*item])?;
             Some((expression, describe(expression, item, &got)))
         });
         Ok(differences.collect())
@@ -105,7 +108,8 @@ fn describe(expression: &Expression, item: usize, got: &[Value]) -> String {
 
 /// Runs the operands of each expression that differs, until it has those whose operands are right.
 fn faults(engine: &Engine, expressions: &[Expression], inputs: &[u8]) -> Result<Vec<String>> {
-    let (mut found, mut wrong) = (Vec::new(), Kernel::new(expressions, inputs).differences(engine)?);
+    let (mut found, mut wrong) =
+        (Vec::new(), Kernel::new(expressions, inputs).differences(engine)?);
     while !wrong.is_empty() {
         // Without operands of its own, one may read a variable that its neighbour declares.
         let operands = wrong.iter().flat_map(|(expression, _)| &expression.operands);
@@ -114,7 +118,8 @@ fn faults(engine: &Engine, expressions: &[Expression], inputs: &[u8]) -> Result<
             true => Vec::new(),
             false => Kernel::new(operands, inputs).differences(engine)?,
         };
-        let is_wrong = |operand: &Expression| inner.iter().any(|&(other, _)| ptr::eq(operand, other));
+        let is_wrong =
+            |operand: &Expression| inner.iter().any(|&(other, _)| ptr::eq(operand, other));
         let innermost = wrong.into_iter().filter(|(own, _)| !own.operands.iter().any(is_wrong));
         found.extend(innermost.map(|(_, message)| message));
         wrong = inner;
@@ -157,7 +162,8 @@ fn a_fault_is_traced_to_the_innermost_expression_that_has_it() {
     let of = types::INT.by(2);
     let complement = |a: Expression, operator: &str| {
         let text = (format!("{operator}{}", a.text), expression::UNARY);
-        Expression::lanewise(of, text, vec![a], |lanes| model::unary("~", of.scalar, lanes[0])).unwrap()
+        Expression::lanewise(of, text, vec![a], |lanes| model::unary("~", of.scalar, lanes[0]))
+            .unwrap()
     };
     let planted = complement(complement(generator.variable(of), "+"), "~");
     let right = complement(generator.variable(of), "~");

@@ -121,7 +121,8 @@ pub fn function(name: &str, scalar: Scalar, arguments: &[Value]) -> Option<Value
     }
     match scalar.is_real() {
         true if name == "ldexp" => {
-            let exponent = i32::try_from(three[1].int()).ok().filter(|n| (-999..999).contains(n))?;
+            let exponent =
+                i32::try_from(three[1].int()).ok().filter(|n| (-999..999).contains(n))?;
             scalar.round(three[0].real() * 2f64.powi(exponent))
         }
         true => scalar.round(real_function(name, scalar, three.map(Value::real))?),

@@ -201,10 +201,12 @@ impl Generator {
         let variable = self.variable_with(whole, "", values);
         let (mut place, mut lanes) = (variable.text.clone(), Vec::from_iter(0..whole.lanes));
         for is_last in [false, true] {
-            let count = if is_last && !gives_variable { of.lanes } else { self.pick(&[1, 2, 3, 4, 8]) };
+            let count =
+                if is_last && !gives_variable { of.lanes } else { self.pick(&[1, 2, 3, 4, 8]) };
             if lanes.len() > 1 && count <= lanes.len() {
                 let (name, chosen) = self.components(lanes.len(), count, false);
-                (place, lanes) = (format!("{place}.{name}"), chosen.iter().map(|&i| lanes[i]).collect());
+                (place, lanes) =
+                    (format!("{place}.{name}"), chosen.iter().map(|&i| lanes[i]).collect());
             }
         }
         let target = of.scalar.by(lanes.len());
@@ -214,11 +216,14 @@ impl Generator {
         let is_step = ["+", "-"].contains(&operator) && is_integer(of.scalar) && self.one_in(2);
         let is_postfix = is_step && self.one_in(2);
         let b = match operator {
-            _ if is_step => Expression::leaf(INT.by(1), "1".into(), vec![vec![Value::Int(1)]; super::ITEMS]),
+            _ if is_step => {
+                Expression::leaf(INT.by(1), "1".into(), vec![vec![Value::Int(1)]; super::ITEMS])
+            }
             // The lanes that are read may be among those that are written.
             _ if whole.is_vector() && self.one_in(4) => {
                 let (name, read) = self.components(whole.lanes, target.lanes, true);
-                let values = variable.values.iter().map(|own| read.iter().map(|&i| own[i]).collect());
+                let values =
+                    variable.values.iter().map(|own| read.iter().map(|&i| own[i]).collect());
                 Expression::leaf(target, format!("{}.{name}", variable.text), values.collect())
             }
             "<<" | ">>" => self.count(target),
@@ -240,7 +245,8 @@ impl Generator {
             let mut after = row[0].to_vec();
             for (&lane, &b) in lanes.iter().zip(row[1].iter().cycle()) {
                 let is_plain = operator.is_empty();
-                let value = if is_plain { b } else { model::binary(operator, scalar, after[lane], b)? };
+                let value =
+                    if is_plain { b } else { model::binary(operator, scalar, after[lane], b)? };
                 after[lane] = of.scalar.cast(value)?;
             }
             let seen = if is_postfix { row[0] } else { &after };

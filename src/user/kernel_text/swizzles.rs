@@ -10,8 +10,8 @@ use std::{
 };
 
 use super::{
-    passages::Passage, scalar_types::has_enclosed_operand, subset::outside_subset, tokens::Kind, vector_names::VectorNames,
-    vector_words::makes_vector,
+    passages::Passage, scalar_types::has_enclosed_operand, subset::outside_subset, tokens::Kind,
+    vector_names::VectorNames, vector_words::makes_vector,
 };
 use crate::Result;
 
