@@ -156,7 +156,8 @@ impl Engine {
         results: impl FnOnce() -> &'a mut [T],
     ) -> Result<()> {
         let on_host = || inputs.iter().map(|input| Ok(input.to_block()?.into())).collect();
-        let Some(context) = self.context().filter(|_| layout.output_bytes() > 0) else {
+        let Some(context) = self.context_for(operation).filter(|_| layout.output_bytes() > 0)
+        else {
             let inputs: Result<Vec<Storage>> = on_host();
             return self.download_into(&self.enqueue(operation, &inputs?)?, output, results());
         };

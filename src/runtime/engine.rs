@@ -34,6 +34,8 @@ pub struct Engine {
     winners: Option<Arc<Winners>>,
     /// Set while `tuning` is one call's winner, and not the caller's choice.
     is_winner: bool,
+    /// Set where the caller named no device, so that a processor's work may go to the host.
+    may_use_host: bool,
 }
 
 pub(super) struct Shared {
@@ -90,8 +92,11 @@ pub(super) fn check_sizes(layout: &Layout, inputs: impl Iterator<Item = usize>) 
 
 impl Engine {
     /// Opens the first there is of a CUDA card, an OpenCL card, another OpenCL device and `cpu`.
+    ///
+    /// On a processor's OpenCL, an operation runs as on `cpu` where that is faster, unless
+    /// [`with_tuning`](Self::with_tuning) sets anything.
     pub fn best() -> Result<Self> {
-        Self::open("all")
+        Ok(Self { may_use_host: true, ..Self::open("all")? })
     }
 
     /// Opens `cuda`, `opencl`, `cuda:N`, `opencl:N` or `cpu`, or several devices as one, such as
@@ -108,7 +113,8 @@ impl Engine {
     }
 
     fn of(shared: Arc<Shared>) -> Self {
-        Self { shared, group: None, tuning: Arc::default(), winners: None, is_winner: false }
+        let (group, tuning, winners) = Default::default();
+        Self { shared, group, tuning, winners, is_winner: false, may_use_host: false }
     }
 
     /// Opens these devices as one, which splits calls on host slices among them by their speed.
@@ -253,6 +259,14 @@ impl Engine {
         self.shared.context.as_ref()
     }
 
+    /// `None` if the operation is to run on the host.
+    pub(super) fn context_for(&self, operation: &dyn Operation) -> Option<&Context> {
+        let is_free = self.may_use_host && (self.is_winner || self.tuning.is_default());
+        let device = self.device();
+        self.context()
+            .filter(|_| !(is_free && device.is_processor && operation.is_faster_on_host(device)))
+    }
+
     /// What the engine keeps from earlier calls may be what leaves this one no room.
     pub(super) fn with_room<T>(&self, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
         match allocate() {
@@ -309,13 +323,13 @@ impl Engine {
         self.check_tuning(operation)?;
         check_sizes(&layout, inputs.iter().map(Storage::bytes))?;
         let bytes = layout.output_bytes() as usize;
-        let Some(context) = self.context().filter(|_| bytes > 0) else {
+        let Some(context) = self.context_for(operation).filter(|_| bytes > 0) else {
             let mut output = Block::zeroed(bytes).secret_if(inputs.iter().any(Storage::is_secret));
             if bytes > 0 {
-                operation.run_on_host(
-                    &Vec::from_iter(inputs.iter().map(Storage::host_bytes)),
-                    &mut output,
-                )?;
+                let blocks = inputs.iter().map(|input| self.to_host(input));
+                let blocks = blocks.collect::<Result<Vec<_>>>()?;
+                let views = Vec::from_iter(blocks.iter().map(|block| &block[..]));
+                operation.run_on_host(&views, &mut output)?;
             }
             return Ok(output.into());
         };

@@ -91,7 +91,7 @@ impl Engine {
 
     /// Times the parts of the last call on host slices, which must have succeeded. Each is a median of
     /// five. For a batch that went through in parts, one part is timed and scaled up. A hiding
-    /// commitment or proof is not kept, and so cannot be timed.
+    /// commitment or proof is not kept, and so cannot be timed. Neither can a call that ran on the host.
     pub fn floor_of_last_call(&self) -> Result<Floor> {
         let last = self.shared.last_call.lock().clone();
         let Some((context, last)) = self.context().zip(last) else {

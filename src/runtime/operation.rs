@@ -66,6 +66,12 @@ pub trait Operation: Send + Sync {
     /// checked against.
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()>;
 
+    /// Whether `run_on_host` ends sooner than the kernels would on this processor, their launches
+    /// included. [`Engine::best`](super::Engine::best) then takes it, so it must keep secrets as they do.
+    fn is_faster_on_host(&self, _processor: &DeviceInfo) -> bool {
+        false
+    }
+
     /// The settings that `plan` reads, besides `work_group_size`. An engine refuses any other.
     fn tuning_keys(&self) -> Vec<Key> {
         Vec::new()

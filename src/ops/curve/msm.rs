@@ -78,6 +78,11 @@ impl Operation for MultiScalarMul {
         vec![Pippenger::window_key(false)]
     }
 
+    /// arkworks has carry instructions, which the kernels lack on a processor.
+    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
+        true
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         Some(TuningClass::new("msm", &[("size", self.size)]))
     }

@@ -242,6 +242,13 @@ impl Operation for Elementwise {
         Some(Self { count, ..self.clone() })
     }
 
+    /// These take less time than a launch.
+    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
+        let bytes = self.field.element_bytes() as u64;
+        let is_cheap = matches!(self.op, Op::Mul | Op::Add | Op::Sub | Op::Sqr);
+        self.count * self.chain <= (16 << 10) / if is_cheap { bytes } else { bytes * bytes }
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         Some(TuningClass::new(
             format!("field {} {}", self.field, self.op),

@@ -1,5 +1,7 @@
 //! A batch of independent operations.
 
+use std::time::Duration;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use num_bigint::BigUint;
 use rayon::prelude::*;
@@ -13,6 +15,10 @@ use crate::{
 };
 
 const TASKS_PER_CORE: usize = 8;
+
+/// What a launch and its transfers take on a processor, and the simple steps that the host does in it.
+const LAUNCH_TIME: Duration = Duration::from_micros(100);
+const STEPS_IN_LAUNCH_TIME: u64 = 64;
 
 /// Whether each item has an operand of its own, and whether it may be a secret.
 #[derive(Clone, Copy, Debug, PartialEq, strum::EnumString, strum::VariantNames)]
@@ -140,6 +146,27 @@ impl Operation for Batch {
 
     fn with_records(&self, count: u64) -> Option<Self> {
         Some(Self { count, ..self.clone() })
+    }
+
+    /// The libraries have carry instructions and 64-bit quotient digits, which tell on wide numbers.
+    fn is_faster_on_host(&self, processor: &DeviceInfo) -> bool {
+        use Op::*;
+        let steps = self.count * self.chain;
+        // A kernel takes about as long for one Montgomery job as the host for two.
+        let are_few = self.count <= 2 * u64::from(processor.compute_units);
+        let is_brief = match self.op.is_power() || self.op.inverts() {
+            true => self.op.host_cost(self.bits).mul_f64(steps as f64) <= LAUNCH_TIME,
+            false => steps <= STEPS_IN_LAUNCH_TIME,
+        };
+        is_brief
+            || match self.op {
+                Modexp | PaillierEncrypt | PaillierDecrypt => are_few,
+                // A longer chain wins back the kernels' way into Montgomery form.
+                Modmul | Modsqr => self.bits >= 1024 && (self.chain <= 8 || are_few),
+                Quorem | QuoremPreinv | DivExact => self.bits >= 1024,
+                MulWide | MulHi | SqrWide | SqrHi => self.bits > 2048,
+                _ => false,
+            }
     }
 
     fn tuning_class(&self) -> Option<TuningClass> {

@@ -170,6 +170,11 @@ impl Operation for MerkleNodes {
         tuning_keys()
     }
 
+    /// So few merges take less time than the launches.
+    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
+        self.leaves <= 16
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         let Hasher { field, hash, convention, .. } = self.hasher;
         Some(TuningClass::new(

@@ -245,6 +245,11 @@ impl Operation for Transforms {
         (1u64 << self.log_size).div_ceil(8)
     }
 
+    /// These take less time than a launch.
+    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
+        self.layout().output_bytes() <= 8 << 10
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         Some(TuningClass::new(
             format!("ntt {} {} {}", self.field, self.direction, self.order),

@@ -126,6 +126,11 @@ impl Operation for HashBatch {
         Some(Self { count, ..self.clone() })
     }
 
+    /// These take less time than a launch.
+    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
+        self.permutations() <= 4
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         Some(TuningClass::new(
             format!("rescue {} {}", self.hash, self.op),

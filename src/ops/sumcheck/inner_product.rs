@@ -177,6 +177,11 @@ impl Operation for InnerProduct {
         Ok(())
     }
 
+    /// Such a proof takes less time than the launches of its rounds.
+    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
+        self.size <= 1024
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         Some(TuningClass::new("sumcheck", &[("size", self.size)]))
     }
