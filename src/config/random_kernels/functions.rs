@@ -82,7 +82,8 @@ impl Generator {
 
     pub fn classification(&mut self, of: Type) -> Option<Expression> {
         let compared = self.compared(of).filter(|compared| compared.scalar.is_real())?;
-        let tests: [(_, fn(f64) -> bool); 3] =
+        type Test = fn(f64) -> bool;
+        let tests: [(_, Test); 3] =
             [("isnan", f64::is_nan), ("isinf", f64::is_infinite), ("isfinite", f64::is_finite)];
         let ((name, holds), a) = (self.pick(&tests), vec![self.operand(compared)]);
         let all = Expression::lanewise(of, call(name, &a), a, |lanes| {
@@ -211,7 +212,8 @@ impl Generator {
     /// All work-items combine their values in one place, in an order that does not matter.
     pub fn atomic(&mut self, of: Type) -> Option<Expression> {
         (of.bytes() == 4 && !of.is_vector() && !of.scalar.is_real()).then_some(())?;
-        let operations: [(_, fn(i128, i128) -> i128); 7] = [
+        type Combine = fn(i128, i128) -> i128;
+        let operations: [(_, Combine); 7] = [
             ("add", |a, b| a + b),
             ("sub", |a, b| a - b),
             ("and", |a, b| a & b),
