@@ -24,7 +24,7 @@ impl<F: PrimeField64 + BinomiallyExtendable<DEGREE>, const DEGREE: usize> HostEl
 
     fn read(bytes: &[u8]) -> Self {
         Self::from_basis_coefficients_fn(|index| {
-            plonky3::read(&bytes[index * size_of::<F>()..][..size_of::<F>()])
+            plonky3::read::<F>(&bytes[index * size_of::<F>()..][..size_of::<F>()])
         })
     }
 
