@@ -32,13 +32,16 @@ pub fn compile_all<T: Send>(
             return programs.iter().map(|_| (failed(), Duration::ZERO)).collect();
         }
     };
-    let timed = |program: &&Program| {
-        let start = Instant::now();
-        (compile(program), start.elapsed())
-    };
-    let all = || pool.install(|| programs.par_iter().with_max_len(1).map(timed).collect());
+    let one = |program: &&Program| timed(program, &compile);
+    let all = || pool.install(|| programs.par_iter().with_max_len(1).map(one).collect());
     // A thread of the caller's rayon pool would take up other tasks while it waits for ours. One of
     // those could need the lock that it holds for this build.
     thread::scope(|scope| scope.spawn(all).join())
         .unwrap_or_else(|cause| panic::resume_unwind(cause))
+}
+
+/// The outcome for one program, which is compiled in the caller's thread, and how long it took.
+pub fn timed<T>(program: &Program, compile: impl Fn(&Program) -> T) -> (T, Duration) {
+    let start = Instant::now();
+    (compile(program), start.elapsed())
 }

@@ -42,7 +42,7 @@ use parking_lot::Mutex;
 use super::{
     Call, DeviceInfo, Direction, Hold, Kernel, Program, Queue, Resources,
     apis::Api,
-    compiler_threads::compile_all,
+    compiler_threads::{compile_all, timed},
     driver::{Driver, Handle, Timing, object},
 };
 use crate::{Error, Result};
@@ -136,7 +136,13 @@ impl Driver for OpenCl {
         let texts =
             IndexSet::<_>::from_iter(programs.iter().map(|program| program.for_any_kernel()));
         let new = Vec::from_iter(texts.iter().filter(|&text| !builds.contains_key(text)));
-        let outcomes = compile_all(&new, |wanted| build::build(context, info, wanted));
+        let build = |wanted: &Program| build::build(context, info, wanted);
+        // While it tracks uninitialised values, Oclgrind 21.10 crashes on a program with a constant
+        // array that is built in another thread than the context's.
+        let outcomes = match info.driver.starts_with("Oclgrind") {
+            true => new.iter().map(|wanted| timed(wanted, build)).collect(),
+            false => compile_all(&new, build),
+        };
         for (wanted, (outcome, time)) in new.into_iter().zip(outcomes) {
             let outcome = match outcome {
                 Ok(program) => Ok(Arc::new(program) as Handle),
@@ -150,11 +156,11 @@ impl Driver for OpenCl {
             let module = outcome.map_err(Error::Build)?;
             signature::check(context, info, object(&module), wanted).map(|()| (module, time))
         });
-        let timed = checked.into_iter().map(|(outcome, checking)| match outcome {
+        let totals = checked.into_iter().map(|(outcome, checking)| match outcome {
             Ok((module, building)) => (Ok(module), building + checking),
             Err(error) => (Err(error), checking),
         });
-        timed.collect()
+        totals.collect()
     }
 
     fn kernel(&self, module: &Handle, name: &str) -> Result<Kernel> {
