@@ -58,7 +58,8 @@ FUNCTION void transpose(fe *values, LOCAL fe *tile) {
                     tile[i * TILE_PITCH + row * TURN_COLUMNS] = values[first + i];
                 }
             }
-            barrier(CLK_LOCAL_MEM_FENCE);
+            // In place, this also orders the loads of a repeated transform before its stores.
+            barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
             if (turn == own_turn) {
                 UNROLLED for (u32 i = 0; i < ROWS; i++) {
                     values[first + i] = tile[row * TILE_PITCH + i * TURN_COLUMNS];
@@ -138,6 +139,9 @@ KERNEL void ntt_columns(GLOBAL const stored_fe *source, GLOBAL stored_fe *target
     LARGE_LOCAL_ARRAY(fe, tile, ROWS > 1 ? ROWS * TILE_PITCH : 1);
     Pass pass = {(u32)transforms, (u32)width, (u32)log_size, (u32)log_stride, (u32)log_cosets};
     Transform transform = transform_of(pass);
+    if (ROWS == 1 && !transform.is_active) {
+        return;
+    }
     u32 row = LOCAL_ID / COLUMNS;
 
     fe values[RADIX];
