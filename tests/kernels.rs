@@ -52,10 +52,8 @@ fn a_gpus_kernels_equal_the_references() {
     }
     // PoCL compiles one kernel at a time in each process.
     let mut child = Command::new(env::current_exe().unwrap());
-    let output = support::as_child(&mut child, "sample").output().unwrap();
-    let [out, messages] =
-        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
-    assert!(output.status.success() && out.contains("1 passed"), "{out}{messages}");
+    support::run_as_child(&mut child, "a_gpus_kernels_equal_the_references", "sample")
+        .unwrap_or_else(|text| panic!("{text}"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::{collections::HashSet, process::Command};
 use fieldbench::{
     Engine, Error,
     device::{Backend, DeviceInfo, Program, nvrtc},
-    workloads::{Check, WORKLOADS},
+    workloads::{self, Check, Tuning, WORKLOADS},
 };
 use rayon::prelude::*;
 
@@ -167,4 +167,21 @@ fn the_sample_is_right_on_intels_driver() {
     assert_sample_is_right(&device);
     // Some families are only for GPUs.
     assert_sample_is_right(&common::as_gpu());
+}
+
+#[test]
+#[ignore = "scripts/test_intel installs the driver"]
+fn cooperative_inverses_are_right_on_intels_driver() {
+    let device = common::as_gpu();
+    let mut checks = workloads::find("fixnum").unwrap().checks(&device);
+    // By default they start at 1024 bits, where compiling takes much longer.
+    checks.retain_mut(|check| {
+        check.tunings = vec![Tuning::default().with("threads", "2")];
+        ["modinv", "crt"]
+            .iter()
+            .any(|op| check.name.starts_with(&format!("{op}, 256 bits, chain 1")))
+    });
+    assert_eq!(checks.len(), 2);
+    let engine = Engine::on(device).unwrap();
+    checks.iter().for_each(|check| support::assert_right(&engine, check));
 }

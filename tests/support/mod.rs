@@ -3,7 +3,10 @@
 
 pub mod sample;
 
-use std::{env, process::Command, thread};
+use std::{
+    env,
+    process::{Command, Output},
+};
 
 use fieldbench::{
     Block, Engine, Result,
@@ -49,11 +52,18 @@ pub fn assert_right(engine: &Engine, check: &Check) {
 
 const CHILD_TASK: &str = "FIELDBENCH_TEST_CHILD_TASK";
 
-/// Makes the command run this binary, with only the calling test, which then finds `task` in
-/// [`child_task`]. The command must end with the binary's path.
-pub fn as_child<'a>(command: &'a mut Command, task: &str) -> &'a mut Command {
-    let test = thread::current().name().expect("a test's thread has its name").to_owned();
-    command.args(["--exact", &test, "--nocapture"]).env(CHILD_TASK, task)
+/// Runs the test of this name again in another process, where it finds `task` in [`child_task`]. The
+/// command must end with this binary's path. Returns what it printed, as an error if it failed.
+pub fn run_as_child(command: &mut Command, test: &str, task: &str) -> Result<String, String> {
+    let output = command.args(["--exact", test, "--nocapture"]).env(CHILD_TASK, task).output();
+    let Output { status, stdout, stderr } =
+        output.unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let text = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+    if text.contains("ok. 1 passed") && status.success() {
+        Ok(text)
+    } else {
+        Err(format!("{status}\n{text}"))
+    }
 }
 
 pub fn child_task() -> Option<String> {

@@ -40,7 +40,9 @@ fn features((program, kernel, group_size): &Build) -> Vec<String> {
         format!("{family} {:?}", program.max_registers),
     ];
     for (name, value) in &program.defines {
-        if !DERIVED.iter().any(|ending| name.ends_with(ending)) {
+        // The other kinds of limbs have code of their own for some counts.
+        let is_length = name == "LIMBS" && is_above(("LIMB_INTEGER", 0));
+        if !is_length && !DERIVED.iter().any(|ending| name.ends_with(ending)) {
             features.push(format!("{family} {name} {value}"));
             features.extend((value == "1").then(|| format!("{family} {name} {arithmetic:?}")));
         }
