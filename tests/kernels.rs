@@ -48,7 +48,8 @@ fn a_processors_kernels_equal_the_references() {
 #[test]
 fn a_gpus_kernels_equal_the_references() {
     if support::child_task().is_some() {
-        return assert_sample_is_right(common::as_gpu());
+        // With PoCL's own local memory, no tile of a transform would need several turns.
+        return assert_sample_is_right(DeviceInfo { local_bytes: 48 << 10, ..common::as_gpu() });
     }
     // PoCL compiles one kernel at a time in each process.
     let mut child = Command::new(env::current_exe().unwrap());

@@ -106,13 +106,12 @@ fn execute_on_zeros(engine: &Engine, plan: Plan, layout: Layout) {
 
 /// The engine fills the output first, and Oclgrind loses track of a buffer that has been filled. So
 /// the kernels write to a scratch buffer. Copying that shows any byte that they left out.
-fn assert_right(engine: &Engine, check: &Check) {
+fn assert_right(engine: &Engine, check: &Check, device: &DeviceInfo) {
     const COPY: &str = "KERNEL void copy(GLOBAL u32 *to, GLOBAL const u32 *from) {
         to[get_global_id(0)] = from[get_global_id(0)];
     }";
     support::assert_outputs_are_right(check, |tuning, inputs| {
-        let (mut plan, layout) =
-            (check.problem.plan(tuning, engine.device())?, check.problem.layout());
+        let (mut plan, layout) = (check.problem.plan(tuning, device)?, check.problem.layout());
         if plan.host.is_none() {
             let (bytes, copy) = (layout.output_bytes(), Program::in_dialect("copy", COPY));
             let (scratch, copy) = (plan.add_scratch(bytes), plan.add_program(copy));
@@ -202,16 +201,21 @@ fn run_case(case: &str) {
         ("verify", rest) => {
             let (workload, name) = rest.split_once(' ').unwrap();
             let checks = workloads::find(workload).unwrap().checks(engine.device());
-            assert_right(engine, checks.iter().find(|check| check.name == name).unwrap());
+            let check = checks.iter().find(|check| check.name == name).unwrap();
+            assert_right(engine, check, engine.device());
         }
         (workload, _) => {
-            let mut check = parse(case);
+            let (mut check, mut device) = (parse(case), engine.device().clone());
             check.inputs = check.problem.random_inputs(1);
             if workload == "msm" {
                 // Scalars of one byte need a thirtieth of the additions.
                 check.inputs[1].chunks_mut(32).for_each(|scalar| scalar[1..].fill(0));
             }
-            assert_right(engine, &check);
+            if workload == "lde" {
+                // The columns of even a small tile then take turns at local memory.
+                device.local_bytes = 400;
+            }
+            assert_right(engine, &check, &device);
         }
     }
 }
