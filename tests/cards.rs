@@ -6,7 +6,7 @@ mod common;
 
 use std::sync::LazyLock;
 
-use common::{assert_contains, elements};
+use common::{Bench, assert_contains, column, elements};
 use fieldbench::{
     Convention, DeviceBuffer, Engine, Error, PinnedBuffer, Tuning,
     curve::{self, Fr},
@@ -82,6 +82,9 @@ fn columns_are_split() {
         [Convention::Winterfell, Convention::Plonky3].map(|convention| Domain::new(convention, 4));
     assert_split(cpu, |engine| lde::extend::<Goldilocks>(engine, &natural, &values, 7));
     assert_split(cpu, |engine| lde::extend::<Babybear>(engine, &reversed, &small, 7));
+    // Its results make several blocks of rows.
+    let wide = elements(64 * 301, 4);
+    assert_split(cpu, |engine| lde::extend::<Goldilocks>(engine, &natural, &wide, 301));
 }
 
 #[test]
@@ -89,8 +92,14 @@ fn columns_that_do_not_fit_the_members_go_through_in_parts() {
     let (engine, values) = (both(), elements(1024 * 32, 3));
     let domain = Domain::new(Convention::Winterfell, 4);
     engine.set_memory_limit(400 << 10);
-    let extend = |engine| lde::extend::<Goldilocks>(engine, &domain, &values, 32).unwrap();
-    assert!(extend(&engine) == extend(&cpu()));
+    let extend = |engine: &Engine| lde::extend::<Goldilocks>(engine, &domain, &values, 32);
+    assert!(extend(&engine).unwrap() == extend(&cpu()).unwrap());
+    let cramped = with_second(|second| DeviceInfo { memory_bytes: 1 << 10, ..second });
+    let (error, second) = (extend(&cramped).unwrap_err(), cramped.devices().last().unwrap().id);
+    assert!(
+        error.is_lack_of_memory() && error.to_string().starts_with(&format!("{second}: ")),
+        "{error}"
+    );
 }
 
 #[test]
@@ -110,6 +119,7 @@ fn the_look_ups_of_one_encrypted_item_are_split() {
     let subtract = |engine: &Engine| server.apply(engine, tfhe::Op::Sub, &[&x, &y], None);
     let (shared, first) = (subtract(&engine).unwrap(), engine.device().clone());
     assert_eq!(client.decrypt::<i8>(&shared[0]).unwrap(), 99);
+    println!("WORK {:?}", engine.work_by_device());
     // Two kinds of device may round their Fourier transforms differently.
     if engine.devices().all(|own| (own.id.backend, &own.name) == (first.id.backend, &first.name)) {
         assert!(shared[0].words() == subtract(&Engine::on(first).unwrap()).unwrap()[0].words());
@@ -203,7 +213,70 @@ fn compute_takes_several_devices_and_bad_lists_are_refused() {
     ] {
         assert_contains(&Engine::open(&selector).unwrap_err().to_string(), cause);
     }
-    let run = common::fieldbench(".".as_ref(), &format!("run --dry-run --device {}", selector()));
-    assert_eq!(run.code, 2);
-    assert_contains(&run.messages, "only `compute`");
+}
+
+/// Runs a command on both devices as one, in the folder of a config.
+fn on_both(bench: &Bench, arguments: &str) -> common::Outcome {
+    bench.fieldbench(&format!("{arguments} --device {}", selector()))
+}
+
+#[test]
+fn a_run_checks_and_times_what_can_be_split_and_says_why_it_skips_the_rest() {
+    selector();
+    let kernel = "kernel void one(global uint *out) { out[get_global_id(0)] = 1; }";
+    let config = r#"
+        bench = [
+          { workload = "field", count = 1000, work_group_size = 4 },
+          { workload = "lde", rows = 64, columns = 7, work_group_size = 4 },
+          { workload = "ntt", size = 64, batch = 1, work_group_size = 4 },
+          { workload = "merkle", leaves = 8, work_group_size = 4 },
+          { workload = "custom", source = "one.cl", kernel = "one", items = 8, work_group_size = 4, args = [{ type = "u32", len = 8, output = true }] },
+        ]
+        [measure]
+        max_samples = 4
+    "#;
+    let bench = Bench::new(&[("one.cl", kernel)]);
+    let (outcome, rows) = bench.run(config, &format!("--device {}", selector()));
+    assert_eq!(outcome.code, 0, "{}", outcome.messages);
+    assert_contains(&outcome.out, selector());
+    assert_eq!(column(&rows, "status"), ["ok", "ok", "skipped", "skipped", "skipped"]);
+    assert_eq!(
+        [&*rows[0]["backend"], &rows[0]["verified"], &rows[0]["clock"]],
+        ["multi", "full", "host"]
+    );
+    let causes = [
+        "host memory to host memory",
+        "split as",
+        "only one item",
+        "only `field`",
+        "your own kernel",
+    ];
+    rows.iter().zip(causes).for_each(|(row, cause)| assert_contains(&row["note"], cause));
+    assert_eq!(on_both(&bench, "run --out out --resume").code, 0);
+    for (arguments, cause) in
+        [("run --sanitize", "cannot watch"), ("tune --save w.json", "single devices")]
+    {
+        let refused = on_both(&bench, arguments);
+        assert_eq!(refused.code, 2);
+        assert_contains(&refused.messages, cause);
+    }
+}
+
+#[test]
+fn verify_and_tune_take_several_devices() {
+    selector();
+    let bench = Bench::new(&[]);
+    let tuned = on_both(
+        &bench,
+        "tune --set workload=field --set count=1000 --set work_group_size=4,16 --budget 2s",
+    );
+    assert_eq!(tuned.code, 0, "{}", tuned.messages);
+    assert_contains(&tuned.out, &format!("# {} (", selector()));
+    let verified = on_both(&bench, "verify lde --only winterfell");
+    assert_eq!(verified.code, 0, "{}", verified.messages);
+    assert_contains(&verified.out, "passed, 0 skipped, 0 failed");
+    let unsplit = on_both(&bench, "verify sumcheck");
+    assert_eq!(unsplit.code, 1);
+    assert_contains(&unsplit.messages, "cannot be split");
+    assert_contains(&unsplit.messages, "No check ran");
 }

@@ -1,6 +1,6 @@
 //! An operation as the harness sees it.
 
-use std::time::Duration;
+use std::{any::Any, time::Duration};
 
 use crate::{
     Block, Result,
@@ -9,7 +9,7 @@ use crate::{
 
 /// An operation that the harness can give inputs to, and check. By default its whole output must equal
 /// that of [`Operation::run_on_host`].
-pub trait Problem: Operation {
+pub trait Problem: Operation + Any {
     /// The same seed gives the same inputs.
     fn random_inputs(&self, seed: u64) -> Vec<Block>;
 

@@ -26,7 +26,7 @@ use crate::{
 pub struct Matrix {
     /// A TOML file, or the name of an embedded config [default: quick]
     pub config: Option<PathBuf>,
-    /// opencl, cuda, opencl:N, cuda:N, cpu or all
+    /// opencl, cuda, opencl:N, cuda:N, cpu or all, or several as one, such as cuda:0+cuda:1
     #[arg(long, value_name = "SEL", default_value = "all", value_delimiter = ',')]
     pub device: Vec<Selector>,
     /// Replace a key's values in every bench that has the key

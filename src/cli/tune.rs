@@ -58,6 +58,13 @@ pub fn main(args: &Args) -> Result<bool> {
             "`tune` needs an OpenCL or a CUDA device; `cpu` has no settings".into(),
         ));
     }
+    if let Some(DeviceInfo { id, .. }) = devices.iter().find(|own| own.id.backend == Backend::Multi)
+        && saved.is_some()
+    {
+        return Err(Error::Input(format!(
+            "`--save` stores winners for single devices; tune each one of `{id}` at the size of its share"
+        )));
+    }
     let description = Description {
         search: true,
         label: args.matrix.label.clone(),
@@ -197,10 +204,11 @@ fn winner_text(
             let sets = bench.axes.iter().flat_map(|(key, values)| {
                 values.iter().map(|value| format!("--set={}={value}", key.name))
             });
+            let first = device.id.members()[0];
             let target = [
                 problem.workload.name().into(),
-                format!("--for={}", device.id.backend),
-                format!("--device={}", device.id),
+                format!("--for={}", first.backend),
+                format!("--device={first}"),
             ];
             ("source: fieldbench emit", target.into_iter().chain(sets).collect())
         }

@@ -12,7 +12,7 @@ use crate::{
 pub struct Args {
     /// Check only these workloads
     workloads: Vec<String>,
-    /// opencl, cuda, opencl:N, cuda:N, cpu or all
+    /// opencl, cuda, opencl:N, cuda:N, cpu or all, or several as one, such as cuda:0+cuda:1
     #[arg(long, value_name = "SEL", default_value = "all", value_delimiter = ',')]
     device: Vec<Selector>,
     /// Run only the checks whose name holds this text

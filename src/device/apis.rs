@@ -32,6 +32,8 @@ pub enum Backend {
     OpenCl,
     /// The outside programs of a config. It has no device that an engine could open.
     Command,
+    /// Several devices as one. Only its [members](super::DeviceId::members) have kernels.
+    Multi,
 }
 
 pub(super) struct Api {
@@ -48,7 +50,7 @@ pub(super) struct Api {
 impl Backend {
     pub(super) fn api(self) -> Option<&'static Api> {
         match self {
-            Self::Cpu | Self::Command => None,
+            Self::Cpu | Self::Command | Self::Multi => None,
             Self::Cuda => Some(&cuda::API),
             Self::OpenCl => Some(&opencl::API),
         }

@@ -13,13 +13,17 @@ const MAX_COMPUTE_UNITS: u32 = 1 << 14;
 pub struct DeviceId {
     /// The API that lists it.
     pub backend: Backend,
-    /// Its place in that list, from 0.
+    /// Its place in that list, from 0. That of a [`Backend::Multi`] stands for its members.
     pub index: usize,
 }
 
 impl fmt::Display for DeviceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.backend {
+            Backend::Multi => {
+                let members = Vec::from_iter(self.members().iter().map(Self::to_string));
+                write!(f, "{}", members.join("+"))
+            }
             backend if !backend.has_kernels() => write!(f, "{backend}"),
             backend => write!(f, "{backend}:{}", self.index),
         }

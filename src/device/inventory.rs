@@ -39,14 +39,25 @@ impl Inventory {
             inventory.devices.extend(devices);
             inventory.missing.extend(missing);
         }
+        for selector in selectors {
+            if let Selector::One(id @ DeviceId { backend: Backend::Multi, .. }) = *selector
+                && inventory.devices.iter().all(|device| device.id != id)
+            {
+                inventory.devices.extend(DeviceInfo::of_several(id, &inventory.devices));
+            }
+        }
         inventory
     }
 
     /// The devices that the selectors name. Each selector must name at least one.
     pub fn select(&self, selectors: &[Selector]) -> Result<Vec<DeviceInfo>> {
-        for selector in selectors {
+        let needed = selectors.iter().flat_map(|&selector| match selector {
+            Selector::One(id) => id.members().into_iter().map(Selector::One).collect(),
+            _ => vec![selector],
+        });
+        for selector in needed {
             if !self.devices.iter().any(|device| selector.matches(device.id)) {
-                return Err(self.lacks(selector));
+                return Err(self.lacks(&selector));
             }
         }
         let named = |device: &&DeviceInfo| selectors.iter().any(|s| s.matches(device.id));
@@ -55,6 +66,9 @@ impl Inventory {
 
     /// The device that is likely to be the fastest of those that the selector names.
     pub fn best(selector: &Selector) -> Result<DeviceInfo> {
+        if let Selector::One(DeviceId { backend: Backend::Multi, .. }) = selector {
+            return Ok(Self::list(&[*selector]).select(&[*selector])?.swap_remove(0));
+        }
         let mut seen = Self::default();
         // A card makes it needless to start the later drivers.
         for &backend in Backend::VARIANTS.iter().filter(|&&backend| selector.covers(backend)) {

@@ -10,6 +10,7 @@ mod driver;
 pub(crate) mod includes;
 mod info;
 mod inventory;
+mod multi;
 mod open;
 mod opencl;
 mod pages;

@@ -34,7 +34,7 @@ impl Selector {
 
     pub(super) fn covers(&self, backend: Backend) -> bool {
         match *self {
-            Self::One(id) => id.backend == backend,
+            Self::One(id) => id.members().iter().any(|member| member.backend == backend),
             _ => self.matches(DeviceId { backend, index: 0 }),
         }
     }
@@ -45,19 +45,27 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         if text.contains('+') {
-            return Err(Error::Input(format!(
-                "only `compute` and `Engine::open` take several devices as one, such as `{text}`"
-            )));
+            let ids = Self::members(text)?.into_iter().map(|member| match member {
+                Self::One(id) => Ok(id),
+                Self::Backend(backend) if !backend.has_kernels() => {
+                    Ok(DeviceId { backend, index: 0 })
+                }
+                _ => Err(Error::Input(format!(
+                    "each device of `{text}` needs its number, as in cuda:0+cuda:1"
+                ))),
+            });
+            return DeviceId::of_several(&ids.collect::<Result<Vec<_>, _>>()?).map(Self::One);
         }
+        let api = |name: &str| name.parse().ok().filter(|&backend| backend != Backend::Multi);
         let selector = match text.split_once(':') {
             None if text == "all" => Some(Self::All),
-            None => text.parse().ok().map(Self::Backend),
-            Some((backend, index)) => (backend.parse().ok().zip(index.parse().ok()))
+            None => api(text).map(Self::Backend),
+            Some((backend, index)) => (api(backend).zip(index.parse().ok()))
                 .map(|(backend, index)| Self::One(DeviceId { backend, index })),
         };
         selector.ok_or_else(|| {
             Error::Input(format!(
-                "`{text}` is not a device; use opencl, cuda, opencl:N, cuda:N, cpu or all"
+                "`{text}` is not a device; use opencl, cuda, opencl:N, cuda:N, cpu or all, or join some as in cuda:0+cuda:1"
             ))
         })
     }
@@ -68,6 +76,7 @@ impl fmt::Display for Selector {
         match self {
             Self::All => write!(f, "all"),
             Self::Backend(backend) => write!(f, "{backend}"),
+            Self::One(id) if id.backend == Backend::Multi => write!(f, "{id}"),
             Self::One(id) => write!(f, "{}:{}", id.backend, id.index),
         }
     }

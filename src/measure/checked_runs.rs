@@ -87,6 +87,7 @@ impl CheckedRuns<'_> {
                 self.subject.details(profile, &self.checker.problem().layout(), *cache, running)?;
             samples.append(Samples { details, ..Samples::default() });
         }
+        samples.details.shares = self.subject.shares();
         // Nothing restores read-only memory, so one look covers all runs of the turn.
         running(false);
         self.checker.check_stray_writes(self.subject).map(|()| samples)

@@ -21,10 +21,10 @@ use super::{
     user::UserChecker,
 };
 use crate::{
-    Error, Result,
+    Engine, Error, Result,
     case::{Case, Verified},
     config::Handle,
-    device::{DeviceId, DeviceInfo, Inventory},
+    device::{Backend, DeviceId, DeviceInfo, Inventory, Selector},
     runtime::{Operation, Plan},
     workloads,
 };
@@ -35,6 +35,8 @@ const MAX_PLANNED: usize = 128;
 #[derive(Default)]
 pub struct Handler {
     devices: HashMap<DeviceId, OpenDevice>,
+    /// Each device that is made of several.
+    engines: HashMap<DeviceId, Engine>,
     /// The last case, its seed and its version, with the data of its problem.
     current: Option<(Case, u64, Version, Data)>,
     /// The subject of the current case, if that has no plan.
@@ -68,18 +70,23 @@ impl Data {
 }
 
 struct Planned {
-    /// `None` on `cpu`, and for a command.
+    /// `None` on `cpu`, on several devices as one, and for a command.
     plan: Option<Arc<Plan>>,
     /// How often this worker has run it.
     runs: usize,
 }
 
+/// For several devices as one, this opens the first.
 fn open<'a>(
     devices: &'a mut HashMap<DeviceId, OpenDevice>,
     device: &DeviceInfo,
 ) -> Result<&'a mut OpenDevice> {
-    Ok(match devices.entry(device.id) {
+    Ok(match devices.entry(device.id.members()[0]) {
         Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(new) if device.id.backend == Backend::Multi => {
+            let first = Inventory::best(&Selector::One(*new.key()))?;
+            new.insert(OpenDevice::open(&first)?)
+        }
         Entry::Vacant(new) => new.insert(OpenDevice::open(device)?),
     })
 }
@@ -97,9 +104,7 @@ impl Handler {
                 device.release();
                 Reply::Ceilings(ceilings?)
             }
-            Request::SelfTest(device) => {
-                self_test(open(&mut self.devices, &device)?, running).map(|()| Reply::Done)?
-            }
+            Request::SelfTest(device) => self.self_test(&device, running).map(|()| Reply::Done)?,
             Request::Build(workload, device, cases) => {
                 self.build(&workload, &device, &cases).map(|()| Reply::Done)?
             }
@@ -117,6 +122,23 @@ impl Handler {
             Request::Sample(run, sampling) => {
                 Reply::Sampled(Box::new(self.sample(&run, &sampling, running)?))
             }
+        })
+    }
+
+    /// Of several devices, the one that fails is named.
+    fn self_test(&mut self, device: &DeviceInfo, running: Running<'_>) -> Result<(), Failure> {
+        device.id.members().into_iter().try_for_each(|id| {
+            let mut test = || {
+                let member = match id == device.id {
+                    true => device.clone(),
+                    false => Inventory::best(&Selector::One(id))?,
+                };
+                self_test(open(&mut self.devices, &member)?, running)
+            };
+            test().map_err(|failure| match id == device.id {
+                true => failure,
+                false => Failure { note: format!("{id}: {}", failure.note), ..failure },
+            })
         })
     }
 
@@ -156,6 +178,8 @@ impl Handler {
     fn release(&mut self, is_chosen: impl Fn(DeviceId) -> bool) {
         let chosen = self.devices.iter_mut().filter(|(id, _)| is_chosen(**id));
         chosen.for_each(|(_, device)| device.release());
+        let chosen = self.engines.iter().filter(|(id, _)| is_chosen(**id));
+        chosen.for_each(|(_, engine)| engine.release_memory());
     }
 
     /// Makes the case the current one. What the last case does not share with it is freed first.
@@ -192,7 +216,7 @@ impl Handler {
     ) -> Result<T, Failure> {
         self.plan(&run.workload, (&run.case, run.version), &run.device)?;
         self.make_current(run)?;
-        let Self { devices, current, on_host, planned } = self;
+        let Self { devices, engines, current, on_host, planned } = self;
         let ((.., data), Planned { plan, runs }) = current
             .as_mut()
             .zip(planned.get_mut(&(run.case.clone(), run.version)))
@@ -211,6 +235,16 @@ impl Handler {
                     (Some(subject), ..) => subject,
                     (None, Some(command), data) => {
                         Box::new(CommandSubject::new(run, command, &data.checker().inputs())?)
+                    }
+                    (None, None, Data::BuiltIn(checker))
+                        if run.device.id.backend == Backend::Multi =>
+                    {
+                        let engine = match engines.entry(run.device.id) {
+                            Entry::Occupied(known) => known.into_mut(),
+                            Entry::Vacant(new) => new.insert(Engine::on(run.device.clone())?),
+                        };
+                        let tuned = engine.with_tuning(run.case.tuning.clone());
+                        Box::new(checker.host_subject().split_over(tuned)?)
                     }
                     (None, None, Data::BuiltIn(checker)) => Box::new(checker.host_subject()),
                     _ => return Err(Error::Unsupported("`cpu` runs no kernels".into()).into()),
@@ -231,16 +265,19 @@ impl Handler {
             *runs += 1;
             Ok(Verdict { clock: subject.clock(), ..verdict })
         })?;
-        let Some((device, (.., data))) =
-            self.devices.get_mut(&run.device.id).zip(self.current.as_mut())
-        else {
+        let held = self.devices.get(&run.device.id).and_then(|device| device.inputs.as_ref());
+        verdict.upload = held.map(|&(_, time)| time);
+        // On `cpu` the subject is the reference, so its check is never sampled.
+        let (Verified::Sampled, Some((.., data))) = (verdict.verified, &mut self.current) else {
             return Ok(verdict);
         };
-        verdict.upload = device.inputs.as_ref().map(|&(_, time)| time);
-        match verdict.verified {
-            Verified::Sampled => data.checker().check_sampled(device, agreed, verdict, running),
-            _ => Ok(verdict),
-        }
+        self.engines.values().for_each(Engine::release_memory);
+        data.checker().check_sampled(
+            open(&mut self.devices, &run.device)?,
+            agreed,
+            verdict,
+            running,
+        )
     }
 
     fn sample(

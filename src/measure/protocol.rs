@@ -160,7 +160,7 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let status = match error {
+        let status = match error.without_member() {
             Error::Input(_)
             | Error::UnknownSetting { .. }
             | Error::InvalidSetting { .. }

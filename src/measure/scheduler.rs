@@ -5,10 +5,15 @@ use std::{thread, time::Duration};
 use indexmap::IndexMap;
 
 use super::{AnswerFile, Observer, Runner, protocol::Executor};
-use crate::{Error, Result, config::ProblemCases, device::DeviceInfo};
+use crate::{
+    Error, Result,
+    config::ProblemCases,
+    device::{Backend, DeviceInfo},
+};
 
 pub struct Scheduler<'a, E> {
-    /// These go first and alone, since the cards' workers need the cores too.
+    /// These go first and alone, since the cards' workers need the cores too, and several cards as
+    /// one need all their members.
     alone: Vec<DeviceInfo>,
     /// The devices of each card, where there are several cards.
     cards: Vec<Vec<DeviceInfo>>,
@@ -17,19 +22,18 @@ pub struct Scheduler<'a, E> {
 
 impl<'a, E: Executor + Default + Send> Scheduler<'a, E> {
     pub fn new(first: Runner<'a, E>, devices: &[DeviceInfo]) -> Self {
+        let is_card =
+            |device: &DeviceInfo| !device.is_processor && device.id.backend != Backend::Multi;
         let mut cards = IndexMap::<_, Vec<DeviceInfo>>::new();
-        for device in devices.iter().filter(|device| !device.is_processor) {
+        for device in devices.iter().filter(|device| is_card(device)) {
             cards.entry(&device.pci_address).or_default().push(device.clone());
         }
         // A card without an address could be any of the others.
         if cards.len() < 2 || cards.contains_key(&&None) {
             cards.clear();
         }
-        let alone = devices
-            .iter()
-            .filter(|device| device.is_processor || cards.is_empty())
-            .cloned()
-            .collect();
+        let alone =
+            devices.iter().filter(|device| !is_card(device) || cards.is_empty()).cloned().collect();
         let Runner { options, selectors, ceilings, .. } = first;
         let others =
             (1..cards.len()).map(|_| Runner::new(E::default(), options, selectors, ceilings));

@@ -66,6 +66,11 @@ pub trait Subject {
         None
     }
 
+    /// What each of several devices had of the last run.
+    fn shares(&self) -> Vec<u64> {
+        Vec::new()
+    }
+
     /// The further runs that `details` needs.
     fn profiling_runs(&self) -> Vec<ProfilingRun> {
         Vec::new()

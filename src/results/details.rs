@@ -28,6 +28,9 @@ pub struct Details {
     pub timed_as: Option<Value>,
     /// The workload's own, such as its stages' times. A name ends in its unit, if it has one.
     pub figures: Vec<(String, u64)>,
+    /// On several devices as one, the items, columns, terms or look-ups of each in the last run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<u64>,
     /// What one run reads and writes, by the config's `bytes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<f64>,

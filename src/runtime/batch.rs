@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use super::{
-    Engine, Input, Layout, Output, Storage,
+    Axis, Engine, Input, Layout, Output, Storage,
     bound_plan::{BoundPlan, Prepared},
     context::Context,
     download::Downloads,
     engine::{Cacheable, check_room, check_sizes},
     floor::LastCall,
     range_check::{FLAG_BYTES, RangeCheck},
-    split::Call,
+    split::{Call, count_units},
 };
 use crate::{Error, Result, device::Queue};
 
@@ -116,16 +116,25 @@ impl Engine {
         if !layout.record_bytes.is_multiple_of(output.record_bytes) {
             return Err(Error::Input("the results do not fit the operation's layout".into()));
         }
-        let Some(group) = &self.group else {
-            return self.tuned_for(operation).run_alone(operation, layout, inputs, output, results);
-        };
-        let call = Call { operation, inputs, output };
-        match call.units() {
-            Some(units) => call.run(self, group, units, results()),
-            None => (self.tuned_for(operation))
-                .run_alone(operation, layout, inputs, output, results)
-                .map_err(|error| self.name_first(error)),
+        let (call, units) = (Call { operation, inputs, output }, || count_units(operation));
+        if let Some(group) = &self.group
+            && let Some(units) = units()
+        {
+            return call.run(self, group, units, results());
         }
+        let mut results = Some(results);
+        let make = || results.take().expect("it is taken once")();
+        let outcome = self.tuned_for(operation).run_alone(operation, layout, inputs, output, make);
+        // Records go through in parts by now, and columns are cut only if they must be.
+        if outcome.as_ref().is_err_and(Error::is_lack_of_memory)
+            && let (Axis::Columns(_), Some(columns), Some(results)) =
+                (operation.axis(), units(), results)
+        {
+            return call.with_row_blocks(columns, results(), |blocks| {
+                call.run_columns(self, 0..columns, blocks)
+            });
+        }
+        outcome.map_err(|error| self.name_first(error))
     }
 
     /// Runs a member's share of a checked call.
@@ -280,6 +289,9 @@ impl Engine {
         for (input, range) in inputs.iter().zip(&ranges) {
             stage.bytes()?[range.clone()].copy_from_slice(input.host_bytes());
         }
+        if let Some(poison) = context.pool.poison() {
+            stage.bytes()?[ranges[inputs.len()].clone()].fill(poison);
+        }
         stage.lend_to_kernels(&ranges, |views| {
             let views = Vec::from_iter(views.into_iter().map(Storage::from));
             let (output, inputs) = views.split_last().expect("the output has a range");
@@ -314,7 +326,7 @@ impl Reservation {
         // Queued kernels may still be using the buffers that the pool gave out.
         after(Queue::Compute, up)?;
         let (mut make_results, mut places) = (Some(results), None);
-        let results_per_part = self.length as usize * (layout.record_bytes / output.record_bytes);
+        let results_per_part = self.length as usize * layout.record_bytes / output.record_bytes;
         device.with_transfers(|transfers| {
             let mut downloads = Downloads::new(context, down, output);
             // All parts share these stages, so that a secret's are wiped only once.

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Block, Error, Result,
     block::Secrecy,
-    device::{Backend, DeviceInfo, Inventory, Selector, with_huge_pages},
+    device::{Backend, DeviceId, DeviceInfo, Inventory, Selector, with_huge_pages},
 };
 
 /// An engine keeps this many plans, with their tables on the device, and this many recycled lists.
@@ -109,7 +109,10 @@ impl Engine {
     /// Opens the device with this id. Kernels are chosen by the rest of `info`, whose figures must be
     /// ones that a device can have.
     pub fn on(info: DeviceInfo) -> Result<Self> {
-        Shared::open(info).map(Self::of)
+        match info.id.backend {
+            Backend::Multi => Self::open(&info.id.to_string()),
+            _ => Shared::open(info).map(Self::of),
+        }
     }
 
     fn of(shared: Arc<Shared>) -> Self {
@@ -124,14 +127,7 @@ impl Engine {
             let none = || Error::Input("an engine needs at least one device".into());
             return Self::on(devices.pop().ok_or_else(none)?);
         }
-        for (place, DeviceInfo { id, .. }) in devices.iter().enumerate() {
-            let refusal = match () {
-                () if !id.backend.has_kernels() => "runs no kernels, and cannot be one of several",
-                () if devices[..place].iter().any(|other| other.id == *id) => "is named twice",
-                () => continue,
-            };
-            return Err(Error::Input(format!("the device `{id}` {refusal}")));
-        }
+        DeviceId::check_members(&Vec::from_iter(devices.iter().map(|device| device.id)))?;
         let members = devices.into_iter().map(|info| {
             let id = info.id;
             Shared::open(info).map_err(|error| error.of_member(id))
@@ -151,12 +147,40 @@ impl Engine {
         self.members().iter().map(|member| &member.info)
     }
 
+    /// For each of several devices, how many items, columns, terms and look-ups it has been given in all
+    /// the calls that could be split. It is empty for an engine of one device.
+    pub fn work_by_device(&self) -> Vec<u64> {
+        self.group.as_ref().map_or_else(Vec::new, |group| group.units_given.lock().clone())
+    }
+
+    /// Makes the next call give each member a share, however slow it was or short the call is.
+    #[cfg(feature = "cli")]
+    pub(crate) fn forget_speeds(&self) {
+        self.group.iter().for_each(|group| group.shares.lock().clear());
+    }
+
+    /// Fills all memory that the next call may get with this byte, and waits for that.
+    #[cfg(feature = "cli")]
+    pub(crate) fn poison_memory(&self, byte: u8) -> Result<()> {
+        self.members().iter().try_for_each(|member| {
+            self.member(member).forget_last_call();
+            let outcome = member.context.iter().try_for_each(|own| own.pool.set_poison(byte));
+            outcome.map_err(|error| error.of_member(member.info.id))
+        })
+    }
+
     fn members(&self) -> &[Arc<Shared>] {
         self.group.as_ref().map_or(std::slice::from_ref(&self.shared), |group| &group.members)
     }
 
     fn contexts(&self) -> impl Iterator<Item = &Context> {
         self.members().iter().filter_map(|member| member.context.as_ref())
+    }
+
+    /// Each of its devices alone.
+    #[cfg(feature = "cli")]
+    pub(crate) fn each_member(&self) -> impl Iterator<Item = Self> {
+        self.members().iter().map(|member| self.member(member))
     }
 
     /// One of its devices alone, with the same settings.

@@ -22,12 +22,14 @@ const IDLE_TIME: Duration = Duration::from_micros(50);
 
 pub struct Group {
     pub members: Vec<Arc<Shared>>,
-    shares: Mutex<HashMap<CallKind, Shares>>,
+    pub shares: Mutex<HashMap<CallKind, Shares>>,
+    /// Each member's total.
+    pub units_given: Mutex<Vec<u64>>,
 }
 
 /// Calls of one kind have about the same speeds.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct CallKind {
+pub struct CallKind {
     operation: String,
     /// A member's speed depends on how well a call fills it.
     log_units: u32,
@@ -47,7 +49,7 @@ impl CallKind {
 
 impl Group {
     pub fn new(members: Vec<Arc<Shared>>) -> Self {
-        Self { members, shares: Mutex::default() }
+        Self { units_given: vec![0; members.len()].into(), members, shares: Mutex::default() }
     }
 
     fn with_shares<T>(&self, kind: &CallKind, visit: impl FnOnce(&mut Shares) -> T) -> T {
@@ -70,6 +72,9 @@ impl Group {
     ) -> Result<Vec<R>> {
         let kind = CallKind::of(operation, units);
         let ranges = self.with_shares(&kind, |shares| shares.divide(units));
+        for (total, range) in self.units_given.lock().iter_mut().zip(&ranges) {
+            *total += range.end - range.start;
+        }
         let working = ranges.into_iter().enumerate().filter(|(_, range)| !range.is_empty());
         let jobs = working.map(|(index, range)| (index, place(range.end - range.start), range));
         let outcomes = side_by_side(jobs.collect(), |(index, place, range)| {
@@ -86,19 +91,19 @@ impl Group {
 }
 
 /// Waits for all jobs, and returns the first error in their order. They spend most of their time
-/// waiting for a device, so they get threads of their own and not rayon's.
+/// waiting for a device, so all but the first get threads of their own and not rayon's.
 fn side_by_side<J: Send, R: Send>(
     jobs: Vec<J>,
     work: impl Fn(J) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    if jobs.len() == 1 {
-        return jobs.into_iter().map(work).collect();
-    }
+    let mut jobs = jobs.into_iter();
+    let first = jobs.next();
     let outcomes = thread::scope(|scope| {
-        let threads = Vec::from_iter(jobs.into_iter().map(|job| {
+        let threads = Vec::from_iter(jobs.map(|job| {
             thread::Builder::new().spawn_scoped(scope, || work(job)).about("a device's thread")
         }));
-        Vec::from_iter(threads.into_iter().map(|thread| join(thread?)))
+        let first = first.map(&work);
+        Vec::from_iter(first.into_iter().chain(threads.into_iter().map(|thread| join(thread?))))
     });
     outcomes.into_iter().collect()
 }

@@ -130,6 +130,8 @@ struct State {
     idle: Vec<Buffer>,
     used_bytes: u64,
     limit: u64,
+    /// What each new buffer is filled with, in the harness.
+    poison: Option<u8>,
 }
 
 impl State {
@@ -147,7 +149,12 @@ impl State {
 
 impl Pool {
     pub fn new(device: Device, memory_bytes: u64) -> Arc<Self> {
-        let state = Mutex::new(State { idle: Vec::new(), used_bytes: 0, limit: memory_bytes });
+        let state = Mutex::new(State {
+            idle: Vec::new(),
+            used_bytes: 0,
+            limit: memory_bytes,
+            poison: None,
+        });
         Arc::new(Self { device, max_idle_bytes: memory_bytes / IDLE_SHARE, state })
     }
 
@@ -192,6 +199,7 @@ impl Pool {
             self.free_idle();
             self.device.allocate(bytes)
         });
+        let outcome = outcome.and_then(|buffer| self.fill_with_poison(&buffer).map(|()| buffer));
         outcome.inspect_err(|_| self.state.lock().used_bytes -= bytes as u64)
     }
 
@@ -205,6 +213,23 @@ impl Pool {
         let surplus = state.shrink_idle(most);
         drop(state);
         self.free(surplus);
+    }
+
+    /// Fills all idle and all future buffers with the byte, so that no earlier output can pass for a new one.
+    #[cfg(feature = "cli")]
+    pub fn set_poison(&self, byte: u8) -> Result<()> {
+        self.state.lock().poison = Some(byte);
+        let idle = self.state.lock().idle.clone();
+        idle.iter().try_for_each(|buffer| self.fill_with_poison(buffer))?;
+        self.device.finish(Queue::Compute)
+    }
+
+    pub fn poison(&self) -> Option<u8> {
+        self.state.lock().poison
+    }
+
+    fn fill_with_poison(&self, buffer: &Buffer) -> Result<()> {
+        self.poison().map_or(Ok(()), |byte| self.device.fill(buffer, byte, 0..buffer.bytes()))
     }
 
     pub fn free_idle(&self) {

@@ -6,6 +6,7 @@
 mod batch;
 mod bound_plan;
 mod buffer;
+mod columns;
 mod context;
 mod download;
 mod engine;
@@ -33,7 +34,10 @@ mod winners;
 pub(crate) use bound_plan::{BoundPlan, Prepared};
 pub(crate) use buffer::Sealed;
 pub use buffer::{DeviceBuffer, DeviceElement, DeviceMatrix};
+pub(crate) use columns::in_column_ranges;
 pub(crate) use context::Context;
+#[cfg(feature = "cli")]
+pub(crate) use engine::Cacheable;
 pub use engine::Engine;
 pub use floor::Floor;
 pub use keys::{Key, Kind};
@@ -44,6 +48,8 @@ pub use plan::{Arg, HostSteps, Launch, Part, Plan, Table, Work};
 pub use records::{Input, Output};
 pub use settings::{Settings, Tuning, Value};
 pub(crate) use slice::Slice;
+#[cfg(feature = "cli")]
+pub(crate) use split::count_units;
 pub use steps::Steps;
 pub use winners::TuningClass;
 pub(crate) use winners::Winners;

@@ -118,22 +118,24 @@ impl<'a> Input<'a> {
         Input { records, record_bytes, source, is_secret, limit: self.limit.clone() }
     }
 
-    /// The same bytes of each row, which must be whole records.
+    /// The same bytes of each row, which must be whole records. An error may not give a record's place
+    /// in the whole.
     pub(super) fn columns(&self, row_bytes: usize, own: Range<usize>) -> Input<'_> {
-        if let Source::Bytes(bytes, check) = &self.source {
-            let input = Input::each(bytes.len() / row_bytes, own.len(), move |row, place| {
-                let start = row * row_bytes + own.start;
-                let cells = &bytes[start..][..own.len()];
-                place.copy_from_slice(cells);
-                check.as_ref().map_or(Ok(()), |check| check(start / self.record_bytes, cells))
-            });
-            return input.secret_if(self.is_secret);
-        }
         let record_bytes = own.len();
         let write = move |first: usize, place: &mut [u8]| {
-            let bytes = place.len() / own.len() * row_bytes;
-            let rows = self.part(first * row_bytes..first * row_bytes + bytes).to_block()?;
-            Input::column(&rows, row_bytes, own.clone()).fill(0, place)
+            let range = first * row_bytes..(first + place.len() / own.len()) * row_bytes;
+            let mut gather = |rows: &[u8]| {
+                let pairs = place.chunks_exact_mut(own.len()).zip(rows.chunks_exact(row_bytes));
+                pairs.for_each(|(cells, row)| cells.copy_from_slice(&row[own.clone()]));
+            };
+            match &self.source {
+                // A limit is the same at every place, so all the cells are checked at once.
+                Source::Bytes(bytes, check) if check.is_none() || self.limit.is_some() => {
+                    gather(&bytes[range]);
+                    check.as_ref().map_or(Ok(()), |check| check(0, place))
+                }
+                _ => self.part(range).to_block().map(|rows| gather(&rows)),
+            }
         };
         let (records, source) = (self.bytes() / row_bytes, Source::Converted(Box::new(write)));
         Input { records, record_bytes, source, is_secret: self.is_secret, limit: None }
@@ -238,12 +240,18 @@ impl<'a, T: Send> Output<'a, T> {
         Self { blank, record_bytes: words * size_of::<W>(), as_bytes: None, read: Box::new(read) }
     }
 
-    /// Reads each row of that many bytes into a slice of its own.
-    pub(super) fn rows<'r>(&self, row_bytes: usize) -> Output<'_, &'r mut [T]> {
-        let read = &self.read;
-        Output::each(Default::default(), row_bytes, move |bytes, row: &mut &mut [T]| {
-            read(bytes, row)
-        })
+    /// Reads the same bytes of each of some rows, which have `row_bytes` in all.
+    pub(super) fn fill_columns(
+        &self,
+        bytes: &[u8],
+        rows: &mut [T],
+        row_bytes: usize,
+        own: &Range<usize>,
+    ) {
+        let [length, start, end] =
+            [row_bytes, own.start, own.end].map(|bytes| bytes / self.record_bytes);
+        let pairs = bytes.chunks_exact(own.len()).zip(rows.chunks_exact_mut(length));
+        pairs.for_each(|(cells, row)| (self.read)(cells, &mut row[start..end]));
     }
 
     /// Reads a piece of a transfer of `whole_bytes`.

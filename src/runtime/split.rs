@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::{Axis, Engine, Input, Output, engine::Cacheable, group::Group};
-use crate::{Block, Error, Result, device::STAGE_BYTES};
+use crate::{Block, Error, Result};
 
 /// A call on host slices whose sizes have been checked.
 pub struct Call<'a, O, T> {
@@ -14,21 +12,19 @@ pub struct Call<'a, O, T> {
     pub output: &'a Output<'a, T>,
 }
 
-impl<O: Cacheable, T: Send> Call<'_, O, T> {
-    /// How many records, columns or terms there are, if the call can be split.
-    pub fn units(&self) -> Option<u64> {
-        let layout = self.operation.layout();
-        let units = match self.operation.axis() {
-            Axis::Records => layout.records,
-            // A member's part of a row must fit a staging buffer.
-            Axis::Columns(_) if layout.record_bytes > STAGE_BYTES => return None,
-            Axis::Columns(count) | Axis::Terms { count, .. } => count,
-        };
-        (units > 1 && layout.output_bytes() > 0 && self.operation.with_share(0..1).is_some())
-            .then_some(units)
-    }
+/// How many records, columns or terms there are, if the operation can be split.
+pub fn count_units(operation: &impl Cacheable) -> Option<u64> {
+    let layout = operation.layout();
+    let units = match operation.axis() {
+        Axis::Records => layout.records,
+        Axis::Columns(count) | Axis::Terms { count, .. } => count,
+    };
+    (units > 1 && layout.output_bytes() > 0 && operation.with_share(0..1).is_some())
+        .then_some(units)
+}
 
-    fn share(&self, range: &Range<u64>) -> Result<O> {
+impl<O: Cacheable, T: Send> Call<'_, O, T> {
+    pub fn share(&self, range: &Range<u64>) -> Result<O> {
         let refusal = || Error::Input("the operation must take any share, or none".into());
         self.operation.with_share(range.clone()).ok_or_else(refusal)
     }
@@ -60,27 +56,10 @@ impl<O: Cacheable, T: Send> Call<'_, O, T> {
                     self.run_range(member, range, self.output, results)
                 })?;
             }
-            Axis::Columns(_) => {
-                let bytes = |columns| columns as usize * (layout.record_bytes / units as usize);
-                let mut rest: Vec<_> = results.par_chunks_mut(row_length).collect();
-                let place = |columns| -> Vec<_> {
-                    let length = bytes(columns) / self.output.record_bytes;
-                    rest.par_iter_mut().map(|row| cut(row, length)).collect()
-                };
-                let outcome = group.divide(engine, whole, place, |member, range, mut rows| {
-                    let (share, own) = (self.share(&range)?, bytes(range.start)..bytes(range.end));
-                    let inputs = self.inputs.iter();
-                    let inputs =
-                        inputs.map(|input| input.columns(layout.record_bytes, own.clone()));
-                    let output = self.output.rows(own.len());
-                    member.run_share(&share, &Vec::from_iter(inputs), &output, &mut rows)
-                });
-                // The first bad element may lie in the columns of a later member.
-                if let Err(Error::Input(_)) = outcome {
-                    self.inputs.iter().try_for_each(Input::check_all)?;
-                }
-                outcome?;
-            }
+            Axis::Columns(_) => self.with_row_blocks(units, results, |blocks| {
+                let work = |member: &Engine, range, ()| self.run_columns(member, range, blocks);
+                group.divide(engine, whole, drop, work).map(drop)
+            })?,
             Axis::Terms { add, .. } => {
                 let bytes = layout.output_bytes() as usize;
                 let sums = group.divide(engine, whole, drop, |member, range, ()| {

@@ -13,6 +13,7 @@ mod msm;
 mod ntt;
 mod rescue;
 mod scalars;
+pub(crate) mod split;
 mod sumcheck;
 mod tfhe;
 mod trace_commit;

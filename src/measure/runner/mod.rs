@@ -29,6 +29,7 @@ use crate::{
     device::{Backend, DeviceInfo, Selector, host},
     results::{Ceilings, Record, Status, Summary},
     runtime::Tuning,
+    workloads::split::{refusal, split_call},
 };
 
 /// At most this many cases share their rounds, which bounds the work that a kill loses.
@@ -192,6 +193,15 @@ impl<E: Executor> Runner<'_, E> {
 
     fn check(&mut self, run: Run, state: &mut ProblemState<'_>) -> Result<Verdict, Failure> {
         self.too_slow(&*state.problem, &run.device).map_or(Ok(()), Err)?;
+        if run.device.id.backend == Backend::Multi {
+            if run.workload.custom().is_some() {
+                return Err(refusal(
+                    "fieldbench cannot tell which parts of your own kernel are independent",
+                )
+                .into());
+            }
+            drop(split_call(&*state.problem, run.device.id.members().len())?);
+        }
         self.run_reference(&run, state)?;
         let (timeout, device) = (self.timeout(&*state.problem, &run.device), run.device.clone());
         let request = Request::Check(Box::new(run.clone()), state.agreed.clone());
@@ -300,7 +310,7 @@ impl<E: Executor> Runner<'_, E> {
 
     /// A build error, a crash or a hang is its case's doing only if the device still works.
     fn self_test(&mut self, device: &DeviceInfo) -> Result<(), Failure> {
-        if !device.id.backend.has_kernels() {
+        if !device.id.members()[0].backend.has_kernels() {
             return Ok(());
         }
         let outcome = self.executor.ask(&Request::SelfTest(device.clone()), DEFAULT_TIMEOUT);

@@ -98,6 +98,11 @@ impl<'a> ProblemState<'a> {
         if trial.case.device.backend == Backend::Cpu {
             notes.push(self.problem.reference_library().to_owned());
         }
+        if trial.case.device.backend == Backend::Multi {
+            let shares = Vec::from_iter(details.shares.iter().map(u64::to_string)).join(" + ");
+            notes
+                .push(format!("timed from host memory to host memory, and last split as {shares}"));
+        }
         if clock == Clock::Process {
             notes.push("the whole process is timed, since it prints no `time_ns=` line".into());
         }

@@ -36,6 +36,12 @@ fn name(device: &DeviceInfo) -> Option<&'static str> {
 
 /// Fails unless the sanitizer of each device is installed.
 pub fn require_installed(devices: &[DeviceInfo]) -> Result<()> {
+    if let Some(DeviceInfo { id, .. }) = devices.iter().find(|own| own.id.backend == Backend::Multi)
+    {
+        return Err(Error::Input(format!(
+            "--sanitize cannot watch `{id}`; name each of its devices by itself"
+        )));
+    }
     let Some(missing) = devices.iter().filter_map(name).find(|name| which::which(name).is_err())
     else {
         return Ok(());

@@ -18,19 +18,13 @@ pub mod device;
 mod reference;
 pub(crate) mod stages;
 
-use std::ops::Range;
-
-use rayon::prelude::*;
 use stages::{Lde, Stages};
 
 use super::{
     convention::{Convention, Order},
     field::PrimeField,
 };
-use crate::{
-    Engine, Error, Result,
-    runtime::{DeviceElement, Input},
-};
+use crate::{Engine, Error, Result, runtime::DeviceElement};
 
 /// The coset on which columns are evaluated, and the order of its points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,10 +72,7 @@ pub fn extend<F: PrimeField>(
         count_rows(elements.len(), columns)?,
         columns as u64,
     )?;
-    match engine.run(&whole, &[F::input(elements)], &F::output()) {
-        Err(error) if error.is_lack_of_memory() => extend_in_parts::<F>(engine, &whole, elements),
-        outcome => outcome,
-    }
+    engine.run(&whole, &[F::input(elements)], &F::output())
 }
 
 pub(crate) fn count_rows(elements: usize, columns: usize) -> Result<u64> {
@@ -91,49 +82,4 @@ pub(crate) fn count_rows(elements: usize, columns: usize) -> Result<u64> {
             Err(Error::Input(format!("{elements} elements do not divide into rows of {columns}")))
         }
     }
-}
-
-/// Gives `visit` all the columns in ranges, which get narrower whenever it lacks the device's memory.
-pub(crate) fn in_column_ranges(
-    columns: usize,
-    mut visit: impl FnMut(Range<usize>) -> Result<()>,
-) -> Result<()> {
-    let (mut start, mut width) = (0, columns.div_ceil(2));
-    while start < columns {
-        width = width.min(columns - start);
-        match visit(start..start + width) {
-            Err(error) if error.is_lack_of_memory() && width > 1 => width = width.div_ceil(2),
-            outcome => start += outcome.map(|()| width)?,
-        }
-    }
-    Ok(())
-}
-
-/// Takes as many columns at a time as fit the device.
-pub(crate) fn extend_in_parts<F: PrimeField>(
-    engine: &Engine,
-    whole: &Lde,
-    elements: &[F::Element],
-) -> Result<Vec<F::Element>> {
-    F::input(elements).check_all()?;
-    let (columns, rows) = (whole.columns as usize, whole.extended_rows() as usize);
-    let (mut extended, mut part) = (engine.new_list(rows * columns), Vec::new());
-    in_column_ranges(columns, |range| {
-        let operation = Lde { columns: range.len() as u64, ..whole.clone() };
-        // New pages cost nothing until they are written, so a part that does not fit wastes little.
-        if part.len() < rows * range.len() {
-            part = engine.new_list(rows * range.len());
-        }
-        let part = &mut part[..rows * range.len()];
-        engine.run_into(
-            &operation,
-            &[Input::column(elements, columns, range.clone())],
-            &F::output(),
-            part,
-        )?;
-        let pairs = extended.par_chunks_mut(columns).zip(part.par_chunks(range.len()));
-        pairs.for_each(|(row, part)| row[range.clone()].copy_from_slice(part));
-        Ok(())
-    })?;
-    Ok(extended)
 }

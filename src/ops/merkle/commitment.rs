@@ -11,9 +11,9 @@ use crate::{
         convention::Convention,
         field::{Field, PrimeField},
         hash::{DIGEST_BYTES, Form, Hash, Hasher},
-        lde::{in_column_ranges, stages::check_shape},
+        lde::stages::check_shape,
     },
-    runtime::{DeviceElement, Input, Output, Storage},
+    runtime::{DeviceElement, Input, Output, Storage, in_column_ranges},
 };
 
 type Digest = [u8; DIGEST_BYTES];
@@ -202,12 +202,10 @@ impl<F: PrimeField> Commitment<F> {
             None => Err(Error::Input(format!("{self:?} has no matrix {number}"))),
             Some(Matrix::Device(matrix)) => visit(0..matrix.columns(), matrix),
             Some(Matrix::Host(elements)) => {
-                in_column_ranges(self.shapes[number].columns, |range| {
-                    let part = self.engine.upload(&Input::column(
-                        elements,
-                        self.shapes[number].columns,
-                        range.clone(),
-                    ))?;
+                let columns = self.shapes[number].columns;
+                in_column_ranges(0..columns, columns.div_ceil(2), |range| {
+                    let part =
+                        self.engine.upload(&Input::column(elements, columns, range.clone()))?;
                     visit(
                         range.clone(),
                         &DeviceBuffer::new(&self.engine, part).into_matrix(range.len())?,

@@ -5,7 +5,7 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
-    BLOCK_WORDS, Ciphertext, NO_SEED, Op, Type,
+    BLOCK_WORDS, NO_SEED, Op, Type,
     batch::{Batch, needs_device},
     circuit::{Circuit, LinearCombination, Table},
     op::IntegerOp,
@@ -59,17 +59,19 @@ impl Operation for Layer {
 }
 
 /// Whether there are too few items to give each device one, and a layer has look-ups to share.
-pub fn is_worthwhile(engine: &Engine, batch: &Batch) -> bool {
-    (batch.count as usize) < engine.devices().count()
-        && batch.circuit.layers.iter().any(|layer| layer.len() > 1)
+pub fn is_worthwhile(batch: &Batch, devices: usize) -> bool {
+    (batch.count as usize) < devices && batch.circuit.layers.iter().any(|layer| layer.len() > 1)
 }
 
-/// Gives the same words as the batch's own plan.
-pub fn run(engine: &Engine, batch: &Batch, operands: &[&[Ciphertext]]) -> Result<Vec<Ciphertext>> {
+/// Gives the same words as the batch's own plan, from the same operands.
+pub fn run(engine: &Engine, batch: &Batch, operands: &[&[u64]], output: &mut [u64]) -> Result<()> {
     let Circuit { lookups, layers, outputs, .. } = &*batch.circuit;
     // Each item has its slots, one block after another.
     let mut items = Vec::from_iter((0..batch.count as usize).map(|item| {
-        let words = operands.iter().flat_map(|list| list[item].words());
+        let words = operands.iter().flat_map(|list| {
+            let length = list.len() / batch.count as usize;
+            &list[item * length..][..length]
+        });
         Vec::from_iter(words.map(|word| word.wrapping_add(1 << 31) >> 32 << 32))
     }));
     for layer in layers.iter().filter(|layer| !layer.is_empty()) {
@@ -84,16 +86,10 @@ pub fn run(engine: &Engine, batch: &Batch, operands: &[&[Ciphertext]]) -> Result
         let pairs = items.iter_mut().zip(results.chunks(width * BLOCK_WORDS));
         pairs.for_each(|(slots, results)| slots.extend_from_slice(results));
     }
-    let (params, of) = (batch.params, batch.operation.results()[0]);
-    let results = items.iter().flat_map(|slots| {
-        outputs.chunks(of.blocks()).map(move |forms| {
-            let mut words = vec![0; forms.len() * BLOCK_WORDS];
-            let pairs = forms.iter().zip(words.chunks_mut(BLOCK_WORDS));
-            pairs.for_each(|(form, block)| combine(form, slots, block));
-            Ciphertext { params, of, words }
-        })
-    });
-    Ok(results.collect())
+    let forms = items.iter().flat_map(|slots| outputs.iter().map(move |form| (form, slots)));
+    let pairs = forms.zip(output.chunks_mut(BLOCK_WORDS));
+    pairs.for_each(|((form, slots), block)| combine(form, slots, block));
+    Ok(())
 }
 
 fn combine(form: &LinearCombination, slots: &[u64], block: &mut [u64]) {

@@ -17,7 +17,7 @@ pub(crate) mod circuit;
 pub mod device;
 pub(crate) mod fourier;
 pub(crate) mod keys;
-mod layer;
+pub(crate) mod layer;
 pub(crate) mod op;
 pub(crate) mod params;
 pub(crate) mod plan;
@@ -172,10 +172,19 @@ impl ServerKey {
         let lists = operands.iter().zip(batch.operation.operands());
         let inputs = lists.map(|(list, of)| Ciphertext::input(list, self.params, of));
         let inputs = inputs.chain([Ok(Input::copy(&NO_SEED))]).collect::<Result<Vec<_>>>()?;
-        if layer::is_worthwhile(engine, &batch) {
-            return layer::run(engine, &batch, operands);
-        }
         let of = batch.operation.results()[0];
+        if layer::is_worthwhile(&batch, engine.devices().count()) {
+            let operands = inputs[..operands.len()].iter().map(Input::to_block);
+            let operands = operands.collect::<Result<Vec<_>>>()?;
+            let operands = Vec::from_iter(operands.iter().map(|bytes| bytemuck::cast_slice(bytes)));
+            let mut words =
+                vec![0; batch.count as usize * batch.circuit.outputs.len() * BLOCK_WORDS];
+            layer::run(engine, &batch, &operands, &mut words)?;
+            let (params, results) = (self.params, words.chunks(of.blocks() * BLOCK_WORDS));
+            return Ok(results
+                .map(|words| Ciphertext { params, of, words: words.into() })
+                .collect());
+        }
         engine.run(
             &batch,
             &inputs,

@@ -24,7 +24,7 @@ use super::{
     },
     merkle::{Commitment, Config},
 };
-use crate::{DeviceMatrix, Engine, Error, Result, Tuning};
+use crate::{DeviceMatrix, Engine, Error, Result, Tuning, runtime::DeviceElement};
 
 /// A row-major matrix of a trace, and where to evaluate its columns.
 #[derive(Clone, Copy)]
@@ -80,7 +80,7 @@ pub fn commit<F: PrimeField>(
         outcome => return outcome,
     }
     let extended = matrices.iter().zip(&extensions).map(|(matrix, extension)| {
-        Ok((lde::extend_in_parts::<F>(&untuned, extension, matrix.elements)?, matrix.columns))
+        Ok((untuned.run(extension, &[F::input(matrix.elements)], &F::output())?, matrix.columns))
     });
     Commitment::in_parts(engine, config, extended.collect::<Result<_>>()?)
 }

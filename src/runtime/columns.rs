@@ -1,0 +1,85 @@
+//! Runs some columns of a call, for a member of an engine or because all of them do not fit.
+
+use std::ops::Range;
+
+use parking_lot::Mutex;
+
+use super::{Engine, Input, Output, engine::Cacheable, records::CHUNK_BYTES, split::Call};
+use crate::{Error, Result, device::STAGE_BYTES};
+
+/// Gives `visit` the columns in ranges of `width`, which get narrower whenever it lacks the device's
+/// memory.
+pub fn in_column_ranges(
+    Range { mut start, end }: Range<usize>,
+    mut width: usize,
+    mut visit: impl FnMut(Range<usize>) -> Result<()>,
+) -> Result<()> {
+    while start < end {
+        width = width.min(end - start);
+        match visit(start..start + width) {
+            Err(error) if error.is_lack_of_memory() && width > 1 => width = width.div_ceil(2),
+            outcome => start += outcome.map(|()| width)?,
+        }
+    }
+    Ok(())
+}
+
+/// A call's results in blocks of whole rows. All members write into each row, so they take turns on a block.
+pub struct RowBlocks<'a, T> {
+    blocks: Vec<Mutex<&'a mut [T]>>,
+    rows_in_block: usize,
+    row_bytes: usize,
+    column_bytes: usize,
+}
+
+impl<O: Cacheable, T: Send> Call<'_, O, T> {
+    /// Lets `work` fill the results, which have that many columns.
+    pub fn with_row_blocks(
+        &self,
+        columns: u64,
+        results: &mut [T],
+        work: impl FnOnce(&RowBlocks<'_, T>) -> Result<()>,
+    ) -> Result<()> {
+        let layout = self.operation.layout();
+        let (row_bytes, column_bytes) =
+            (layout.record_bytes, layout.record_bytes / columns as usize);
+        // Blocks must be of one size, and a batch in parts may be cut after any row.
+        let rows_in_block = match self.operation.with_records(1) {
+            Some(_) => 1,
+            None => {
+                1 << (CHUNK_BYTES / row_bytes).max(1).ilog2().min(layout.records.trailing_zeros())
+            }
+        };
+        let blocks = results.chunks_mut(rows_in_block * row_bytes / self.output.record_bytes);
+        let blocks = blocks.map(Mutex::new).collect();
+        let outcome = work(&RowBlocks { blocks, rows_in_block, row_bytes, column_bytes });
+        // Only the whole input tells which bad element is the first, and where it is.
+        if let Err(Error::Input(_)) = outcome {
+            self.inputs.iter().try_for_each(Input::check_all)?;
+        }
+        outcome
+    }
+
+    /// Takes as many of the columns at a time as fit the device.
+    pub fn run_columns(
+        &self,
+        member: &Engine,
+        columns: Range<u64>,
+        results: &RowBlocks<'_, T>,
+    ) -> Result<()> {
+        let &RowBlocks { ref blocks, rows_in_block, row_bytes, column_bytes } = results;
+        // A part of a row must fit a staging buffer.
+        let width = (STAGE_BYTES / column_bytes).max(1);
+        in_column_ranges(columns.start as usize..columns.end as usize, width, |range| {
+            let share = self.share(&(range.start as u64..range.end as u64))?;
+            let own = range.start * column_bytes..range.end * column_bytes;
+            let inputs = self.inputs.iter().map(|input| input.columns(row_bytes, own.clone()));
+            let scatter = |bytes: &[u8], number: &mut usize| {
+                self.output.fill_columns(bytes, &mut blocks[*number].lock(), row_bytes, &own);
+            };
+            let output = Output::each(0, rows_in_block * own.len(), scatter);
+            let numbers = &mut Vec::from_iter(0..blocks.len());
+            member.run_share(&share, &Vec::from_iter(inputs), &output, numbers)
+        })
+    }
+}
