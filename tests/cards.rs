@@ -119,10 +119,19 @@ fn the_look_ups_of_one_encrypted_item_are_split() {
     let subtract = |engine: &Engine| server.apply(engine, tfhe::Op::Sub, &[&x, &y], None);
     let (shared, first) = (subtract(&engine).unwrap(), engine.device().clone());
     assert_eq!(client.decrypt::<i8>(&shared[0]).unwrap(), 99);
-    println!("WORK {:?}", engine.work_by_device());
+    // The circuit has 10 look-ups in 3 layers, and the first calls give each member some of each layer.
+    let look_ups = engine.work_by_device();
+    assert!(
+        look_ups.iter().sum::<u64>() == 10 && look_ups.iter().all(|&own| own >= 3),
+        "{look_ups:?}"
+    );
+    // Each layer has a plan of its own, and all use one copy of the key, which is most of the memory.
+    let single = Engine::on(first.clone()).unwrap();
+    let alone = subtract(&single).unwrap();
+    assert_eq!((engine.memory_in_use() as f64 / single.memory_in_use() as f64).round(), 2.0);
     // Two kinds of device may round their Fourier transforms differently.
     if engine.devices().all(|own| (own.id.backend, &own.name) == (first.id.backend, &first.name)) {
-        assert!(shared[0].words() == subtract(&Engine::on(first).unwrap()).unwrap()[0].words());
+        assert!(shared[0].words() == alone[0].words());
     }
     let error = subtract(&with_second(|second| DeviceInfo { has_fp64: false, ..second })).err();
     assert!(

@@ -33,12 +33,12 @@ pub fn details_text(details: &Details) -> String {
         ("download", details.download_ns),
     ];
     let times = times.iter().filter_map(|(name, ns)| Some(format!("{name} {}", time((*ns)?))));
-    let mut lines = vec![Vec::from_iter(times).join(", ")];
     let figures = details.figures.iter().map(|(name, value)| match name.strip_suffix("_ns") {
         Some(name) => format!("{} {}", name.replace('_', " "), time(*value)),
         None => format!("{value} {}", name.replace('_', " ")),
     });
-    lines.extend(Some(Vec::from_iter(figures).join(", ")).filter(|line| !line.is_empty()));
+    let mut lines = vec![Vec::from_iter(times).join(", "), Vec::from_iter(figures).join(", ")];
+    lines.retain(|line| !line.is_empty());
     lines.extend(details.kernels.iter().map(kernel_text));
     if let Some(sensors) = &details.sensors {
         let readings = [

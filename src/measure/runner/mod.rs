@@ -297,6 +297,14 @@ impl<E: Executor> Runner<'_, E> {
     ) -> Result<Reply, Failure> {
         let outcome = match self.executor.ask(request, timeout) {
             Err(Failure { status: Status::Crashed, .. }) => self.executor.ask(request, timeout),
+            // After a kernel's fault, a driver may fail each build until its process ends.
+            Err(failure @ Failure { status: Status::BuildError, cause: Cause::Case, .. }) => {
+                if self.self_test(device).is_ok() {
+                    return Err(failure);
+                }
+                self.executor.restart();
+                self.executor.ask(request, timeout)
+            }
             outcome => outcome,
         };
         match &outcome {

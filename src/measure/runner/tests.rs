@@ -65,11 +65,15 @@ impl Observer for Records {
 
 /// A problem with the work-group sizes from 1 to `sizes`.
 fn matrix(sizes: u32) -> (Options, ProblemCases) {
+    matrix_of("merkle", sizes)
+}
+
+fn matrix_of(workload: &str, sizes: u32) -> (Options, ProblemCases) {
     let sizes = Vec::from_iter((1..=sizes).map(|size| size.to_string())).join(",");
     let mut config = Config::default();
     config
         .apply(&[
-            "workload=merkle".parse().unwrap(),
+            format!("workload={workload}").parse().unwrap(),
             format!("work_group_size={sizes}").parse().unwrap(),
         ])
         .unwrap();
@@ -195,7 +199,9 @@ fn cards_run_at_once_and_what_shares_hardware_in_turn() {
             pci_address: Some(address.into()),
             ..card()
         });
-    let ((options, problem), records) = (&matrix(3), Records::default());
+    let Ok(Selector::One(id)) = "cuda:0+cuda:1".parse() else { panic!() };
+    let devices = [&devices[..], &[DeviceInfo { id, pci_address: None, ..card() }]].concat();
+    let ((options, problem), records) = (&matrix_of("field", 3), Records::default());
     Scheduler::new(Runner::new(Watch, options, &[], &[]), &devices).run(problem, &records).unwrap();
     let overlaps =
         Vec::from_iter(BUSY.lock().unwrap().1.iter().filter(|busy| busy.len() > 1).cloned());
@@ -203,7 +209,7 @@ fn cards_run_at_once_and_what_shares_hardware_in_turn() {
         !overlaps.is_empty() && overlaps.iter().all(|busy| *busy == [0, 1] || *busy == [1, 2]),
         "{overlaps:?}"
     );
-    assert_eq!(records.0.into_inner().unwrap().len(), 15);
+    assert_eq!(records.0.into_inner().unwrap().len(), 18);
 }
 
 /// A device that stops working after this many requests.
@@ -230,4 +236,30 @@ fn a_failure_is_recorded_only_while_the_device_still_works() {
     assert!(outcome.unwrap_err().to_string().contains("fault of this machine"));
     let statuses = records.0.into_inner().unwrap().into_values().map(|record| record.status);
     assert_eq!(Vec::from_iter(statuses), [Status::BuildError; 2]);
+}
+
+/// A worker whose driver builds nothing since a kernel's fault. A new one skips each case.
+struct Damaged(bool);
+
+impl Executor for Damaged {
+    fn ask(&mut self, request: &Request, _: Duration) -> Result<Reply, Failure> {
+        match request {
+            _ if self.0 => Err(Failure::new(Status::BuildError, "")),
+            Request::Check(..) => Err(Failure::new(Status::Skipped, "scripted")),
+            _ => Ok(Reply::Done),
+        }
+    }
+
+    fn restart(&mut self) {
+        self.0 = false;
+    }
+}
+
+#[test]
+fn a_damaged_worker_is_replaced_before_the_machine_or_a_case_is_blamed() {
+    let ((options, problem), records) = (&matrix(2), Records::default());
+    let mut runner = Runner::new(Damaged(true), options, &[], &[]);
+    runner.run(problem, &AnswerFile::new(problem).unwrap(), &[card()], &records).unwrap();
+    let statuses = records.0.into_inner().unwrap().into_values().map(|record| record.status);
+    assert_eq!(Vec::from_iter(statuses), [Status::Skipped; 2]);
 }
