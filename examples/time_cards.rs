@@ -25,6 +25,10 @@ const TIMED_CALLS: usize = 11;
 const MAX_SHRINK: u32 = 14;
 const MODEL_CARDS: [usize; 4] = [1, 2, 4, 8];
 
+const MODEL: &str = "\
+A MODEL of n cards like the first, in ms: T(n) = max(T(1) - K(1) + K(n), min(X, T(1))).
+Measured on the first: T(1), the transfers X, and the kernels K(n) of 1/n of the call.";
+
 struct Timings {
     /// The first member alone, and the whole.
     engines: [Engine; 2],
@@ -39,16 +43,13 @@ fn milliseconds(time: Duration) -> f64 {
 
 impl Timings {
     /// Prints the median time on each engine, if all results agree. The engines take turns, so that the
-    /// machine's drift strikes both.
+    /// machine's drift strikes both. Returns the first member's time.
     fn compare<T: Send + 'static>(
         &self,
         name: &str,
         agree: impl Fn(&[T], &[T]) -> bool,
         call: impl Fn(&Engine) -> Result<Vec<T>>,
-    ) -> Result<()> {
-        if !name.starts_with(&self.chosen) {
-            return Ok(());
-        }
+    ) -> Result<f64> {
         let (expected, mut times) = (call(&self.engines[0])?, [Vec::new(), Vec::new()]);
         for _ in 0..WARM_UP_CALLS + TIMED_CALLS {
             for (engine, times) in self.engines.iter().zip(&mut times) {
@@ -64,7 +65,7 @@ impl Timings {
             milliseconds(*times[WARM_UP_CALLS..].select_nth_unstable(TIMED_CALLS / 2).1)
         });
         println!("{name:<32} {alone:>10.1} {whole:>10.1} {:>8.2}", whole / alone);
-        Ok(())
+        Ok(alone)
     }
 
     /// As `compare`, and adds the call to the model. `call` takes the number of units to work on.
@@ -77,28 +78,24 @@ impl Timings {
         if !name.starts_with(&self.chosen) {
             return Ok(());
         }
-        self.compare(name, agree, |engine| call(engine, units))?;
+        let alone = self.compare(name, agree, |engine| call(engine, units))?;
         let (first, mut floors) = (&self.engines[0], Vec::new());
         for cards in MODEL_CARDS {
             first.recycle(call(first, units.div_ceil(cards))?);
             floors.push(first.floor_of_last_call()?);
         }
         first.release_memory();
-        let kernels = floors.iter().map(|floor| floor.kernels);
-        let totals = kernels.clone().map(|kernels| floors[0].transfers + kernels);
-        let cells = [floors[0].transfers].into_iter().chain(kernels).chain(totals);
-        let cells = cells.map(|time| format!(" {:>7.1}", milliseconds(time)));
+        let transfers = milliseconds(floors[0].transfers);
+        let kernels = Vec::from_iter(floors.iter().map(|floor| milliseconds(floor.kernels)));
+        let totals = kernels.iter().map(|own| (alone - kernels[0] + own).max(transfers.min(alone)));
+        let cells = [transfers].into_iter().chain(kernels.iter().copied()).chain(totals);
+        let cells = cells.map(|time| format!(" {time:>7.1}"));
         self.model_rows.push(format!("{name:<32}{}", String::from_iter(cells)));
         Ok(())
     }
 
     fn print_model(&self) {
-        println!(
-            "\nA MODEL of n cards like the first, in ms: T(n) = X + K(n). Only X and K are measured."
-        );
-        println!(
-            "X is all transfers, which the host's cores pace, and K(n) the kernels of 1/n of the call."
-        );
+        println!("\n{MODEL}");
         let heads = ["K", "T"]
             .map(|name| MODEL_CARDS.map(|cards| format!(" {:>7}", format!("{name}({cards})"))));
         println!(
@@ -126,7 +123,7 @@ fn time_tfhe(timings: &mut Timings, count: usize) -> Result<()> {
         server.apply(engine, tfhe::Op::Add, &[&list[..count], &list[..count]], None)
     };
     timings.measure((&format!("tfhe, {count} sums of 64 bits"), count), agree, add)?;
-    timings.compare("tfhe, 1 sum, by layers", agree, |engine| add(engine, 1))
+    timings.compare("tfhe, 1 sum, by layers", agree, |engine| add(engine, 1)).map(drop)
 }
 
 fn main() -> Result<()> {
@@ -186,7 +183,7 @@ fn main() -> Result<()> {
     })?;
 
     if "tfhe".starts_with(&timings.chosen) {
-        time_tfhe(&mut timings, (64 >> shrink).max(2))?;
+        time_tfhe(&mut timings, (128 >> shrink).max(2))?;
     }
     timings.print_model();
     Ok(())
