@@ -20,7 +20,7 @@ use fieldbench::{
 use rand::{RngExt, SeedableRng};
 
 /// The shares settle during these calls.
-const WARM_UP_CALLS: usize = 4;
+const WARM_UP_CALLS: usize = 6;
 const TIMED_CALLS: usize = 11;
 const MAX_SHRINK: u32 = 14;
 const MODEL_CARDS: [usize; 4] = [1, 2, 4, 8];

@@ -11,7 +11,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Engine, Operation, engine::Shared, shares::Shares};
+use super::{Axis, Engine, Operation, engine::Shared, shares::Shares};
 use crate::{Result, error::About};
 
 /// A card's compute unit does roughly this many times the work of a processor's thread.
@@ -34,6 +34,8 @@ pub struct CallKind {
     /// A member's speed depends on how well a call fills it.
     log_units: u32,
     log_bytes: u32,
+    /// The host copies parts of rows about half as fast as whole ones, which can outweigh the kernels.
+    is_by_columns: bool,
 }
 
 impl CallKind {
@@ -43,6 +45,7 @@ impl CallKind {
             operation: name.unwrap_or_else(|| std::any::type_name::<O>().into()),
             log_units: units.max(1).ilog2(),
             log_bytes: operation.layout().data_bytes().iter().sum::<u64>().max(1).ilog2(),
+            is_by_columns: matches!(operation.axis(), Axis::Columns(_)),
         }
     }
 }
@@ -58,7 +61,11 @@ impl Group {
             weight * f64::from(member.info.compute_units)
         });
         let mut shares = self.shares.lock();
-        visit(shares.entry(kind.clone()).or_insert_with(|| Shares::new(weights.collect())))
+        visit(
+            shares
+                .entry(kind.clone())
+                .or_insert_with(|| Shares::new(weights.collect(), kind.is_by_columns)),
+        )
     }
 
     /// Divides the units of a call of `engine`, and has each member `work` on its range. `place` gives
@@ -85,7 +92,7 @@ impl Group {
             Ok((result, (index, count, start.elapsed())))
         });
         let (results, times): (_, Vec<_>) = outcomes?.into_iter().unzip();
-        self.with_shares(&kind, |shares| shares.record(times.into_iter()));
+        self.with_shares(&kind, |shares| shares.record(&times));
         Ok(results)
     }
 }
