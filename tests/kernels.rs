@@ -33,23 +33,24 @@ fn verify_passes_on_the_references_and_runs_on_opencl() {
     assert_verify_passes("msm sumcheck --device opencl", 2);
 }
 
-fn assert_sample_is_right(device: DeviceInfo) {
-    let checks = sample::checks(&device);
-    assert!(checks.len() > 200, "{}", checks.len());
+fn assert_sample_is_right(device: DeviceInfo, other: Option<&DeviceInfo>) {
+    let checks = sample::checks(&device, other);
+    assert!(checks.len() > 100, "{}", checks.len());
     let engine = Engine::on(device).unwrap();
     checks.iter().for_each(|check| support::assert_right(&engine, check));
 }
 
 #[test]
 fn a_processors_kernels_equal_the_references() {
-    assert_sample_is_right(common::opencl().device().clone());
+    assert_sample_is_right(common::opencl().device().clone(), None);
 }
 
 #[test]
 fn a_gpus_kernels_equal_the_references() {
     if support::child_task().is_some() {
         // With PoCL's own local memory, no tile of a transform would need several turns.
-        return assert_sample_is_right(DeviceInfo { local_bytes: 48 << 10, ..common::as_gpu() });
+        let gpu = DeviceInfo { local_bytes: 48 << 10, ..common::as_gpu() };
+        return assert_sample_is_right(gpu, Some(common::opencl().device()));
     }
     // PoCL compiles one kernel at a time in each process.
     let mut child = Command::new(env::current_exe().unwrap());
@@ -60,7 +61,7 @@ fn a_gpus_kernels_equal_the_references() {
 #[test]
 fn every_cuda_kernel_compiles_and_takes_the_arguments_of_its_launches() {
     let card = DeviceInfo::model_h100(Backend::Cuda);
-    let checks = sample::checks(&card);
+    let checks = sample::checks(&card, None);
     let plans = checks.iter().flat_map(|check| {
         Vec::from_iter(
             check.tunings.iter().map(|tuning| check.problem.plan(tuning, &card).unwrap()),

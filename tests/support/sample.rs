@@ -25,36 +25,47 @@ const DERIVED: [&str; 4] = ["_DIGITS", "SPARE_BITS", "COLUMN_PITCH", "ROOT_POWER
 /// A kernel and its work-group size, since PoCL compiles anew for each size.
 type Build = (Program, String, [u32; 3]);
 
-/// What the sample must reach in the build's family: the kernel and each switch that is on, in this
-/// kind of arithmetic, and the group size and the value of each macro, in any kind.
-fn features((program, kernel, group_size): &Build) -> Vec<String> {
-    let is_above = |(name, limit): (&str, u32)| {
-        program.defines.get(name).is_some_and(|value| value.parse::<u32>().unwrap() > limit)
-    };
-    let arithmetic =
-        (ARITHMETIC_SWITCHES.map(|name| is_above((name, 0))), ARITHMETIC_LIMITS.map(is_above));
-    let family = program.family;
-    let mut features = vec![
-        format!("{family} {kernel} {arithmetic:?}"),
-        format!("{family} {kernel} {group_size:?}"),
-        format!("{family} {:?}", program.max_registers),
-    ];
+fn is_above(program: &Program, (name, limit): (&str, u32)) -> bool {
+    program.defines.get(name).is_some_and(|value| value.parse::<u32>().unwrap() > limit)
+}
+
+fn arithmetic(program: &Program) -> String {
+    let limits = ARITHMETIC_SWITCHES.map(|name| (name, 0)).into_iter().chain(ARITHMETIC_LIMITS);
+    limits.map(|limit| if is_above(program, limit) { '1' } else { '0' }).collect()
+}
+
+/// What the sample must reach in the program's family: each switch that is on, in this kind of
+/// arithmetic, and the value of each macro, in any kind.
+fn macro_features(program: &Program) -> Vec<String> {
+    let (family, arithmetic) = (program.family, arithmetic(program));
+    let mut features = vec![format!("{family} {:?}", program.max_registers)];
     for (name, value) in &program.defines {
         // The other kinds of limbs have code of their own for some counts.
-        let is_length = name == "LIMBS" && is_above(("LIMB_INTEGER", 0));
+        let is_length = name == "LIMBS" && is_above(program, ("LIMB_INTEGER", 0));
         if !is_length && !DERIVED.iter().any(|ending| name.ends_with(ending)) {
-            features.push(format!("{family} {name} {value}"));
-            features.extend((value == "1").then(|| format!("{family} {name} {arithmetic:?}")));
+            features.push(format!("{family} {name} = {value}"));
+            features.extend((value == "1").then(|| format!("{family} {name} in {arithmetic}")));
         }
     }
     features
 }
 
+/// The sample must also reach the kernel in this kind of arithmetic, and in this group size.
+fn features((program, kernel, group_size): &Build) -> impl Iterator<Item = String> {
+    let own = [arithmetic(program), format!("{group_size:?}")];
+    own.map(|form| format!("{kernel} in {form}")).into_iter().chain(macro_features(program))
+}
+
 /// Picks the runs, each a list of builds, by greedy set cover (Johnson, 1974). Returns their builds.
-fn covering_builds(runs: &[Vec<usize>], builds: &IndexSet<Build>) -> HashSet<usize> {
+fn covering_builds(
+    runs: &[Vec<usize>],
+    builds: &IndexSet<Build>,
+    reached: &HashSet<String>,
+) -> HashSet<usize> {
     let mut names = IndexSet::new();
     let of_build = Vec::from_iter(builds.iter().map(|build| {
-        Vec::from_iter(features(build).into_iter().map(|name| names.insert_full(name).0))
+        let wanted = features(build).filter(|name| !reached.contains(name));
+        Vec::from_iter(wanted.map(|name| names.insert_full(name).0))
     }));
     let mut new_features = Vec::from_iter(runs.iter().map(|run| {
         let all = run.iter().flat_map(|&build| of_build[build].iter().copied());
@@ -82,19 +93,10 @@ fn inverts_cooperatively(check: &Check, device: &DeviceInfo) -> bool {
     })
 }
 
-/// The sample, with every other check and tuning that needs no further build. With
-/// `FIELDBENCH_TEST_ALL=1` it is the whole of `verify`.
-pub fn checks(device: &DeviceInfo) -> Vec<Check> {
-    let mut checks = super::all_checks(device);
-    if device.driver.starts_with("Portable Computing Language") {
-        // PoCL takes minutes to compile each of these. tests/simulator.rs runs them.
-        checks.retain(|check| !inverts_cooperatively(check, device));
-    }
-    if std::env::var("FIELDBENCH_TEST_ALL").is_ok_and(|value| value == "1") {
-        return checks;
-    }
+/// The distinct builds of the checks, and those of each check under each of its tunings.
+fn builds_and_runs(checks: &[Check], device: &DeviceInfo) -> (IndexSet<Build>, Vec<Vec<usize>>) {
     let (mut builds, mut runs) = (IndexSet::new(), Vec::new());
-    for Check { name, problem, tunings, .. } in &checks {
+    for Check { name, problem, tunings, .. } in checks {
         for tuning in tunings {
             let plan = problem.plan(tuning, device);
             let plan = plan.unwrap_or_else(|error| panic!("{name}, {tuning}: {error}"));
@@ -107,7 +109,25 @@ pub fn checks(device: &DeviceInfo) -> Vec<Check> {
             runs.push(Vec::from_iter(run));
         }
     }
-    let chosen = covering_builds(&runs, &builds);
+    (builds, runs)
+}
+
+/// The sample, with every other check and tuning that needs no further build. It need not reach the
+/// macros that the sample of `other` does. With `FIELDBENCH_TEST_ALL=1` it is the whole of `verify`.
+pub fn checks(device: &DeviceInfo, other: Option<&DeviceInfo>) -> Vec<Check> {
+    let mut checks = super::all_checks(device);
+    if device.driver.starts_with("Portable Computing Language") {
+        // PoCL takes minutes to compile each of these. tests/simulator.rs runs them.
+        checks.retain(|check| !inverts_cooperatively(check, device));
+    }
+    if std::env::var("FIELDBENCH_TEST_ALL").is_ok_and(|value| value == "1") {
+        return checks;
+    }
+    let of_other =
+        other.into_iter().flat_map(|other| builds_and_runs(&super::all_checks(other), other).0);
+    let reached = of_other.flat_map(|(program, ..)| macro_features(&program)).collect();
+    let (builds, runs) = builds_and_runs(&checks, device);
+    let chosen = covering_builds(&runs, &builds, &reached);
     let mut are_kept = runs.iter().map(|run| run.iter().all(|build| chosen.contains(build)));
     checks.retain_mut(|check| {
         check.tunings.retain(|_| are_kept.next().unwrap());
