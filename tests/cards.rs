@@ -26,12 +26,6 @@ fn selector() -> &'static str {
     static SELECTOR: LazyLock<String> = LazyLock::new(|| {
         // SAFETY: every other test waits for this value before it starts a driver.
         unsafe { std::env::set_var("POCL_DEVICES", "pthread pthread") };
-        // Some OpenCL loaders cut this list short as they read it, which would hide drivers from children.
-        if let Some(drivers) = std::env::var_os("OCL_ICD_FILENAMES") {
-            drop(Engine::open("opencl"));
-            // SAFETY: as above.
-            unsafe { std::env::set_var("OCL_ICD_FILENAMES", drivers) };
-        }
         std::env::var("FIELDBENCH_TEST_DEVICES").unwrap_or("opencl:0+opencl:1".into())
     });
     &SELECTOR

@@ -1,6 +1,6 @@
 //! Finds and describes the OpenCL devices.
 
-use std::sync::OnceLock;
+use std::{env, sync::OnceLock};
 
 use opencl3::{
     device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device as ClDevice},
@@ -28,12 +28,24 @@ const NO_NVIDIA_ICD: &str = "CUDA sees a card that OpenCL does not, most likely 
 
 type Listing = Result<Vec<(ClDevice, DeviceInfo)>, ClError>;
 
+/// Khronos's loader cuts its list of drivers short, in the environment itself, as it reads it. The
+/// programs that we start need the whole list.
+fn platforms() -> Result<Vec<Platform>, ClError> {
+    const DRIVERS: &str = "OCL_ICD_FILENAMES";
+    let (before, platforms) = (env::var_os(DRIVERS), get_platforms());
+    if let Some(before) = before.filter(|before| env::var_os(DRIVERS).as_ref() != Some(before)) {
+        // SAFETY: replacing a variable's value swaps one pointer, and the old text is not freed.
+        unsafe { env::set_var(DRIVERS, before) };
+    }
+    platforms
+}
+
 /// Drivers fail or crash when two threads list them, so this happens once.
 pub(super) fn listing() -> &'static Listing {
     static LISTING: OnceLock<Listing> = OnceLock::new();
     LISTING.get_or_init(|| {
         let mut found = Vec::new();
-        for platform in get_platforms()? {
+        for platform in platforms()? {
             for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
                 let device = ClDevice::new(id);
                 found.push((device, describe(&platform, &device, found.len())?));
