@@ -15,7 +15,7 @@
 #define POINT_FUNCTION ROUTINE
 #endif
 
-// y is 0 for the identity.
+// The identity is (0, 0).
 typedef struct {
     fe x, y;
 } Affine;
@@ -30,8 +30,28 @@ FUNCTION Xyzz point_identity(void) {
     return identity;
 }
 
+FUNCTION Affine affine_identity(void) {
+    Affine identity = {fe_small(0), fe_small(0)};
+    return identity;
+}
+
+FUNCTION fe fe_one(void) {
+    fe one = {{ONE_DIGITS}};
+    return one;
+}
+
 FUNCTION fe fe_negate(fe a) {
     return fe_sub(fe_small(0), a);
+}
+
+FUNCTION fe fe_negate_if(bool condition, fe a) {
+    return fe_select(condition, fe_negate(a), a);
+}
+
+// For any point but the identity.
+FUNCTION Xyzz point_from_affine(Affine a) {
+    Xyzz point = {a.x, a.y, fe_one(), fe_one()};
+    return point;
 }
 
 #if COOPERATIVE_POINTS
@@ -75,9 +95,7 @@ FUNCTION void point_add_affine(Xyzz *a, Affine b) {
         return;
     }
     if (fe_is_zero(a->zz)) {
-        fe one = {{ONE_DIGITS}};
-        Xyzz converted = {b.x, b.y, one, one};
-        *a = converted;
+        *a = point_from_affine(b);
     } else {
         add_scaled(a, fe_mul(b.x, a->zz), fe_mul(b.y, a->zzz));
     }

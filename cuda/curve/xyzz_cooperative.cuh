@@ -49,7 +49,7 @@ FUNCTION Xyzz coop_chord_tangent(Xyzz a, fe dy, fe dx, fe zz, fe zzz, bool is_ta
 }
 
 FUNCTION Xyzz point_double(Xyzz a) {
-    fe square = fe_sqr(a.x), one = {{ONE_DIGITS}};
+    fe square = fe_sqr(a.x), one = fe_one();
     return coop_chord_tangent(a, fe_add(fe_add(square, square), square), fe_add(a.y, a.y), one, one,
                               true);
 }

@@ -25,7 +25,7 @@ impl RunFolder {
     /// Reads a run, finished or not. Each case has its last record, and none if that one is damaged.
     pub fn open(folder: &Path) -> Result<Self> {
         let description = read_description(folder)?;
-        let (entries, damage) = records_file::read(folder, &description, with_hiding_key)?;
+        let (entries, damage) = records_file::read(folder, &description, with_later_keys)?;
         let records = Vec::from_iter(entries.into_values().map(|entry| entry.kept));
         let benches = match description.format_version {
             1 => BenchDescription::of_format_1(folder, &records),
@@ -62,11 +62,16 @@ impl RunFolder {
     }
 }
 
-/// Rows without `hiding` were made before anything was blinded.
-fn with_hiding_key(mut record: Record) -> Record {
+/// Rows without `hiding` were made before anything was blinded, and those without `curve` when
+/// `msm` had only one.
+fn with_later_keys(mut record: Record) -> Record {
     let Case { workload, settings, .. } = &mut record.case;
     if ["commit", "zkmatmul"].contains(&&**workload) && settings.get("hiding").is_none() {
         settings.0.push(("hiding".into(), Value::Text("false".into())));
+    }
+    if workload == "msm" && settings.get("curve").is_none() {
+        let added = [("curve", "bls12_381"), ("precompute", "false")];
+        settings.0.extend(added.map(|(key, value)| (key.into(), Value::Text(value.into()))));
     }
     record
 }
@@ -105,10 +110,10 @@ mod tests {
                 "device":{{"backend":"cuda","index":0}},"tuning":{{"variant":"tuned","keys":[]}}}},
                 "status":"skipped","note":"","items":1}}"#
             );
-            with_hiding_key(serde_json::from_str(&text).unwrap()).case.settings.to_string()
+            with_later_keys(serde_json::from_str(&text).unwrap()).case.settings.to_string()
         };
         assert_eq!(line("commit", r#"["size",4]"#), "size=4 hiding=false");
         assert_eq!(line("zkmatmul", r#"["hiding","true"]"#), "hiding=true");
-        assert_eq!(line("msm", r#"["size",4]"#), "size=4");
+        assert_eq!(line("msm", r#"["size",4]"#), "size=4 curve=bls12_381 precompute=false");
     }
 }

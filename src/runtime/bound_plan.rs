@@ -52,6 +52,7 @@ pub struct BoundPlan<'a> {
     scratch: Vec<Storage>,
     parts: Vec<Storage>,
     pub calls: Vec<Call>,
+    pub(super) has_run: bool,
 }
 
 impl Context {
@@ -125,7 +126,7 @@ impl<'a> BoundPlan<'a> {
         let parts = plan.parts.iter().map(|part| device.view(output.buffer(), part.bytes.clone()));
         let parts = parts.map(|view| view.map(Storage::from)).collect::<Result<_>>()?;
         let mut bound =
-            Self { context, prepared, inputs, output, scratch, parts, calls: Vec::new() };
+            Self { context, prepared, inputs, output, scratch, parts, calls: Vec::new(), has_run: false };
         let launches = bound.prepared.plan.launches.iter().zip(&bound.prepared.kernels);
         let calls = launches.map(|(launch, kernel)| Call {
             kernel: kernel.clone(),
@@ -175,6 +176,7 @@ impl<'a> BoundPlan<'a> {
 
     /// Keeps the output of a run's host steps.
     fn end_run(&mut self, (output, stages): (Option<Block>, StageTimes)) -> StageTimes {
+        self.has_run = true;
         if let Some(block) = output {
             self.output = block.secret_if(self.output.is_secret()).into();
         }

@@ -46,6 +46,12 @@ impl<'a> Steps<'a> {
         Ok((output, steps.stages))
     }
 
+    /// Whether the plan has yet to run on these buffers. A later run has the same inputs, and finds
+    /// the scratch buffers as the last one left them.
+    pub fn is_first_run(&self) -> bool {
+        !self.plan.has_run
+    }
+
     /// Makes these of the plan's launches, and need not wait for them.
     pub fn launch(&mut self, mut launches: Range<usize>) -> Result<()> {
         launches.try_for_each(|launch| self.launch_with(launch, &[]))

@@ -11,7 +11,7 @@ use crate::{
     case::{About, Check, CrossCheck, Figure, Problem, RecordReference, Workload},
     device::DeviceInfo,
     ops::curve::{
-        Generators, Pippenger, RowCommitments,
+        Generators, RowSums, RowCommitments,
         encoding::{SCALAR_BYTES, scalar_block, write_points},
         scalars::Width,
     },
@@ -54,7 +54,7 @@ impl Workload for Commit {
             generators,
             scalars::entry_bits_key(scalars::ANY),
             scalars::hiding_key(),
-            Pippenger::window_key(true),
+            RowSums::window_key(),
         ]
     }
 

@@ -2,23 +2,36 @@
 
 use std::time::Duration;
 
-use ark_bls12_381::{Fr, G1Affine, G1Projective};
-use ark_ec::{CurveGroup, PrimeGroup};
-use ark_ff::AdditiveGroup;
+use ark_ec::{
+    AffineRepr, CurveGroup, PrimeGroup,
+    short_weierstrass::{Affine, Projective},
+};
+use ark_ff::{AdditiveGroup, Field, PrimeField, Zero};
+use bytemuck::cast_slice;
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::scalars;
 use crate::{
     Block, Result,
-    case::{About, Check, Problem, Workload, random::fill_records},
+    case::{
+        About, Check, Job, Problem, Workload,
+        integers::{parse_digits, print_lines, push_decimals},
+        random::fill_records,
+        records::Number,
+    },
     device::DeviceInfo,
-    ops::curve::{
-        Pippenger,
-        encoding::{
-            POINT_BYTES, point_block, read_points, read_scalars, scalar_block, write_points,
+    ops::{
+        curve::{
+            Bls12_381, Bn254, Curve,
+            encoding::{
+                SCALAR_BYTES, point_block, point_input, point_output, read_points, read_scalars,
+                scalar_block, scalar_input, write_points,
+            },
+            msm::{MultiScalarMul, Source},
+            windows,
         },
-        msm::MultiScalarMul,
+        field,
     },
     runtime::{Key, Settings, Tuning},
 };
@@ -31,6 +44,14 @@ const STEPS: usize = 256;
 
 pub struct Msm;
 
+fn is_bn254(settings: &Settings) -> bool {
+    settings.is("curve", |name: String| name == Bn254::NAME)
+}
+
+fn sum_of<C: Curve>(size: u64, precompute: bool) -> MultiScalarMul<C> {
+    MultiScalarMul::of(size, if precompute { Source::PointsToPrecompute } else { Source::Points(size) })
+}
+
 impl Workload for Msm {
     fn name(&self) -> &'static str {
         "msm"
@@ -38,92 +59,160 @@ impl Workload for Msm {
 
     fn about(&self) -> About {
         About {
-            summary: "Multi-scalar multiplication on G1 of BLS12-381",
+            summary: "Multi-scalar multiplication on G1 of BLS12-381 or BN254",
             item: "term",
-            sized_kernels: "msm_accumulate",
-            records: "none; use the library".into(),
-            buffers: "input0 holds the points, each as x and y of 48 bytes in Montgomery form (times 2^384), \
-                with (0, 0) for the identity. input1 holds canonical scalars of 32 bytes, and output the \
-                sum as one such point.",
+            sized_kernels: "msm_add_batches and msm_accumulate",
+            records: "a term a line, as x, y and the scalar; prints x and y of the sum. The identity \
+                is 0 0"
+                .into(),
+            buffers: "input0 holds the points, each as x and y in Montgomery form, with (0, 0) for the \
+                identity. A coordinate has 48 bytes (times 2^384) in bls12_381, and 32 (times 2^256) in \
+                bn254. input1 holds canonical scalars of 32 bytes, and output the sum as one such point.",
         }
     }
 
     fn host_steps(&self) -> &'static str {
         "msm_collect leaves each window's sum as x, y, zz and zzz, lowest first, and the host adds \
-         those up. A window has one bit more than the fourth argument of msm_clear."
+         those up. Of n windows, window w has the weight 2^floor(128 w / n). With precompute there is \
+         one, and msm_precompute is needed only once for the same points."
     }
 
     fn keys(&self) -> Vec<Key> {
-        vec![scalars::size_key(1 << 12), Pippenger::window_key(false)]
+        let precompute = "whether multiples of the points are made beforehand, outside the time";
+        let own = [
+            scalars::size_key(1 << 12),
+            Key::word("curve", "the group", &[Bls12_381::NAME, Bn254::NAME]),
+            Key::word("precompute", precompute, &["false", "true"]),
+        ];
+        own.into_iter().chain(windows::keys()).collect()
     }
 
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
-        Ok(Box::new(MultiScalarMul { size: settings.parse("size")? }))
+        let (size, precompute) = (settings.parse("size")?, settings.parse("precompute")?);
+        Ok(match is_bn254(settings) {
+            true => Box::new(sum_of::<Bn254>(size, precompute)),
+            false => Box::new(sum_of::<Bls12_381>(size, precompute)),
+        })
+    }
+
+    fn compute(&self, job: Job<'_>) -> Result<()> {
+        if is_bn254(job.settings) { compute::<Bn254>(job) } else { compute::<Bls12_381>(job) }
     }
 
     fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
-        let random = MultiScalarMul { size: 1501 }.random_inputs(1);
-        let (points, drawn, edges) =
-            (read_points(&random[0]), read_scalars(&random[1]), scalars::edges());
-        let few = [
-            points[0],
-            points[0],
-            -points[0],
-            G1Affine::identity(),
-            points[1],
-            -points[1],
-            -points[1],
-        ];
-        let cases: [(_, &[G1Affine], &[Fr], _); 7] = [
-            ("one term", &points, &drawn, 1),
-            ("random", &points, &drawn, 1501),
-            ("edge scalars", &points, &edges, 301),
-            ("zero scalars", &points, &[Fr::ZERO], 40),
-            ("one bucket", &points, &drawn[..1], 1501),
-            ("one point and one scalar", &points[..1], &drawn[..1], 1024),
-            ("equal, opposite and zero points", &few, &drawn[..3], 500),
-        ];
-        let checks = cases.map(|(name, points, scalars, size)| {
-            let inputs = vec![
-                point_block(&Vec::from_iter(points.iter().copied().cycle().take(size))),
-                scalar_block(&Vec::from_iter(scalars.iter().copied().cycle().take(size))),
-            ];
-            let windows = ["3", "10"].map(|window| Tuning::default().with("window", window));
-            Check::new(name, MultiScalarMul { size: size as u64 }, inputs)
-                .under([Tuning::default()].into_iter().chain(windows))
-        });
-        checks.into()
+        checks::<Bls12_381>().into_iter().chain(checks::<Bn254>()).collect()
     }
 }
 
-impl Problem for MultiScalarMul {
+fn parse_element<F: PrimeField>(number: Number<'_>) -> Result<F, String> {
+    let (mut value, mut digits) = (F::BigInt::default(), Vec::new());
+    let place: &mut [u32] = bytemuck::cast_slice_mut(value.as_mut());
+    let parsed = parse_digits(number, place.len(), &mut digits).map(|own| place.copy_from_slice(own));
+    (parsed.and_then(|()| F::from_bigint(value)))
+        .ok_or_else(|| format!("{number} is not below the modulus {}", F::MODULUS))
+}
+
+/// The endomorphism that the kernels use is right only within G1.
+fn parse_point<C: Curve>(x: Number<'_>, y: Number<'_>) -> Result<Affine<C>, String> {
+    let point = Affine::<C>::new_unchecked(parse_element(x)?, parse_element(y)?);
+    match () {
+        () if point.x.is_zero() && point.y.is_zero() => Ok(Affine::identity()),
+        () if !point.is_on_curve() => Err(format!("the point is not on the curve {}", C::NAME)),
+        () if !point.is_in_correct_subgroup_assuming_on_curve() => {
+            Err("the point is on the curve, but not in its subgroup G1".into())
+        }
+        () => Ok(point),
+    }
+}
+
+fn compute<C: Curve>(mut job: Job<'_>) -> Result<()> {
+    job.records.name_columns(["x", "y", "scalar"]);
+    let terms = job.records.read(Some(3), |numbers, terms| {
+        let point = parse_point::<C>(numbers[0], numbers[1])?;
+        terms.push((point, parse_element::<C::ScalarField>(numbers[2])?));
+        Ok(())
+    })?;
+    let (points, scalars): (Vec<_>, Vec<_>) = terms.into_iter().unzip();
+    let size = MultiScalarMul::<C>::new(points.len(), scalars.len())?.size;
+    let problem = sum_of::<C>(size, job.settings.parse("precompute")?);
+    let inputs = [point_input(&points), scalar_input(&scalars, drop)];
+    let (x, y) = job.engine.run(&problem, &inputs, &point_output::<C>())?[0].xy().unwrap_or_default();
+    let words = [x.into_bigint().as_ref(), y.into_bigint().as_ref()].concat();
+    print_lines(job.out, (cast_slice(&words), 4 * C::WORDS), |text, _, sum| {
+        push_decimals(text, sum.chunks(2 * C::WORDS));
+    })
+}
+
+/// Scalars whose halves are 0, 1 or as large as can be, with either sign.
+fn extreme_halves<C: Curve>() -> Vec<C::ScalarField> {
+    let [a, b, c, d] = C::SCALAR_DECOMP_COEFFS.map(|(_, size)| C::ScalarField::from(size));
+    let half = |size: C::ScalarField| C::ScalarField::from(size.into_bigint() >> 1);
+    let sizes = [0.into(), 1.into(), half(a + c), half(b + d)];
+    let halves = Vec::from_iter(sizes.into_iter().flat_map(|size| [size, -size]));
+    halves.iter().flat_map(|&low| halves.iter().map(move |&high| low + C::LAMBDA * high)).collect()
+}
+
+fn checks<C: Curve>() -> Vec<Check> {
+    let random = sum_of::<C>(701, false).random_inputs(1);
+    let (points, drawn) = (read_points::<C>(&random[0]), read_scalars::<C::ScalarField>(&random[1]));
+    let (p, q, identity) = (points[0], points[1], Affine::identity());
+    let few = [p, p, -p, identity, q, -q, -q, C::endomorphism_affine(&p)];
+    let (zero, one) = (C::ScalarField::ZERO, C::ScalarField::ONE);
+    let mostly_bits = [one, zero, one, one, drawn[0], zero, -one];
+    let cases: [(_, &[Affine<C>], &[C::ScalarField], _); 11] = [
+        ("one term", &points, &drawn, 1),
+        ("random", &points, &drawn, 701),
+        ("edge scalars", &points, &scalars::edges(), 161),
+        ("extreme halves", &points, &extreme_halves::<C>(), 64),
+        ("zero scalars", &points, &[zero], 40),
+        ("skewed scalars", &points, &mostly_bits, 300),
+        ("one bucket", &points, &drawn[..1], 701),
+        ("one point and one scalar", &points[..1], &drawn[..1], 256),
+        ("a point and its negative", &[p, -p], &drawn[..1], 64),
+        ("only the identity", &[identity], &drawn, 40),
+        ("equal, opposite and zero points", &few, &drawn[..3], 250),
+    ];
+    let tuning = |window, levels| Tuning::default().with("window", window).with("affine_levels", levels);
+    let checks = cases.into_iter().flat_map(|(name, points, scalars, size)| {
+        let inputs = vec![
+            point_block(&Vec::from_iter(points.iter().copied().cycle().take(size))),
+            scalar_block(&Vec::from_iter(scalars.iter().copied().cycle().take(size))),
+        ];
+        let check = |note, precompute| {
+            let problem = sum_of::<C>(size as u64, precompute);
+            Check::new(format!("{}, {name}{note}", C::NAME), problem, inputs.clone())
+        };
+        let tunings = [Tuning::default(), tuning("3", "4"), tuning("10", "0"), tuning("7", "1")];
+        let precomputed = (size < 300).then(|| check(", precomputed", true));
+        let precomputed = precomputed.map(|check| check.under([Tuning::default(), tuning("9", "3")]));
+        [check("", false).under(tunings)].into_iter().chain(precomputed)
+    });
+    checks.collect()
+}
+
+impl<C: Curve> Problem for MultiScalarMul<C> {
     fn random_inputs(&self, seed: u64) -> Vec<Block> {
-        let (size, mut points) =
-            (self.size as usize, Block::zeroed(self.size as usize * POINT_BYTES));
-        let logarithms = read_scalars(&scalars::random(
-            (STEPS + size.div_ceil(WALK)) as u64,
-            scalars::ANY,
-            (seed, 2),
-        ));
-        let known: Vec<G1Affine> = logarithms
-            .par_iter()
-            .map(|log| (G1Projective::generator() * log).into_affine())
+        let (size, field) = (self.size as usize, <C::Scalars as field::PrimeField>::FIELD);
+        let mut points = Block::zeroed(size * C::POINT_BYTES);
+        let logarithms = field.random_elements((STEPS + size.div_ceil(WALK)) as u64, (seed, 2));
+        let known: Vec<Affine<C>> = (logarithms.par_chunks(SCALAR_BYTES))
+            .map(|log| Projective::generator().mul_bigint(cast_slice(log)).into_affine())
             .collect();
         let mut choices = vec![0u8; size];
         fill_records(&mut choices, 1, (seed, 0), |rng, choice| choice[0] = rng.random());
         let walks = points
-            .par_chunks_mut(WALK * POINT_BYTES)
+            .par_chunks_mut(WALK * C::POINT_BYTES)
             .zip(choices.par_chunks(WALK))
             .zip(&known[STEPS..]);
         walks.for_each(|((place, choices), &start)| {
-            let mut point = G1Projective::from(start);
+            let mut point = Projective::from(start);
             let walk = choices.iter().map(|&choice| {
                 point += known[usize::from(choice)];
                 point
             });
-            write_points(&G1Projective::normalize_batch(&Vec::from_iter(walk)), place);
+            write_points(&Projective::normalize_batch(&Vec::from_iter(walk)), place);
         });
-        vec![points, scalars::random(self.size, scalars::ANY, (seed, 1))]
+        vec![points, field.random_elements(self.size, (seed, 1))]
     }
 
     fn reference_library(&self) -> &'static str {
@@ -131,6 +220,6 @@ impl Problem for MultiScalarMul {
     }
 
     fn reference_cost(&self) -> Duration {
-        Duration::from_micros(12 * self.size + 500)
+        Duration::from_micros(self.size * (C::WORDS * C::WORDS) as u64 / 3 + 500)
     }
 }

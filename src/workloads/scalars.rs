@@ -1,4 +1,4 @@
-//! Keys and inputs for the workloads on BLS12-381's scalars.
+//! Keys and inputs for the workloads on curves' scalars.
 
 use ark_ff::{BigInt, BigInteger, PrimeField};
 use bytemuck::cast_slice_mut;
@@ -51,11 +51,11 @@ pub fn random(count: u64, bits: u32, seed: (u64, usize)) -> Block {
 }
 
 /// Zero, the ends of the range, and runs of set bits that make every digit borrow.
-pub fn edges() -> Vec<Fr> {
-    let runs = [1, 7, 16, 31, 32, 33, 64, 200, 253].map(|bits| Fr::new(BigInt::one() << bits));
-    let values = runs.into_iter().chain([Fr::new(Fr::MODULUS_MINUS_ONE_DIV_TWO)]);
+pub fn edges<F: PrimeField<BigInt = BigInt<4>>>() -> Vec<F> {
+    let runs = [1, 7, 16, 31, 32, 33, 64, 200, 253].map(|bits| F::from(BigInt::one() << bits));
+    let values = runs.into_iter().chain([F::from(F::MODULUS_MINUS_ONE_DIV_TWO)]);
     values
-        .flat_map(|value| [-2, -1, 0, 1].map(|step| value + Fr::from(step)))
+        .flat_map(|value| [-2, -1, 0, 1].map(|step| value + F::from(step)))
         .flat_map(|value| [value, -value])
         .collect()
 }

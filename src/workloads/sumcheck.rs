@@ -5,7 +5,7 @@ use crate::{
     Block, Result,
     case::{About, Check, Problem, Workload},
     device::DeviceInfo,
-    ops::{curve::encoding::scalar_block, sumcheck::inner_product::InnerProduct},
+    ops::{curve::{Fr, encoding::scalar_block}, sumcheck::inner_product::InnerProduct},
     runtime::{Key, Settings, Tuning},
 };
 
@@ -49,7 +49,7 @@ impl Workload for Sumcheck {
         let checks = [1, 2, 3, 257, 4096, 5001, 300_001].map(|size| {
             let problem = InnerProduct { size, context: vec![], is_montgomery: false };
             let mut inputs = problem.random_inputs(1);
-            let edges = scalar_block(&scalars::edges());
+            let edges = scalar_block(&scalars::edges::<Fr>());
             inputs.iter_mut().for_each(|input| {
                 input.iter_mut().zip(&*edges).for_each(|(place, byte)| *place = *byte)
             });

@@ -10,10 +10,9 @@ use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::{
-    Generators, Pippenger,
+    Generators, RowSums,
     device::Scalars,
     encoding::{POINT_BYTES, SCALAR_BYTES, point_block, point_output, scalar_block, write_points},
-    msm::MAX_SCRATCH_BYTES,
     opening::{Opening, Seed, expand, fill_seed},
     scalars,
 };
@@ -22,6 +21,8 @@ use crate::{
     device::DeviceInfo,
     runtime::{Arg, DeviceBuffer, Key, Layout, Operation, Plan, Storage, Tuning, TuningClass},
 };
+
+const MAX_SCRATCH_BYTES: u64 = 1 << 30;
 
 /// A tensor whose sides are padded to powers of two, cut into rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -172,10 +173,10 @@ impl Operation for RowCommitments {
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         let mut plan = Plan::default();
         let table = Generators::add_table(&mut plan, self.columns);
-        let pippenger = Pippenger::new(&mut plan, tuning, device, MAX_SCRATCH_BYTES);
+        let row_sums = RowSums::new(&mut plan, tuning, device, MAX_SCRATCH_BYTES);
         let inputs = Vec::from_iter((0..=usize::from(self.hiding)).map(Arg::Input));
         let pitch = Generators::pitch(self.columns);
-        let sums = pippenger.add(&mut plan, (&inputs, self), table, Some(pitch));
+        let sums = row_sums.add(&mut plan, (&inputs, self), table, pitch);
         plan.host = Some(Arc::new(move |steps| Ok(point_block(&sums.run(steps)?))));
         Ok(plan)
     }
@@ -186,7 +187,7 @@ impl Operation for RowCommitments {
     }
 
     fn tuning_keys(&self) -> Vec<Key> {
-        vec![Pippenger::window_key(true)]
+        vec![RowSums::window_key()]
     }
 
     fn tuning_class(&self) -> Option<TuningClass> {

@@ -4,8 +4,10 @@
 
 use std::ops::Deref;
 
+use ark_ec::short_weierstrass::Affine;
+
 use super::{
-    Fr, G1Affine, Opening, RowCommitments,
+    Curve, Fr, G1Affine, Opening, RowCommitments,
     encoding::{point_output, scalar_input},
     msm::MultiScalarMul,
     scalars::{ANY, Width},
@@ -64,16 +66,16 @@ impl Deref for Scalars {
     }
 }
 
-/// The sum of each point times its scalar.
-pub fn msm(
+/// The sum of each point times its scalar, on either curve.
+pub fn msm<C: Curve>(
     engine: &Engine,
-    points: &DeviceBuffer<G1Affine>,
-    scalars: &DeviceBuffer<Bls12_381Fr>,
-) -> Result<G1Affine> {
-    let terms = MultiScalarMul::new(points.len(), scalars.len())?;
+    points: &DeviceBuffer<Affine<C>>,
+    scalars: &DeviceBuffer<C::Scalars>,
+) -> Result<Affine<C>> {
+    let terms = MultiScalarMul::<C>::new(points.len(), scalars.len())?;
     let inputs = [points.storage(engine)?, scalars.storage(engine)?];
     if points.is_empty() {
-        return Ok(G1Affine::identity());
+        return Ok(Affine::identity());
     }
     Ok(engine.download(&engine.enqueue(&terms, &inputs)?, &point_output())?[0])
 }

@@ -1,12 +1,15 @@
 //! Points and scalars as kernels hold them. A scalar is canonical. A coordinate is in Montgomery
 //! form, as in arkworks, and (0, 0) is the identity.
 
-use ark_bls12_381::{Fq, Fr, G1Affine};
-use ark_ec::AffineRepr;
+use ark_ec::{
+    AffineRepr,
+    short_weierstrass::{Affine, Projective},
+};
 use ark_ff::{BigInt, Field, PrimeField, Zero, serial_batch_inversion_and_mul};
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 
+use super::{Bls12_381, Curve, curves::Coordinates};
 use crate::{
     Block,
     device::with_huge_pages,
@@ -14,40 +17,44 @@ use crate::{
 };
 
 pub const SCALAR_BYTES: usize = 32;
-pub const POINT_BYTES: usize = 96;
 
-/// Of a point with the two denominators.
-pub const SUM_BYTES: usize = 192;
+/// Of a commitment or a generator.
+pub const POINT_BYTES: usize = Bls12_381::POINT_BYTES;
 
 /// Shorter lists are not worth a second core.
 pub const CHUNK: usize = 1 << 13;
 
-fn coordinate(words: [u64; 6]) -> Fq {
-    Fq::new_unchecked(BigInt(words))
+fn coordinates<C: Curve, const COUNT: usize>(words: &[u64]) -> [C::BaseField; COUNT] {
+    std::array::from_fn(|index| C::coordinate(&words[index * C::WORDS..][..C::WORDS]))
 }
 
-fn point_words(point: &G1Affine) -> [[u64; 6]; 2] {
-    point.xy().map_or([[0; 6]; 2], |(x, y)| [x.0.0, y.0.0])
+fn write_point<C: Curve>(point: &Affine<C>, place: &mut [u64]) {
+    let (x, y) = point.xy().unwrap_or_default();
+    place[..C::WORDS].copy_from_slice(C::words(&x));
+    place[C::WORDS..].copy_from_slice(C::words(&y));
 }
 
-fn point_of(words: [[u64; 6]; 2]) -> G1Affine {
-    let [x, y] = words.map(coordinate);
-    if y.is_zero() { G1Affine::identity() } else { G1Affine::new_unchecked(x, y) }
+fn point_of<C: Curve>(words: &[u64]) -> Affine<C> {
+    let [x, y] = coordinates::<C, 2>(words);
+    if y.is_zero() { Affine::identity() } else { Affine::new_unchecked(x, y) }
 }
 
-pub fn point_input(points: &[G1Affine]) -> Input<'_> {
-    Input::each(points.len(), 1, |index, place| {
-        place[0] = point_words(&points[index]);
+pub fn point_input<C: Curve>(points: &[Affine<C>]) -> Input<'_> {
+    Input::each(points.len(), 2 * C::WORDS, |index, place| {
+        write_point(&points[index], place);
         Ok(())
     })
 }
 
-pub fn point_output() -> Output<'static, G1Affine> {
-    Output::each(G1Affine::identity(), 1, |words, point| *point = point_of(words[0]))
+pub fn point_output<C: Curve>() -> Output<'static, Affine<C>> {
+    Output::each(Affine::identity(), 2 * C::WORDS, |words, point| *point = point_of(words))
 }
 
 /// `see` gets each canonical scalar.
-pub fn scalar_input<'a>(scalars: &'a [Fr], see: impl Fn([u64; 4]) + Sync + 'a) -> Input<'a> {
+pub fn scalar_input<'a>(
+    scalars: &'a [impl PrimeField<BigInt = BigInt<4>>],
+    see: impl Fn([u64; 4]) + Sync + 'a,
+) -> Input<'a> {
     Input::each(scalars.len(), 1, move |index, place| {
         place[0] = scalars[index].into_bigint().0;
         see(place[0]);
@@ -55,51 +62,58 @@ pub fn scalar_input<'a>(scalars: &'a [Fr], see: impl Fn([u64; 4]) + Sync + 'a) -
     })
 }
 
-pub fn write_points(points: &[G1Affine], bytes: &mut [u8]) {
-    let places = cast_slice_mut(bytes).par_iter_mut().zip(points).with_min_len(CHUNK);
-    places.for_each(|(place, point)| *place = point_words(point));
+pub fn write_points<C: Curve>(points: &[Affine<C>], bytes: &mut [u8]) {
+    let places = cast_slice_mut(bytes).par_chunks_exact_mut(2 * C::WORDS);
+    places.zip(points).with_min_len(CHUNK).for_each(|(place, point)| write_point(point, place));
 }
 
-pub fn point_block(points: &[G1Affine]) -> Block {
-    let mut block = Block::zeroed(POINT_BYTES * points.len());
+pub fn point_block<C: Curve>(points: &[Affine<C>]) -> Block {
+    let mut block = Block::zeroed(C::POINT_BYTES * points.len());
     write_points(points, &mut block);
     block
 }
 
-pub fn read_points(bytes: &[u8]) -> Vec<G1Affine> {
-    cast_slice(bytes).par_iter().with_min_len(CHUNK).map(|&words| point_of(words)).collect()
+pub fn read_points<C: Curve>(bytes: &[u8]) -> Vec<Affine<C>> {
+    cast_slice(bytes).par_chunks_exact(2 * C::WORDS).with_min_len(CHUNK).map(point_of).collect()
 }
 
-/// A chunk of sums shares one inversion. 1 / zz is (zz / zzz)^2, since zz^3 is zzz^2.
-pub fn read_sums(bytes: &[u8]) -> Vec<G1Affine> {
-    let chunks = cast_slice::<_, [[u64; 6]; 4]>(bytes).par_chunks(CHUNK / 32);
+/// A point in XYZZ coordinates. In Jacobian ones it has z = zz, since zz^3 is zzz^2.
+pub fn read_xyzz<C: Curve>(bytes: &[u8]) -> Projective<C> {
+    let [x, y, zz, zzz] = coordinates::<C, 4>(cast_slice(bytes));
+    Projective::new_unchecked(x * zz, y * zzz, zz)
+}
+
+/// Points in XYZZ coordinates, of which a chunk shares one inversion. 1 / zz is (zz / zzz)^2.
+pub fn read_sums<C: Curve>(bytes: &[u8]) -> Vec<Affine<C>> {
+    let chunks = cast_slice(bytes).par_chunks(CHUNK / 32 * 4 * C::WORDS);
     let points = chunks.flat_map_iter(|sums| {
-        let sums = sums.iter().map(|sum| sum.map(coordinate));
+        let sums = sums.chunks_exact(4 * C::WORDS).map(coordinates::<C, 4>);
         let mut inverses = Vec::from_iter(sums.clone().map(|[.., zzz]| zzz));
-        serial_batch_inversion_and_mul(&mut inverses, &Fq::ONE);
+        serial_batch_inversion_and_mul(&mut inverses, &C::BaseField::ONE);
         sums.zip(inverses).map(|([x, y, zz, _], inverse)| match zz.is_zero() {
-            true => G1Affine::identity(),
-            false => G1Affine::new_unchecked(x * (zz * inverse).square(), y * inverse),
+            true => Affine::identity(),
+            false => Affine::new_unchecked(x * (zz * inverse).square(), y * inverse),
         })
     });
     points.collect()
 }
 
-pub fn scalar_block(scalars: &[Fr]) -> Block {
+pub fn scalar_block(scalars: &[impl PrimeField<BigInt = BigInt<4>>]) -> Block {
     let mut words = with_huge_pages(vec![[0; 4]; scalars.len()]);
     let places = words.par_iter_mut().zip(scalars).with_min_len(CHUNK);
     places.for_each(|(place, scalar)| *place = scalar.into_bigint().0);
     words.into_flattened().into()
 }
 
-pub fn read_scalars(bytes: &[u8]) -> Vec<Fr> {
-    cast_slice(bytes).par_iter().with_min_len(CHUNK).map(|&words| Fr::new(BigInt(words))).collect()
+pub fn read_scalars<F: PrimeField<BigInt = BigInt<4>>>(bytes: &[u8]) -> Vec<F> {
+    let scalar = |&words| F::from_bigint(BigInt(words)).expect("scalars are canonical");
+    cast_slice(bytes).par_iter().with_min_len(CHUNK).map(scalar).collect()
 }
 
-impl Sealed for G1Affine {}
+impl<C: Curve> Sealed for Affine<C> {}
 
 /// Points must lie in G1, as arkworks' checked ones do. That is not checked again.
-impl DeviceElement for G1Affine {
+impl<C: Curve> DeviceElement for Affine<C> {
     type Host = Self;
 
     fn input(points: &[Self]) -> Input<'_> {

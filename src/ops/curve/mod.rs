@@ -1,4 +1,5 @@
 //! Multi-scalar multiplication and row commitments on G1 of BLS12-381, with arkworks' types.
+//! [`bn254`] has the multiplication on that curve, and [`Bases`] keeps points for many sums.
 //!
 //! ```
 //! use fieldbench::{Engine, curve::{self, Fr}};
@@ -13,41 +14,55 @@
 //! # Ok::<(), fieldbench::Error>(())
 //! ```
 
+mod bases;
+pub mod bn254;
 pub(crate) mod commit;
+mod curves;
 pub mod device;
 pub(crate) mod encoding;
 pub(crate) mod generators;
 pub(crate) mod msm;
 pub(crate) mod opening;
-pub(crate) mod pippenger;
+mod pippenger;
+mod row_sums;
 pub(crate) mod scalars;
+mod window_sums;
+pub(crate) mod windows;
 
-use ark_bls12_381::G1Projective;
 pub use ark_bls12_381::{Fr, G1Affine};
-use ark_ec::VariableBaseMSM;
+use ark_ec::{
+    VariableBaseMSM,
+    short_weierstrass::{Affine, Projective},
+};
+pub use bases::Bases;
+pub use curves::{Bls12_381, Bn254, Curve};
 pub(crate) use commit::RowCommitments;
 pub(crate) use generators::Generators;
 pub use opening::Opening;
-pub(crate) use pippenger::{Pippenger, Sums};
+pub(crate) use row_sums::{RowSums, Sums};
 use rayon::prelude::*;
 
 use crate::{Engine, Result};
 
 /// The sum of each point times its scalar. The points must lie in G1, as arkworks' checked ones do.
 pub fn msm(engine: &Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G1Affine> {
-    let terms = msm::MultiScalarMul::new(points.len(), scalars.len())?;
+    slice_msm(engine, points, scalars)
+}
+
+fn slice_msm<C: Curve>(engine: &Engine, points: &[Affine<C>], scalars: &[C::ScalarField]) -> Result<Affine<C>> {
+    let terms = msm::MultiScalarMul::<C>::new(points.len(), scalars.len())?;
     if points.is_empty() {
-        return Ok(G1Affine::identity());
+        return Ok(Affine::identity());
     }
     let inputs = [encoding::point_input(points), encoding::scalar_input(scalars, drop)];
     Ok(engine.run(&terms, &inputs, &encoding::point_output())?[0])
 }
 
 /// arkworks' sum, in a part for each core. The longer list is cut short.
-pub(crate) fn host_msm(points: &[G1Affine], scalars: &[Fr]) -> G1Projective {
+pub(crate) fn host_msm<C: Curve>(points: &[Affine<C>], scalars: &[C::ScalarField]) -> Projective<C> {
     let length = points.len().min(scalars.len()).div_ceil(rayon::current_num_threads()).max(128);
     let parts = points.par_chunks(length).zip(scalars.par_chunks(length));
-    parts.map(|(points, scalars)| G1Projective::msm_unchecked(points, scalars)).sum()
+    parts.map(|(points, scalars)| Projective::<C>::msm_unchecked(points, scalars)).sum()
 }
 
 /// The first of the generators that commitments use. Nobody knows a relation among them.

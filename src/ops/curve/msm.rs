@@ -1,81 +1,144 @@
 //! Multi-scalar multiplication: one sum of multiples of points, by Pippenger's bucket method.
 
-use std::{ops::Range, sync::Arc};
+use std::{marker::PhantomData, ops::Range, sync::Arc};
 
-use ark_bls12_381::G1Projective;
-use ark_ec::CurveGroup;
+use ark_ec::{CurveGroup, short_weierstrass::Projective};
 use ark_ff::AdditiveGroup;
 
 use super::{
-    Pippenger, RowCommitments,
-    encoding::{POINT_BYTES, SCALAR_BYTES, point_block, read_points, read_scalars, write_points},
+    Curve,
+    bases::Precomputation,
+    encoding::{SCALAR_BYTES, point_block, read_points, read_scalars, read_xyzz, write_points},
     host_msm, scalars,
+    window_sums::{Points, WindowSums, table_length},
+    windows::{self, Windows},
 };
 use crate::{
-    Error, Result,
+    Block, Error, Result,
     device::DeviceInfo,
     runtime::{Arg, Axis, Key, Layout, Operation, Plan, Tuning, TuningClass},
 };
 
-pub const MAX_SCRATCH_BYTES: u64 = 1 << 30;
+/// A sum goes through in parts if its working buffers would take more than one in this many of the
+/// device's bytes.
+const MEMORY_SHARE: u64 = 4;
 
-#[derive(Clone, PartialEq)]
-pub struct MultiScalarMul {
-    pub size: u64,
+/// Kernels count a part's terms in 32 bits, and parts below this size are not worth cutting.
+const PART_SIZES: Range<u64> = 1 << 12..1 << 24;
+
+/// What the first input holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// This many points, of which the first are used.
+    Points(u64),
+    /// The points. Their table is made in the plan's first run, so a benchmark does not time that.
+    PointsToPrecompute,
+    /// The table of this many points, of which the first are used.
+    Table(u64, Windows),
 }
 
-impl MultiScalarMul {
+#[derive(Clone, PartialEq)]
+pub struct MultiScalarMul<C> {
+    pub size: u64,
+    pub source: Source,
+    curve: PhantomData<C>,
+}
+
+impl<C: Curve> MultiScalarMul<C> {
+    pub fn of(size: u64, source: Source) -> Self {
+        Self { size, source, curve: PhantomData }
+    }
+
     pub fn new(points: usize, scalars: usize) -> Result<Self> {
         match points == scalars && points as u64 <= scalars::MAX {
-            true => Ok(Self { size: points as u64 }),
+            true => Ok(Self::of(points as u64, Source::Points(points as u64))),
             false => Err(Error::Input(format!(
                 "{points} points and {scalars} scalars: give as many of each, up to 2^28"
             ))),
         }
     }
+
+    /// The plan for parts of that many terms, and whether its working buffers fit the device.
+    fn plan_parts(&self, part: u64, tuning: &Tuning, device: &DeviceInfo) -> Result<(Plan, bool)> {
+        let mut plan = Plan::default();
+        let (points, windows) = match self.source {
+            Source::Points(_) => {
+                (Points::List(Arg::Input(0)), Windows::choose(part, false, tuning, device))
+            }
+            Source::Table(count, windows) => (Points::Table(Arg::Input(0), count), windows),
+            Source::PointsToPrecompute => {
+                let precomputation = Precomputation::<C>::new(self.size, tuning, device);
+                let table = plan.add_scratch(precomputation.layout().output_bytes());
+                precomputation.add_launch(&mut plan, table, device)?;
+                (Points::Table(table, self.size), precomputation.windows)
+            }
+        };
+        let (set_up, kept_buffers) = (plan.launches.len(), plan.scratch.len());
+        let (sums, sum_bytes) = (u64::from(windows.sums()), 2 * C::POINT_BYTES);
+        let result_bytes = (self.size.div_ceil(part) * sums) as usize * sum_bytes;
+        let results = plan.add_scratch(result_bytes as u64);
+        let planner = WindowSums::new::<C>(&mut plan, tuning, device);
+        for first in (0..self.size).step_by(part as usize) {
+            let terms = (windows, first, part.min(self.size - first));
+            planner.add(&mut plan, (points, Arg::Input(1)), terms, (results, first / part * sums));
+        }
+        let launches = plan.launches.len();
+        plan.host = Some(Arc::new(move |steps| {
+            steps.launch(if steps.is_first_run() { 0 } else { set_up }..launches)?;
+            let mut bytes = Block::zeroed(result_bytes);
+            steps.read(results, &mut bytes)?;
+            let parts = bytes.chunks(sums as usize * sum_bytes);
+            let total: Projective<C> = parts.map(|part| add_windows(part, windows)).sum();
+            Ok(point_block(&[total.into_affine()]))
+        }));
+        let working = plan.scratch[kept_buffers..].iter().map(|&bytes| bytes as u64);
+        let fits = working.clone().sum::<u64>() <= device.memory_bytes / MEMORY_SHARE
+            && working.max() <= Some(device.max_buffer_bytes);
+        Ok((plan, fits))
+    }
 }
 
-impl Operation for MultiScalarMul {
+/// Horner's rule over the windows' sums. One chain of doublings is quicker on the host.
+fn add_windows<C: Curve>(sums: &[u8], windows: Windows) -> Projective<C> {
+    let sums = sums.chunks(2 * C::POINT_BYTES).enumerate().rev();
+    sums.fold(Projective::ZERO, |mut above, (window, sum)| {
+        (0..windows.width(window as u32)).for_each(|_| _ = above.double_in_place());
+        above + read_xyzz::<C>(sum)
+    })
+}
+
+impl<C: Curve> Operation for MultiScalarMul<C> {
     fn layout(&self) -> Layout {
-        let input_bytes = [POINT_BYTES, SCALAR_BYTES].map(|bytes| self.size * bytes as u64).into();
-        Layout { input_bytes, records: 1, record_bytes: POINT_BYTES, items: self.size }
+        let points = match self.source {
+            Source::Points(count) => count,
+            Source::PointsToPrecompute => self.size,
+            Source::Table(count, windows) => table_length(count, windows.count),
+        };
+        let input_bytes = vec![points * C::POINT_BYTES as u64, self.size * SCALAR_BYTES as u64];
+        Layout { input_bytes, records: 1, record_bytes: C::POINT_BYTES, items: self.size }
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let mut plan = Plan::default();
-        let scalars = RowCommitments {
-            sides: [1, 1, self.size],
-            rows: 1,
-            columns: self.size,
-            entry_bits: scalars::ANY,
-            hiding: false,
-        };
-        let sums = Pippenger::new(&mut plan, tuning, device, MAX_SCRATCH_BYTES).add(
-            &mut plan,
-            (&[Arg::Input(1)], &scalars),
-            Arg::Input(0),
-            None,
-        );
-        // One chain of 255 doublings is quicker on the host.
-        plan.host = Some(Arc::new(move |steps| {
-            let total = sums.run(steps)?.iter().rev().fold(G1Projective::ZERO, |above, window| {
-                (0..sums.window).fold(above, |point, _| point.double()) + window
-            });
-            Ok(point_block(&[total.into_affine()]))
-        }));
-        Ok(plan)
+        let mut part = self.size.div_ceil(self.size.div_ceil(PART_SIZES.end));
+        loop {
+            match self.plan_parts(part, tuning, device)? {
+                (_, false) if part > PART_SIZES.start.max(self.size / 256) => part = part.div_ceil(2),
+                (plan, _) => return Ok(plan),
+            }
+        }
     }
 
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
-        write_points(
-            &[host_msm(&read_points(inputs[0]), &read_scalars(inputs[1])).into_affine()],
-            output,
-        );
+        let mut points = read_points::<C>(inputs[0]);
+        if let Source::Table(..) = self.source {
+            points = points.into_iter().skip(1).step_by(2).collect();
+        }
+        write_points(&[host_msm(&points, &read_scalars(inputs[1])).into_affine()], output);
         Ok(())
     }
 
     fn tuning_keys(&self) -> Vec<Key> {
-        vec![Pippenger::window_key(false)]
+        windows::keys()
     }
 
     /// arkworks has carry instructions, which the kernels lack on a processor.
@@ -84,18 +147,21 @@ impl Operation for MultiScalarMul {
     }
 
     fn tuning_class(&self) -> Option<TuningClass> {
-        Some(TuningClass::new("msm", &[("size", self.size)]))
+        let precompute = !matches!(self.source, Source::Points(_));
+        let name = format!("msm curve={} precompute={precompute}", C::NAME);
+        Some(TuningClass::new(name, &[("size", self.size)]))
     }
 
     fn axis(&self) -> Axis {
         let add = |sums: &[&[u8]], output: &mut [u8]| {
-            let total: G1Projective = sums.iter().flat_map(|sum| read_points(sum)).sum();
+            let total: Projective<C> = sums.iter().flat_map(|sum| read_points::<C>(sum)).sum();
             write_points(&[total.into_affine()], output);
         };
         Axis::Terms { count: self.size, add }
     }
 
     fn with_share(&self, terms: Range<u64>) -> Option<Self> {
-        Some(Self { size: terms.end - terms.start })
+        let size = terms.end - terms.start;
+        (self.source == Source::Points(self.size)).then(|| Self::of(size, Source::Points(size)))
     }
 }

@@ -1,146 +1,89 @@
-//! Plans the launches of `cl/curve/msm.cl`.
+//! Plans the stages of the bucket method that all sums share: `cl/curve/accumulate.cl` and
+//! `cl/curve/reduce.cl`.
 
-use std::ops::Range;
-
-use ark_bls12_381::{Fr, G1Affine};
-use ark_ff::PrimeField;
-
-use super::{
-    RowCommitments,
-    encoding::{SUM_BYTES, read_sums},
-    scalars::ANY,
-};
+use super::{Curve, curves};
 use crate::{
-    Block, Result,
     device::DeviceInfo,
-    ops::field::{Arithmetic, Field},
-    runtime::{Arg, Key, Kind, Launch, Plan, Steps, Tuning},
+    runtime::{Arg, Launch, Plan, Tuning},
 };
-
-/// As MERGE_ARITY in the kernels.
-const MERGE_ARITY: u64 = 4;
 
 /// The field products in adding an affine point, and in the reduction of a bucket.
-const TERM_PRODUCTS: f64 = 9.0;
-const BUCKET_PRODUCTS: f64 = 30.0;
+pub const TERM_PRODUCTS: f64 = 9.0;
+pub const BUCKET_PRODUCTS: f64 = 30.0;
 
 /// Three warps to a scheduler then hold their points without spilling.
-const REGISTERS: u32 = 168;
+pub const REGISTERS: u32 = 168;
 
-/// The fewest and the most terms that a work-item adds up, and the most buckets that it reduces.
+/// The fewest and the most entries that a work-item adds up, and the most buckets that it reduces.
 const MIN_CHUNK: u64 = 8;
 const MAX_CHUNK: u64 = 64;
-const MAX_SPAN_BITS: u32 = 4;
+const MAX_SEGMENT_BITS: u32 = 4;
 
-/// As MAX_ROW_BUCKETS in the kernels.
-const MAX_ROW_BUCKET_BITS: u32 = 12;
-
-const TERM_BYTES: u64 = 8;
-
-/// Launches that make some sums of points.
-#[derive(Clone)]
-pub struct Sums {
-    pub launches: Range<usize>,
-    results: Arg,
-    count: u64,
-    /// Without a table, each sum is a window of this many bits.
-    pub window: u32,
+pub fn lab(name: &str, default: u64) -> u64 {
+    std::env::var(format!("LAB_{name}")).map_or(default, |value| value.parse().unwrap())
 }
 
-impl Sums {
-    /// Once its launches have been made.
-    pub fn read(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Affine>> {
-        let mut bytes = Block::zeroed(self.count as usize * SUM_BYTES);
-        steps.read(self.results, &mut bytes).map(|()| read_sums(&bytes))
-    }
+/// Lists of terms that are sorted by bucket, as `cl/curve/buckets.cl` describes them.
+#[derive(Clone, Copy)]
+pub struct Lists {
+    pub count: u64,
+    /// The sums in a list, each of which has 2^`bucket_bits` buckets.
+    pub sums: u64,
+    pub bucket_bits: u32,
+    /// Whether bucket k has the weight 2k + 1, and not k + 1.
+    pub has_odd_digits: bool,
+    /// Room for the terms of a list, and how many there will be for random scalars.
+    pub capacity: u64,
+    pub terms: f64,
+    /// The levels of batched additions, each of which halves the terms.
+    pub levels: u32,
+}
 
-    pub fn run(&self, steps: &mut Steps<'_>) -> Result<Vec<G1Affine>> {
-        steps.launch(self.launches.clone())?;
-        self.read(steps)
+impl Lists {
+    /// The buckets of a list.
+    pub fn buckets(&self) -> u64 {
+        self.sums << self.bucket_bits
     }
+}
+
+/// How the lists are divided among work-items.
+#[derive(Clone, Copy)]
+pub struct Division {
+    chunks: u64,
+    segment_bits: u32,
 }
 
 /// All sums of one plan share its working buffers.
 pub struct Pippenger<'a> {
-    device: &'a DeviceInfo,
-    group_size: u32,
-    window: Option<u32>,
-    program: usize,
+    pub device: &'a DeviceInfo,
+    pub group_size: u32,
+    /// The size of a point in XYZZ coordinates.
+    pub sum_bytes: u64,
+    accumulate: usize,
+    reduce: usize,
     /// The program in which four work-items share each addition, where the device has one.
     cooperative: Option<usize>,
-    /// The bounds of the buckets, the terms, the buckets, the partial sums, and nodes.
-    buffers: [Arg; 5],
-    /// Sums go through in waves that keep the buffers within this, if one sum does.
-    most_bytes: u64,
-}
-
-/// How one call's scalars are split into signed digits.
-struct Decomposition {
-    sums: u64,
-    bucket_bits: u32,
-    /// Room for the terms of a sum, and how many there will be for random scalars.
-    capacity: u64,
-    terms: f64,
-}
-
-impl Decomposition {
-    fn new(scalars: &RowCommitments, has_table: bool, bucket_bits: u32) -> Self {
-        let (bits, columns) = (u64::from(scalars.entry_bits), scalars.columns);
-        let width = u64::from(bucket_bits) + 1 + u64::from(has_table);
-        match has_table {
-            true => {
-                let digits = |bits| bits as f64 / (width + 1) as f64 + 0.5;
-                let (blinds, blind_bits) = (u64::from(scalars.hiding), u64::from(ANY));
-                Self {
-                    sums: scalars.rows,
-                    bucket_bits,
-                    capacity: columns * bits.div_ceil(width) + blinds * blind_bits.div_ceil(width),
-                    terms: columns as f64 * digits(bits) + blinds as f64 * digits(blind_bits),
-                }
-            }
-            false => Self {
-                sums: bits.div_ceil(width),
-                bucket_bits,
-                capacity: columns,
-                terms: columns as f64,
-            },
-        }
-    }
-
-    fn products(&self) -> f64 {
-        self.sums as f64
-            * (TERM_PRODUCTS * self.terms + BUCKET_PRODUCTS * f64::from(1 << self.bucket_bits))
-    }
+    /// The ends of the buckets, the terms, the buckets, the partial sums, the chunks' first buckets,
+    /// and the segments.
+    buffers: [Arg; 6],
 }
 
 impl<'a> Pippenger<'a> {
-    pub fn window_key(has_table: bool) -> Key {
-        let max = if has_table { u64::from(MAX_ROW_BUCKET_BITS) + 2 } else { 22 };
-        Key::new("window", "bits in a digit", Kind::Size { min: 3, max }, None).tuning()
-    }
-
-    pub fn new(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo, most_bytes: u64) -> Self {
-        let group_size = tuning.group_size(device);
-        let modulus =
-            bytemuck::cast::<_, [u32; 8]>(Fr::MODULUS.0).map(|digit| format!("{digit:#x}U"));
-        let program = (Arithmetic::tuned(Field::Bls12_381Fq, device).program("curve/msm"))
-            .define("SCALAR_MODULUS_DIGITS", modulus.join(","))
-            .switch("NOINLINE_PRODUCTS", true)
-            .within_registers(REGISTERS, group_size);
-        let mut add = |cooperative| {
-            plan.add_program(program.clone().switch("COOPERATIVE_POINTS", cooperative))
-        };
-        let (program, cooperative) =
-            (add(false), device.capabilities().inline_ptx.then(|| add(true)));
-        let buffers = [(); 5].map(|()| plan.add_scratch(0));
+    pub fn new<C: Curve>(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo) -> Self {
+        let (group_size, has_ptx) = (tuning.group_size(device), device.capabilities().inline_ptx);
+        let program = |family| curves::program::<C>(family, device);
+        let reduce = program("curve/reduce").within_registers(REGISTERS, 64);
+        let accumulate = program("curve/accumulate")
+            .switch("NOINLINE_PRODUCTS", !has_ptx || lab("ACC_INLINE", 1) == 0)
+            .within_registers(lab("ACC_REGS", REGISTERS.into()) as u32, group_size);
         Self {
             device,
             group_size,
-            window: tuning.keys.parse("window").ok(),
-            program,
-            cooperative,
-            buffers,
-            most_bytes,
+            sum_bytes: 2 * C::POINT_BYTES as u64,
+            accumulate: plan.add_program(accumulate),
+            reduce: plan.add_program(reduce.clone()),
+            cooperative: has_ptx.then(|| plan.add_program(reduce.switch("COOPERATIVE_POINTS", true))),
+            buffers: [(); 6].map(|()| plan.add_scratch(0)),
         }
     }
 
@@ -149,180 +92,105 @@ impl<'a> Pippenger<'a> {
         u64::from(self.device.compute_units) * if self.device.is_processor { 16 } else { 256 }
     }
 
-    /// With a `pitch`, `points` is a table of doublings with rows of that length, and each row of
-    /// scalars makes a sum. Without, each window of the one row does.
-    ///
-    /// `buffers` has the scalars, and for hiding commitments then a blind for each row.
-    pub fn add(
-        &self,
-        plan: &mut Plan,
-        (buffers, scalars): (&[Arg], &RowCommitments),
-        points: Arg,
-        pitch: Option<u64>,
-    ) -> Sums {
-        let has_table = pitch.is_some();
-        let spare_bits = 1 + u32::from(has_table);
-        let most = if has_table { MAX_ROW_BUCKET_BITS } else { 21 };
-        let choices = self
-            .window
-            .map(|window| (window - spare_bits).min(most))
-            .map_or(1..=most, |bits| bits..=bits);
-        let choices =
-            choices.map(|bucket_bits| Decomposition::new(scalars, has_table, bucket_bits));
-        let digits = choices
-            .min_by(|a, b| a.products().total_cmp(&b.products()))
-            .expect("there is a choice");
-        plan.work.get_or_insert_default().integer_products +=
-            digits.products() * Field::Bls12_381Fq.digit_products();
+    /// The work-items in a group of a sort.
+    pub fn sort_group_size(&self) -> u32 {
+        if self.device.is_processor { 1 } else { 256 }
+    }
 
-        let chunk = (digits.sums as f64 * digits.terms / self.width() as f64)
-            .clamp(MIN_CHUNK as f64, MAX_CHUNK as f64);
+    pub fn divide(&self, lists: &Lists) -> Division {
+        let entries = lists.terms / f64::from(1 << lists.levels);
+        let chunk = (lists.count as f64 * entries / self.width() as f64)
+            .clamp(lab("MIN_CHUNK", MIN_CHUNK) as f64, MAX_CHUNK as f64);
         // Within whole warps, all chunks are of one length.
-        let chunks = match (digits.terms / chunk).ceil() as u64 {
+        let chunks = match (entries / chunk).ceil() as u64 {
+            // One list is cut so that the last work-groups fill the device too.
+            chunks if lists.count == 1 && chunks >= self.width() => {
+                let width = self.width() * lab("ACC_WIDTH", 256) / 256;
+                (chunks / width).clamp(1, lab("ACC_WAVES", 12)) * width
+            }
             chunks if chunks > 16 && !self.device.is_processor => chunks.next_multiple_of(32),
             chunks => chunks,
         };
-        let span_bits = ((digits.sums << digits.bucket_bits) / self.width())
-            .max(2)
-            .ilog2()
-            .min(MAX_SPAN_BITS)
-            .min(digits.bucket_bits);
-        let (buckets, point) = (1u64 << digits.bucket_bits, SUM_BYTES as u64);
-        let bytes = [
-            4 * buckets,
-            TERM_BYTES * digits.capacity,
-            point * buckets,
-            point * chunks,
-            2 * point * (buckets >> span_bits),
-        ];
-        let waves = digits.sums.div_ceil((self.most_bytes / bytes.iter().sum::<u64>()).max(1));
-        let sums_at_once = digits.sums.div_ceil(waves);
-        for (buffer, bytes) in self.buffers.into_iter().zip(bytes) {
-            plan.reserve(buffer, sums_at_once * bytes);
-        }
-
-        let (start, results) = (plan.launches.len(), plan.add_scratch(digits.sums * point));
-        for first_sum in (0..digits.sums).step_by(sums_at_once as usize) {
-            let wave = Wave {
-                of: self,
-                digits: &digits,
-                sums: sums_at_once.min(digits.sums - first_sum),
-                first_sum,
-            };
-            plan.launches.extend(wave.sort(buffers, scalars, pitch));
-            plan.launches.extend(wave.accumulate(points, chunks));
-            plan.launches.extend(wave.reduce_buckets(span_bits, has_table, results));
-        }
-        Sums {
-            launches: start..plan.launches.len(),
-            results,
-            count: digits.sums,
-            window: digits.bucket_bits + spare_bits,
-        }
-    }
-}
-
-/// The sums that are made at once.
-struct Wave<'a> {
-    of: &'a Pippenger<'a>,
-    digits: &'a Decomposition,
-    sums: u64,
-    first_sum: u64,
-}
-
-impl Wave<'_> {
-    /// Small groups spread few work-items over all compute units.
-    fn launch(&self, kernel: &'static str, work_items: u64, args: Vec<Arg>) -> Launch {
-        let group_size = match kernel {
-            "msm_accumulate" => self.of.group_size,
-            _ if self.of.device.is_processor => 4,
-            _ => 64,
-        };
-        let is_narrow = 2 * work_items <= self.of.width();
-        match (kernel, self.of.cooperative) {
-            ("msm_merge" | "msm_reduce_buckets" | "msm_reduce_segments", Some(cooperative))
-                if is_narrow =>
-            {
-                Launch::over(4 * work_items, group_size, cooperative, kernel, args)
-            }
-            _ => Launch::over(work_items, group_size, self.of.program, kernel, args),
-        }
+        let segment_bits = (lists.count * lists.buckets() / self.width()).max(2).ilog2();
+        let segment_bits = lab("SEG", segment_bits.min(MAX_SEGMENT_BITS).into()) as u32;
+        Division { chunks, segment_bits: segment_bits.min(lists.bucket_bits) }
     }
 
-    /// The arguments that BUCKET_PARAMETERS stands for, and then others.
-    fn args(&self, buffers: &[Arg], words: &[u64]) -> Vec<Arg> {
-        let sizes =
-            [self.sums, self.digits.bucket_bits.into(), self.digits.capacity].map(Arg::Word);
-        [&self.of.buffers[..2], &sizes, buffers]
-            .concat()
-            .into_iter()
-            .chain(words.iter().copied().map(Arg::Word))
-            .collect()
-    }
-
-    fn sort(&self, buffers: &[Arg], scalars: &RowCommitments, pitch: Option<u64>) -> Vec<Launch> {
-        let group_size = if self.of.device.is_processor { 1 } else { 256 };
-        let group_to_a_sum =
-            |kernel, args| Launch::of_groups(self.sums, group_size, self.of.program, kernel, args);
-        if let Some(pitch) = pitch {
-            let words = [scalars.sides, [self.first_sum, scalars.columns, pitch]].concat();
-            let kernel = if scalars.hiding { "msm_sort_blinded_rows" } else { "msm_sort_rows" };
-            return vec![group_to_a_sum(kernel, self.args(buffers, &words))];
-        }
-        let recode = |places| {
-            self.launch(
-                "msm_digits",
-                scalars.columns,
-                self.args(buffers, &[scalars.columns, self.first_sum, places]),
-            )
-        };
-        vec![
-            self.launch("msm_clear", self.sums << self.digits.bucket_bits, self.args(&[], &[])),
-            recode(0),
-            group_to_a_sum("msm_scan", self.args(&[], &[])),
-            recode(1),
+    /// What each buffer needs for one list.
+    pub fn list_bytes(&self, lists: &Lists, division: Division) -> [u64; 6] {
+        [
+            4 * lists.buckets(),
+            4 * lists.capacity,
+            self.sum_bytes * lists.buckets(),
+            self.sum_bytes * division.chunks,
+            4 * division.chunks,
+            2 * self.sum_bytes * (lists.buckets() >> division.segment_bits),
         ]
     }
 
-    fn accumulate(&self, points: Arg, chunks: u64) -> Vec<Launch> {
-        let [_, _, buckets, partials, _] = self.of.buffers;
-        let launch = |kernel, last| {
-            self.launch(
-                kernel,
-                self.sums * chunks,
-                self.args(&[buckets, partials, Arg::Word(chunks), last], &[]),
-            )
-        };
-        let strides = std::iter::successors(Some(1), |stride| Some(stride * MERGE_ARITY))
-            .take_while(|&stride| stride < chunks);
-        [launch("msm_accumulate", points)]
-            .into_iter()
-            .chain(strides.map(|stride| launch("msm_merge", Arg::Word(stride))))
-            .collect()
+    /// The arguments that BUCKET_PARAMETERS stands for, and then others.
+    pub fn args(&self, lists: &Lists, buffers: &[Arg], words: &[u64]) -> Vec<Arg> {
+        let sizes = [lists.count, lists.buckets(), lists.capacity].map(Arg::Word);
+        let words = words.iter().copied().map(Arg::Word);
+        [&self.buffers[..2], &sizes, buffers].concat().into_iter().chain(words).collect()
     }
 
-    /// The buckets' buffer is free once they are reduced, and takes every second level of nodes.
-    fn reduce_buckets(&self, span_bits: u32, has_table: bool, results: Arg) -> Vec<Launch> {
-        let [_, _, mut spare, _, mut nodes] = self.of.buffers;
-        let levels = self.digits.bucket_bits - span_bits;
-        let mut launches = vec![self.launch(
-            "msm_reduce_buckets",
-            self.sums << levels,
-            self.args(&[spare, nodes], &[span_bits.into(), has_table.into()]),
-        )];
-        for count in (0..levels).rev().map(|level| self.sums << level) {
-            launches.push(self.launch(
-                "msm_reduce_segments",
-                2 * count,
-                vec![nodes, spare, Arg::Word(count)],
-            ));
-            (nodes, spare) = (spare, nodes);
+    /// Adds the launches from sorted terms to sums, which go to `results` from `first_sum` on.
+    pub fn add_sums(
+        &self,
+        plan: &mut Plan,
+        (lists, division): (&Lists, Division),
+        points: Arg,
+        (results, first_sum): (Arg, u64),
+    ) {
+        for (buffer, bytes) in self.buffers.into_iter().zip(self.list_bytes(lists, division)) {
+            plan.reserve(buffer, lists.count * bytes);
         }
-        launches.push(self.launch(
-            "msm_collect",
-            self.sums,
-            vec![nodes, results, Arg::Word(self.sums), Arg::Word(self.first_sum)],
-        ));
+        plan.launches.extend(self.accumulate(lists, division.chunks, points));
+        plan.launches.extend(self.reduce(lists, division.segment_bits, results, first_sum));
+    }
+
+    /// Small groups spread few tasks over all compute units.
+    fn reduction(&self, kernel: &'static str, tasks: u64, args: Vec<Arg>) -> Launch {
+        let group_size = if self.device.is_processor { 4 } else { 64 };
+        let is_narrow = lab("NARROW", 2) * tasks <= self.width() && kernel != "msm_collect";
+        match self.cooperative.filter(|_| is_narrow) {
+            Some(cooperative) => Launch::over(4 * tasks, group_size, cooperative, kernel, args),
+            None => Launch::over(tasks, group_size, self.reduce, kernel, args),
+        }
+    }
+
+    fn accumulate(&self, lists: &Lists, chunks: u64, points: Arg) -> Vec<Launch> {
+        let tasks = lists.count * chunks;
+        let shared = self.args(lists, &self.buffers[2..5], &[chunks, lists.levels.into()]);
+        let args = [&shared[..], &[points]].concat();
+        let mut launches =
+            vec![Launch::over(tasks, self.group_size, self.accumulate, "msm_accumulate", args)];
+        let mut stride = 1;
+        while stride < chunks {
+            // Only skewed scalars reach the later levels, so they are few and wide.
+            let arity = if stride < 64 { 4 } else { 32 };
+            let args = [&shared[..], &[stride, arity].map(Arg::Word)].concat();
+            launches.push(self.reduction("msm_merge", tasks, args));
+            stride *= arity;
+        }
+        launches
+    }
+
+    /// The buckets' buffer is free once they are reduced, and takes every second level of segments.
+    fn reduce(&self, lists: &Lists, segment_bits: u32, results: Arg, first: u64) -> Vec<Launch> {
+        let [_, _, mut spare, _, _, mut segments] = self.buffers;
+        let (sums, levels) = (lists.count * lists.sums, lists.bucket_bits - segment_bits);
+        let words = [segment_bits.into(), lists.has_odd_digits.into()];
+        let args = self.args(lists, &[spare, segments], &words);
+        let mut launches = vec![self.reduction("msm_reduce_buckets", sums << levels, args)];
+        for count in (0..levels).rev().map(|level| sums << level) {
+            let args = vec![segments, spare, Arg::Word(count)];
+            launches.push(self.reduction("msm_reduce_segments", 2 * count, args));
+            (segments, spare) = (spare, segments);
+        }
+        let args = vec![segments, results, Arg::Word(sums), Arg::Word(first)];
+        launches.push(self.reduction("msm_collect", sums, args));
         launches
     }
 }

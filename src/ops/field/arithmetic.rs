@@ -29,27 +29,33 @@ impl Arithmetic {
         }
     }
 
+    /// The digits of an element, as kernels take them.
+    pub fn digit_list(self, value: &BigUint) -> String {
+        let digits: Vec<_> = match self.has_long_digits {
+            true => value.iter_u64_digits().map(|digit| format!("{digit:#x}UL")).collect(),
+            false => value.iter_u32_digits().map(|digit| format!("{digit:#x}U")).collect(),
+        };
+        digits.join(",")
+    }
+
     /// The settings that `cl/field/element.cl` needs.
     pub fn program(self, family: &'static str) -> Program {
-        let modulus = self.field.modulus();
-        let listed = |value: &BigUint| {
-            let digits: Vec<_> = match self.has_long_digits {
-                true => value.iter_u64_digits().map(|digit| format!("{digit:#x}UL")).collect(),
-                false => value.iter_u32_digits().map(|digit| format!("{digit:#x}U")).collect(),
-            };
-            digits.join(",")
-        };
+        self.program_modulo(&self.field.modulus(), family)
+    }
+
+    /// The same kind of arithmetic for another prime, such as that of a curve's coordinates.
+    pub fn program_modulo(self, modulus: &BigUint, family: &'static str) -> Program {
+        let r = BigUint::from(1u8) << modulus.bits().next_multiple_of(32);
         let word = BigUint::from(1u8) << 64u8;
         let inverse = modulus.modinv(&word).unwrap_or_default();
-        let r_squared = (BigUint::from(1u8) << (16 * self.field.element_bytes())) % &modulus;
         Program::new(family)
             .define("FIELD_BITS", modulus.bits())
-            .define("MODULUS_DIGITS", listed(&modulus))
+            .define("MODULUS_DIGITS", self.digit_list(modulus))
             .define(
                 "ONE_DIGITS",
-                listed(&((BigUint::from(1u8) << (8 * self.field.element_bytes())) % &modulus)),
+                self.digit_list(&(&r % modulus)),
             )
-            .define("R_SQUARED_DIGITS", listed(&r_squared))
+            .define("R_SQUARED_DIGITS", self.digit_list(&(&r * &r % modulus)))
             .define("NEGATIVE_INVERSE", format!("{:#x}UL", word - inverse))
             .define("LANES", self.lanes)
             .switch("LONG_DIGITS", self.has_long_digits)

@@ -14,7 +14,7 @@ use crate::{
     device::DeviceInfo,
     ops::{
         curve::{
-            Fr, G1Affine, Generators, Pippenger, RowCommitments, Sums,
+            Fr, G1Affine, Generators, RowSums, RowCommitments, Sums,
             encoding::{SCALAR_BYTES, read_scalars, scalar_block},
         },
         field::{Arithmetic, Field},
@@ -84,7 +84,7 @@ impl Launches {
         let tensor_bytes = element * shape.sizes().iter().sum::<usize>() as u64;
         let most_bytes =
             (2 * tensor_bytes).saturating_sub(plan.scratch.iter().sum::<usize>() as u64) / 2;
-        let pippenger = Pippenger::new(&mut plan, tuning, device, most_bytes.max(OPENING_BYTES));
+        let row_sums = RowSums::new(&mut plan, tuning, device, most_bytes.max(OPENING_BYTES));
         let factors = FACTORS.map(|factor| {
             let rows = RowCommitments { entry_bits, hiding, ..shape.rows(factor) };
             (Arg::Input(factor as usize), rows)
@@ -94,13 +94,13 @@ impl Launches {
         let commitments = factors.into_iter().chain(masks).map(|(scalars, rows)| {
             let blinds = hiding.then(|| plan.add_scratch(element * rows.rows));
             let buffers = Vec::from_iter([scalars].into_iter().chain(blinds));
-            let sums = pippenger.add(&mut plan, (&buffers, &rows), table, Some(pitch));
+            let sums = row_sums.add(&mut plan, (&buffers, &rows), table, pitch);
             (buffers, sums)
         });
         let commitments = commitments.collect();
         let four = RowCommitments::flat(4 * (shape.columns() + 1), shape.columns() + 1)?;
         let rows = plan.add_scratch(element * four.size());
-        let four_rows = (rows, pippenger.add(&mut plan, (&[rows], &four), table, Some(pitch)));
+        let four_rows = (rows, row_sums.add(&mut plan, (&[rows], &four), table, pitch));
         Ok((plan, Self { shape, commitments, four_rows, folds, weights, parts }))
     }
 }

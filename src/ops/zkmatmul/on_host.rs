@@ -98,7 +98,7 @@ pub fn product(shape: Shape, a: &[u8], b: &[u8]) -> Vec<Fr> {
         .into_iter()
         .for_each(|tensor| cast_slice(tensor).par_iter().for_each(|&scalar| width.see(scalar)));
     if width.entry_bits() > MAX_INTEGER_BITS {
-        return product_of(shape, [a, b].map(read_scalars), |a, b| a * b);
+        return product_of(shape, [a, b].map(read_scalars::<Fr>), |a, b| a * b);
     }
     let integer = |&words| match scalars::sign_and_size(words) {
         (true, size) => -(size.0[0] as i64),

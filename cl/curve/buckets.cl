@@ -1,0 +1,54 @@
+// Multi-scalar multiplication by the bucket method (Pippenger, 1976): the data that its stages share.
+//
+//   sort_windows.cl or sort_rows.cl   recodes scalars into signed digits, and sorts them by bucket
+//   batched_affine.cl                 adds neighbouring terms, where there are enough of them
+//   accumulate.cl                     adds up what is left of each bucket
+//   reduce.cl                         adds the buckets, each times its digit
+//
+// Every stage divides the terms evenly among its work-items, whatever their buckets. So the load is
+// balanced for any distribution of scalars.
+#ifndef CURVE_BUCKETS_H
+#define CURVE_BUCKETS_H
+
+#include "cl/dialect.cl"
+
+// There are `lists` of terms, each with room for `capacity` and sorted into `bucket_count` buckets.
+// `ends` holds the index of each bucket's end in its list.
+#define BUCKET_PARAMETERS                                                                          \
+    GLOBAL u32 *ends, GLOBAL u32 *terms, u64 lists, u64 bucket_count, u64 capacity
+
+// A term is twice its point's index, plus 1 to subtract the point.
+FUNCTION u32 make_term(u32 point, bool is_negative) {
+    return 2 * point + is_negative;
+}
+
+FUNCTION u32 bucket_start(GLOBAL const u32 *ends, u32 bucket) {
+    return bucket == 0 ? 0 : ends[bucket - 1];
+}
+
+// With COOPERATIVE_POINTS, four work-items share each task.
+#define TASK_INDEX (get_global_id(0) / (COOPERATIVE_POINTS ? 4 : 1))
+
+// Each list is cut into `chunks` of equal length. After `levels` of batched additions, an entry of
+// a chunk stands for 2^levels terms. `first_buckets` has the bucket in which each chunk starts.
+#define CHUNK_PARAMETERS                                                                           \
+    BUCKET_PARAMETERS, GLOBAL Xyzz *buckets, GLOBAL Xyzz *partials, GLOBAL u32 *first_buckets,     \
+        u64 chunks, u64 levels
+
+// Moves `ends`, `terms` and `buckets` to the task's own list, and declares the range of its
+// entries. Returns from the kernel if that is empty.
+#define DECLARE_CHUNK(start, end, chunk)                                                           \
+    u64 list = (u32)TASK_INDEX / (u32)chunks;                                                      \
+    if (list >= lists) {                                                                           \
+        return;                                                                                    \
+    }                                                                                              \
+    ends += list * bucket_count;                                                                   \
+    buckets += list * bucket_count;                                                                \
+    terms += list * capacity;                                                                      \
+    u32 total = ends[bucket_count - 1] >> levels, chunk = (total + (u32)chunks - 1) / (u32)chunks; \
+    u32 start = (u32)TASK_INDEX % (u32)chunks * (chunk), end = min((start) + (chunk), total);      \
+    if ((start) >= (end)) {                                                                        \
+        return;                                                                                    \
+    }
+
+#endif

@@ -1,0 +1,53 @@
+// The GLV method (Gallant, Lambert and Vanstone, 2001). The map (x, y) -> (beta x, y) multiplies a
+// point by some lambda. So k P = k_0 P + k_1 (lambda P), where the halves k_0 and k_1 have 128 bits
+// with their signs. That halves the windows, and with them the buckets.
+#ifndef CURVE_GLV_H
+#define CURVE_GLV_H
+
+#include "cl/curve/sort.cl"
+#include "cl/curve/xyzz.cl"
+
+#define HALF_DIGITS 4
+
+// The windows of a half differ in width by at most one bit.
+FUNCTION u32 window_width(u32 window, u32 windows) {
+    return 32 * HALF_DIGITS * (window + 1) / windows - 32 * HALF_DIGITS * window / windows;
+}
+
+// Subtracts from (k, 0) the nearest point of the lattice of pairs with k_0 + k_1 lambda = 0, by
+// Babai's rounding. Its coordinate i is k times multiplier i over 2^352, and the basis is given
+// modulo 2^128. The halves are in two's complement.
+FUNCTION void split_scalar(u32 halves[2][HALF_DIGITS], Scalar scalar) {
+    const u32 multipliers[2 * SCALAR_DIGITS] = {GLV_MULTIPLIERS};
+    const u32 basis[4 * HALF_DIGITS] = {GLV_BASIS};
+    number_resize(halves[0], HALF_DIGITS, scalar.digits, HALF_DIGITS);
+    number_set(halves[1], HALF_DIGITS, 0);
+    UNROLLED for (u32 i = 0; i < 2; i++) {
+        u32 product[2 * SCALAR_DIGITS], step[HALF_DIGITS], *coordinate = product + 11;
+        number_multiply(product, 2 * SCALAR_DIGITS, scalar.digits, multipliers + i * SCALAR_DIGITS,
+                        SCALAR_DIGITS);
+        number_add_small(coordinate, HALF_DIGITS, (i32)(product[10] >> 31));
+        UNROLLED for (u32 j = 0; j < 2; j++) {
+            number_multiply(step, HALF_DIGITS, coordinate, basis + (2 * i + j) * HALF_DIGITS,
+                            HALF_DIGITS);
+            number_sub(halves[j], halves[j], step, HALF_DIGITS);
+        }
+    }
+}
+
+// A table starts with the identity, which pads buckets. Then it has each point before its image.
+FUNCTION u32 table_index(u64 point, u32 side) {
+    return 1 + 2 * (u32)point + side;
+}
+
+FUNCTION void store_in_table(GLOBAL Affine *table, u64 index, Affine point) {
+    fe beta = {{BETA_DIGITS}};
+    table[table_index(index, 0)] = point;
+    point.x = fe_mul(point.x, beta);
+    table[table_index(index, 1)] = point;
+    if (index == 0) {
+        table[0] = affine_identity();
+    }
+}
+
+#endif

@@ -1,0 +1,22 @@
+// The inverse of a coordinate. Its time depends on the value.
+#ifndef CURVE_INVERT_H
+#define CURVE_INVERT_H
+
+#define UNROLL_DIGITS 1
+#define USE_SAFEGCD 1
+#define SECRET_OPERANDS 0
+#include "cl/field/power.cl"
+
+// From and to Montgomery form. fe_invert makes 1 / (a R) of a R, which lacks two factors R.
+ROUTINE fe invert_coordinate(fe a) {
+#if SKIP_INVERSE
+    return a;
+#endif
+    a = fe_invert(a);
+    ROLLED for (u32 factor = 0; factor < 2; factor++) {
+        a = fe_to_montgomery(a);
+    }
+    return a;
+}
+
+#endif

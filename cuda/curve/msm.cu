@@ -1,3 +1,0 @@
-#include "cuda/dialect.cuh"
-
-#include "cl/curve/msm.cl"

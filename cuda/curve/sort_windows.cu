@@ -1,0 +1,3 @@
+#include "cuda/dialect.cuh"
+
+#include "cl/curve/sort_windows.cl"

@@ -1,0 +1,123 @@
+//! The curves, and the constants that their kernels need.
+
+use ark_ec::scalar_mul::glv::GLVConfig;
+use ark_ff::{BigInt, Fp, PrimeField};
+use num_bigint::{BigUint, Sign};
+
+use crate::{
+    device::{DeviceInfo, Program},
+    ops::field::{self, Arithmetic},
+};
+
+/// G1 of BLS12-381.
+pub type Bls12_381 = ark_bls12_381::g1::Config;
+
+/// G1 of BN254, which Ethereum calls alt_bn128.
+pub type Bn254 = ark_bn254::g1::Config;
+
+/// A group that has kernels: [`Bls12_381`] or [`Bn254`].
+pub trait Curve:
+    GLVConfig<BaseField: PrimeField, ScalarField: PrimeField<BigInt = BigInt<4>>>
+    + Coordinates<Self::BaseField>
+    + Clone
+    + PartialEq
+{
+    /// Its scalars, as the elements of a [`DeviceBuffer`](crate::DeviceBuffer).
+    type Scalars: field::PrimeField<Element = [u64; 4]>;
+
+    /// Its value of the key `curve`.
+    const NAME: &str;
+}
+
+/// Coordinates as words in Montgomery form. Other crates cannot name this, and so add no curves.
+pub trait Coordinates<F> {
+    const WORDS: usize;
+    const POINT_BYTES: usize = 16 * Self::WORDS;
+
+    fn words(coordinate: &F) -> &[u64];
+
+    fn coordinate(words: &[u64]) -> F;
+}
+
+macro_rules! curves {
+    ($($curve:ident = $name:literal, $base:ty, $scalars:ty;)*) => {$(
+        impl Curve for $curve {
+            type Scalars = $scalars;
+            const NAME: &str = $name;
+        }
+
+        impl Coordinates<$base> for $curve {
+            const WORDS: usize = size_of::<$base>() / 8;
+
+            fn words(coordinate: &$base) -> &[u64] {
+                &coordinate.0.0
+            }
+
+            fn coordinate(words: &[u64]) -> $base {
+                Fp::new_unchecked(BigInt(words.try_into().expect("these are a coordinate's words")))
+            }
+        }
+    )*};
+}
+
+// The kernels need y^2 = x^3 + b, a scalar field of at most 255 bits, and coordinates of whole
+// 16-byte pieces.
+curves! {
+    Bls12_381 = "bls12_381", ark_bls12_381::Fq, field::Bls12_381Fr;
+    Bn254 = "bn254", ark_bn254::Fq, field::Bn254Fr;
+}
+
+/// As in `split_scalar` of `cl/curve/glv.cl`.
+const MULTIPLIER_SHIFT: u32 = 352;
+
+/// The lowest `count` digits of 32 bits, in two's complement.
+fn digit_list(value: &num_bigint::BigInt, count: u32) -> String {
+    let digits = (0..count).map(|place| (value >> (32 * place)) & num_bigint::BigInt::from(u32::MAX));
+    Vec::from_iter(digits.map(|digit| format!("{digit:#x}U"))).join(",")
+}
+
+fn number(words: &[u64]) -> BigUint {
+    BigUint::from_slice(bytemuck::cast_slice(words))
+}
+
+/// The products of 32 by 32 bits in a product of coordinates.
+pub fn digit_products<C: Curve>() -> f64 {
+    (8 * C::WORDS * C::WORDS) as f64
+}
+
+/// The modulus of the scalars, as `cl/curve/sort_rows.cl` takes it.
+pub fn scalar_modulus<C: Curve>() -> String {
+    digit_list(&number(&C::ScalarField::MODULUS.0).into(), 8)
+}
+
+fn arithmetic<C: Curve>(device: &DeviceInfo) -> Arithmetic {
+    Arithmetic::tuned(<C::Scalars as field::PrimeField>::FIELD, device)
+}
+
+/// A family of kernels on the curve's points.
+pub fn program<C: Curve>(family: &'static str, device: &DeviceInfo) -> Program {
+    (arithmetic::<C>(device).program_modulo(&number(C::BaseField::MODULUS.as_ref()), family))
+        .switch("NOINLINE_PRODUCTS", true)
+        .switch("COOPERATIVE_POINTS", false)
+}
+
+/// A family that includes `cl/curve/glv.cl`.
+pub fn glv_program<C: Curve>(family: &'static str, device: &DeviceInfo) -> Program {
+    let [a, b, c, d] = C::SCALAR_DECOMP_COEFFS.map(|(is_positive, size)| {
+        let sign = if is_positive { Sign::Plus } else { Sign::Minus };
+        num_bigint::BigInt::from_biguint(sign, number(&size.0))
+    });
+    // The rows (a, b) and (c, d) have the determinant r, so (k, 0) has the coordinates k d / r and
+    // -k b / r. A row takes the sign of its coordinate.
+    let order = number(&C::ScalarField::MODULUS.0);
+    let rows = [(d.clone(), [a, b.clone()]), (-b, [c, d])].map(|(numerator, row)| {
+        let multiplier = (numerator.magnitude() << MULTIPLIER_SHIFT) / &order;
+        let row = row.map(|entry| if numerator.sign() == Sign::Minus { -entry } else { entry });
+        (digit_list(&multiplier.into(), 8), row.map(|entry| digit_list(&entry, 4)).join(","))
+    });
+    let (multipliers, basis): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    let beta = number(C::words(&C::ENDO_COEFFS[0]));
+    (program::<C>(family, device).define("BETA_DIGITS", arithmetic::<C>(device).digit_list(&beta)))
+        .define("GLV_MULTIPLIERS", multipliers.join(","))
+        .define("GLV_BASIS", basis.join(","))
+}
