@@ -30,7 +30,7 @@ typedef union {
 // A work-item's groups are `stride` apart in `terms` and in `sums`.
 typedef struct {
     GLOBAL const u32 *terms;
-    GLOBAL const Affine *table;
+    GLOBAL const fe *table;
     GLOBAL Affine *sums;
     GLOBAL Words4 *slots;
     u32 stride, levels;
@@ -71,24 +71,29 @@ FUNCTION fe load_coordinate(Batch batch, u32 level, u32 slot, u32 side, u32 coor
         return load_element(batch, slot + (side << (level - 1)), coordinate);
     }
     u32 term = term_of(batch, slot, side);
-    GLOBAL const Affine *point = batch.table + term / 2;
-    return coordinate == SLOT_X ? point->x : fe_negate_if(term % 2, point->y);
+    return coordinate == SLOT_X ? batch.table[x_index(term / 2, true)]
+                                : fe_negate_if(term % 2, batch.table[y_index(term / 2, true)]);
 }
 
+#if PREFETCH
 FUNCTION void prefetch_line(GLOBAL const void *address) {
-#if USE_PTX
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
 }
-
+FUNCTION void touch(GLOBAL const void *address) {
+    __shared__ u32 sink[256];
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"((u32)__cvta_generic_to_shared(sink + threadIdx.x)), "l"(address));
+}
 FUNCTION void prefetch_pair(Batch batch, u32 level, u32 slot, bool whole) {
-    UNROLLED for (u32 side = 0; side < 2; side++) {
-        if (level == 0) {
-            GLOBAL const char *point = (GLOBAL const char *)(batch.table + term_of(batch, slot, side) / 2);
-            UNROLLED for (u32 i = 0; i < (whole ? 2 : 1) * PIECES * 16; i += 32) {
-                prefetch_line(point + i);
+    if (level == 0) {
+        if (!whole || (PREFETCH & 2)) {
+            UNROLLED for (u32 side = 0; side < 2; side++) {
+                u32 point = term_of(batch, slot, side) / 2;
+                touch(batch.table + x_index(point, true));
+                if (whole && PIECES == 3) touch((const char *)(batch.table + y_index(point, true)) + (point % 2 ? 0 : 32));
             }
-        } else if (PREFETCH & 4) {
+        }
+    } else if (PREFETCH & 4) {
+        UNROLLED for (u32 side = 0; side < 2; side++) {
             UNROLLED for (u32 i = 0; i < 2 * PIECES; i++) {
                 prefetch_line(first_piece(batch, slot + (side << (level - 1)), 0) + i * INTERLEAVED);
             }
@@ -100,6 +105,9 @@ FUNCTION void prefetch_pair(Batch batch, u32 level, u32 slot, bool whole) {
         }
     }
 }
+#else
+#define prefetch_pair(a, b, c, d)
+#endif
 
 // In G1 only the identity has x = 0. A pair with it needs no division.
 FUNCTION bool has_identity(fe a_x, fe b_x) {
@@ -174,7 +182,7 @@ FUNCTION void add_batch(Batch batch, u32 groups) {
         product = fe_one();
         ROLLED for (u32 step = 0, pairs = slots >> level; step < pairs; step++) {
             u32 slot = (level % 2 == 0 ? pairs - 1 - step : step) << level;
-            if ((PREFETCH & 2) && step + 1 < pairs) prefetch_pair(batch, level, level % 2 == 0 ? slot - (1U << level) : slot + (1U << level), true);
+            if ((PREFETCH & 6) && step + 1 < pairs) prefetch_pair(batch, level, level % 2 == 0 ? slot - (1U << level) : slot + (1U << level), true);
             Affine sum = add_pair(&inverse, batch, level, slot);
             if (level + 1 == batch.levels) {
                 batch.sums[group_of(batch, slot)] = sum;
@@ -191,7 +199,7 @@ FUNCTION void add_batch(Batch batch, u32 groups) {
 
 // The `work_items` take turns at the groups of the one list. Each has slots for `max_groups`, and
 // cuts its share into equal batches.
-KERNEL void msm_add_batches(BUCKET_PARAMETERS, GLOBAL const Affine *table, GLOBAL Affine *sums,
+KERNEL void msm_add_batches(BUCKET_PARAMETERS, GLOBAL const fe *table, GLOBAL Affine *sums,
                             GLOBAL Words4 *slots, u64 levels, u64 work_items, u64 max_groups) {
     u32 own = get_global_id(0), stride = (u32)work_items, total = ends[bucket_count - 1] >> levels;
     if (own >= min(stride, total)) {
@@ -200,8 +208,12 @@ KERNEL void msm_add_batches(BUCKET_PARAMETERS, GLOBAL const Affine *table, GLOBA
     u64 own_pieces = (max_groups << (levels - 1)) * SLOT_ELEMENTS * PIECES;
     slots += own / INTERLEAVED * own_pieces * INTERLEAVED + own % INTERLEAVED;
     u32 rest = (total - own - 1) / stride + 1;
-    ROLLED for (u32 batches = (rest - 1) / (u32)max_groups + 1; batches > 0; batches--) {
+    bool early = STAGGER && own < stride / 2 && rest >= 8;
+    ROLLED while (rest > 0) {
+        u32 batches = (rest - 1) / (u32)max_groups + 1;
         u32 groups = (rest - 1) / batches + 1;
+        if (early) groups = (groups + 3) / 4;
+        early = false;
         Batch batch = {terms + ((u64)own << levels), table, sums + own, slots, stride, (u32)levels};
         add_batch(batch, groups);
         own += groups * stride;

@@ -22,6 +22,16 @@ FUNCTION u32 make_term(u32 point, bool is_negative) {
     return 2 * point + is_negative;
 }
 
+// Where a point's coordinates are in a list of them. In a mirrored list, every second point has y
+// first. An x of 48 bytes then lies within one block of 64, which is what a GPU reads at a time.
+FUNCTION u32 x_index(u32 point, bool is_mirrored) {
+    return 2 * point + (is_mirrored ? point % 2 : 0);
+}
+
+FUNCTION u32 y_index(u32 point, bool is_mirrored) {
+    return x_index(point, is_mirrored) ^ 1;
+}
+
 FUNCTION u32 bucket_start(GLOBAL const u32 *ends, u32 bucket) {
     return bucket == 0 ? 0 : ends[bucket - 1];
 }

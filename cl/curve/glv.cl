@@ -35,18 +35,26 @@ FUNCTION void split_scalar(u32 halves[2][HALF_DIGITS], Scalar scalar) {
     }
 }
 
-// A table starts with the identity, which pads buckets. Then it has each point before its image.
-FUNCTION u32 table_index(u64 point, u32 side) {
-    return 1 + 2 * (u32)point + side;
+// A table starts with the identity, which pads buckets. Each point is followed by its image, which
+// is mirrored.
+#define IDENTITY_INDEX 0
+
+FUNCTION u32 table_index(u64 point) {
+    return 2 + 2 * (u32)point;
 }
 
-FUNCTION void store_in_table(GLOBAL Affine *table, u64 index, Affine point) {
+FUNCTION void store_with_image(GLOBAL fe *table, u32 index, Affine point) {
     fe beta = {{BETA_DIGITS}};
-    table[table_index(index, 0)] = point;
-    point.x = fe_mul(point.x, beta);
-    table[table_index(index, 1)] = point;
-    if (index == 0) {
-        table[0] = affine_identity();
+    table[x_index(index, true)] = point.x;
+    table[y_index(index, true)] = point.y;
+    table[y_index(index + 1, true)] = point.y;
+    table[x_index(index + 1, true)] = fe_mul(point.x, beta);
+}
+
+FUNCTION void store_in_table(GLOBAL fe *table, u64 place, Affine point) {
+    store_with_image(table, table_index(place), point);
+    if (place == 0) {
+        store_with_image(table, IDENTITY_INDEX, affine_identity());
     }
 }
 

@@ -2,7 +2,7 @@
 #include "cl/curve/glv.cl"
 #include "cl/curve/invert.cl"
 
-KERNEL void msm_precompute(GLOBAL const Affine *points, GLOBAL Affine *table, u64 count,
+KERNEL void msm_precompute(GLOBAL const Affine *points, GLOBAL fe *table, u64 count,
                            u64 windows) {
     if (get_global_id(0) >= count) {
         return;

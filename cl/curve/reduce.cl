@@ -24,7 +24,7 @@ KERNEL void msm_merge(CHUNK_PARAMETERS, u64 stride, u64 arity) {
 }
 
 // A run of neighbouring buckets. Segment j of a sum, counted from 0, contributes
-// weighted + j * step.
+// weighted + j * step, once `step` has had all its doublings.
 typedef struct {
     Xyzz weighted, step;
 } Segment;
@@ -32,7 +32,7 @@ typedef struct {
 // Bucket reduction. Makes a segment of each 2^segment_bits buckets by running sums, which weight
 // bucket k by k + 1, or by 2k + 1 with `has_odd_digits`.
 KERNEL void msm_reduce_buckets(BUCKET_PARAMETERS, GLOBAL const Xyzz *buckets,
-                               GLOBAL Segment *segments, u64 segment_bits, u64 has_odd_digits) {
+                               GLOBAL Segment *segments, u64 segment_bits, u64 has_odd_digits, u64 doublings) {
     u64 first = TASK_INDEX << segment_bits;
     if (first >= lists * bucket_count) {
         return;
@@ -47,10 +47,27 @@ KERNEL void msm_reduce_buckets(BUCKET_PARAMETERS, GLOBAL const Xyzz *buckets,
     }
     store_point(&segments[TASK_INDEX].weighted,
                 point_add(has_odd_digits ? point_double(weighted) : weighted, running));
-    ROLLED for (u64 bit = 0; bit < segment_bits + has_odd_digits; bit++) {
+    ROLLED for (u64 bit = 0; bit < doublings; bit++) {
         running = point_double(running);
     }
     store_point(&segments[TASK_INDEX].step, running);
+}
+
+// One level of a tree that leaves all doublings to the host, and so takes one addition and not two.
+// It suits few sums. A node has `width` points: the sum of its segments' `weighted`, that of their
+// `step`, and for each bit of a segment's number the sum of the steps of those that have it set.
+KERNEL void msm_reduce_bits(GLOBAL const Xyzz *nodes, GLOBAL Xyzz *joined, u64 count, u64 width,
+                            u64 first_joined) {
+    if (TASK_INDEX >= count * width) {
+        return;
+    }
+    u32 index = (u32)TASK_INDEX / (u32)width, point = (u32)TASK_INDEX % (u32)width;
+    GLOBAL const Xyzz *left = nodes + 2 * width * index, *right = left + width;
+    joined += first_joined + (width + 1) * index;
+    if (point == 1) {
+        store_point(joined + width, right[1]);
+    }
+    store_point(joined + point, point_add(left[point], right[point]));
 }
 
 // One level of a tree reduction over the segments. Two work-items make each new segment, one for

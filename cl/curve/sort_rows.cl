@@ -64,21 +64,6 @@ FUNCTION void sort_row_digits(GLOBAL const Scalar *scalars, GLOBAL const Scalar 
     }
 }
 
-// The work-group replaces `counts` with their exclusive prefix sums, which are the buckets' starts.
-FUNCTION void exclusive_scan(LOCAL u32 *counts, u32 length, LOCAL u32 *totals) {
-    u32 thread = get_local_id(0), per_thread = (length - 1) / get_local_size(0) + 1, total = 0;
-    u32 first = thread * per_thread, end = min(first + per_thread, length);
-    for (u32 i = first; i < end; i++) {
-        total += counts[i];
-    }
-    u32 start = sum_over_group(totals, total, first < end ? thread : 0);
-    for (u32 i = first; i < end; i++) {
-        u32 count = counts[i];
-        counts[i] = start;
-        start += count;
-    }
-}
-
 #define SORT_PASS(blinds, target)                                                                  \
     barrier(CLK_LOCAL_MEM_FENCE);                                                                  \
     sort_row_digits(scalars, blinds, outer, middle, inner, first_row + get_group_id(0), columns,   \
@@ -88,10 +73,11 @@ FUNCTION void exclusive_scan(LOCAL u32 *counts, u32 length, LOCAL u32 *totals) {
 // Each work-group takes one row, from `first_row` on. `counts` first counts a bucket's terms, then
 // holds the index for its next term, and so finishes as the index of its end.
 #define SORT_ROWS(blinds)                                                                          \
-    LOCAL_ARRAY u32 counts[MAX_ROW_BUCKETS], totals[MAX_SORT_GROUP_SIZE];                          \
+    LOCAL_ARRAY u32 counts[MAX_ROW_BUCKETS]; \
+    LOCAL_ARRAY GroupSums sums;                          \
     EACH_STRIDED(bucket, bucket_count) { counts[bucket] = 0; }                                     \
     SORT_PASS(blinds, 0);                                                                          \
-    exclusive_scan(counts, (u32)bucket_count, totals);                                             \
+    exclusive_scan(counts, (u32)bucket_count, &sums);                                             \
     SORT_PASS(blinds, terms + get_group_id(0) * capacity);                                         \
     EACH_STRIDED(bucket, bucket_count) {                                                           \
         ends[get_group_id(0) * bucket_count + bucket] = counts[bucket];                            \

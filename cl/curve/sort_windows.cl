@@ -4,31 +4,38 @@
 // All terms are in one list. A window's buckets start `window_buckets` after those of the window
 // below, and its points `window_points` after. Precomputed multiples let all windows share their
 // buckets, and otherwise they share their points.
+//
+// It is a radix sort in two passes: into bins of 2^bin_bits buckets, and then into buckets. Each
+// pass counts, scans and scatters. A work-group orders a tile of entries in local memory, so that
+// global memory sees few atomic operations, and writes in runs.
 #include "cl/curve/glv.cl"
 
-// How many buckets a work-item scans.
-#define SCAN_LENGTH 8
+// How many counters a work-item scans.
+#define SCAN_LENGTH 4
 
-#define NO_BUCKET 0xffffffffU
+#define TILE_LENGTH (TILE_SHARE * MAX_SORT_GROUP_SIZE)
+#define TILE_COUNTERS 2048
+
+// A digit is twice its bucket, plus 1 if it is negative. The digit 0 has no bucket.
+#define ZERO_DIGIT 0xffffffffU
+#define NO_BUCKET (ZERO_DIGIT / 2)
 
 typedef struct __attribute__((aligned(8))) {
-    u32 signed_bucket; // twice the bucket, plus 1 for a negative digit; NO_BUCKET for 0
-    u32 rank;          // among the bucket's terms
-} Digit;
+    u32 bucket, term;
+} Entry;
 
-KERNEL void msm_clear(BUCKET_PARAMETERS) {
-    if (get_global_id(0) < bucket_count) {
-        ends[get_global_id(0)] = 0;
-    }
-}
-
-// Writes the digits of the scalars from `first` on, a window after another, and counts each
-// bucket's terms in `ends`. Without precomputed multiples it also makes the table, since that waits
-// for memory while the counting waits for the cache.
-KERNEL void msm_digits(BUCKET_PARAMETERS, GLOBAL Digit *digits, GLOBAL const Scalar *scalars,
-                       GLOBAL const Affine *points, GLOBAL Affine *table, u64 first, u64 count,
-                       u64 windows, u64 window_buckets) {
+// Writes the digits of the scalars from `first` on, a window after another, and clears the counters
+// of both passes. Without precomputed multiples it also makes the table.
+KERNEL void msm_digits(BUCKET_PARAMETERS, GLOBAL u32 *bin_ends, GLOBAL u32 *digits,
+                       GLOBAL const Scalar *scalars, GLOBAL const Affine *points, GLOBAL fe *table,
+                       u64 first, u64 count, u64 windows, u64 window_buckets, u64 bin_bits) {
     u64 index = get_global_id(0);
+    if (index < bucket_count) {
+        ends[index] = 0;
+    }
+    if (index < bucket_count >> bin_bits) {
+        bin_ends[index] = 0;
+    }
     if (index >= count) {
         return;
     }
@@ -39,20 +46,180 @@ KERNEL void msm_digits(BUCKET_PARAMETERS, GLOBAL Digit *digits, GLOBAL const Sca
     split_scalar(halves, scalars[first + index]);
     ROLLED for (u32 window = 0; window < windows; window++) {
         u32 width = window_width(window, (u32)windows);
-        Digit pair[2];
         UNROLLED for (u32 side = 0; side < 2; side++) {
             i32 bits = (i32)(halves[side][0] << (32 - width)) >> (32 - width);
             i32 value = bits + (i32)carries[side];
             u32 bucket = window * (u32)window_buckets + (u32)abs(value) - 1;
             carries[side] = bits < 0;
             shift_down(halves[side], HALF_DIGITS, width);
-            pair[side].signed_bucket = value == 0 ? NO_BUCKET : 2 * bucket + (value < 0);
-            pair[side].rank = value == 0 ? 0 : atomic_inc(ends + bucket);
-        }
-        UNROLLED for (u32 side = 0; side < 2; side++) {
-            digits[2 * (window * count + index) + side] = pair[side];
+            digits[2 * (window * count + index) + side] =
+                value == 0 ? ZERO_DIGIT : 2 * bucket + (value < 0);
         }
     }
+}
+
+// A work-group's entries: a work-item has TILE_SHARE of them. An entry's counter is its bucket
+// shifted down, and those from `first_counter` on have a copy in local memory.
+typedef struct {
+    Entry own[TILE_SHARE];
+    u32 shift, first_counter;
+} Tile;
+
+#define EACH_OWN(i) UNROLLED for (u32 i = 0; i < TILE_SHARE; i++)
+
+#define DIGIT_PARAMETERS                                                                           \
+    GLOBAL u32 *bin_ends, GLOBAL const u32 *digits, GLOBAL Entry *binned, u64 bin_bits, u64 first, \
+        u64 count, u64 window_buckets, u64 window_points
+
+// A tile of the first pass lies within one window.
+FUNCTION void load_digits(Tile *tile, DIGIT_PARAMETERS) {
+    u32 tiles = (2 * (u32)count - 1) / TILE_LENGTH + 1, window = (u32)get_group_id(0) / tiles;
+    u32 start = (u32)get_group_id(0) % tiles * TILE_LENGTH + get_local_id(0);
+    tile->shift = (u32)bin_bits;
+    tile->first_counter = window * (u32)window_buckets >> bin_bits;
+    EACH_OWN(i) {
+        u32 index = start + i * MAX_SORT_GROUP_SIZE;
+        u32 digit = index < 2 * (u32)count ? digits[2 * window * count + index] : ZERO_DIGIT;
+        tile->own[i].bucket = digit / 2;
+        tile->own[i].term =
+            make_term(table_index(window * window_points + first) + index, digit % 2);
+    }
+}
+
+#define LOAD_DIGITS(tile)                                                                          \
+    load_digits(tile, bin_ends, digits, binned, bin_bits, first, count, window_buckets,            \
+                window_points)
+
+#define BINNED_PARAMETERS                                                                          \
+    BUCKET_PARAMETERS, GLOBAL const u32 *bin_ends, GLOBAL const Entry *binned, u64 bin_bits
+
+FUNCTION void load_binned(Tile *tile, GLOBAL const Entry *binned, u32 total, u32 bin_bits) {
+    u32 start = (u32)get_group_id(0) * TILE_LENGTH;
+    tile->shift = 0;
+    tile->first_counter = start < total ? binned[start].bucket >> bin_bits << bin_bits : 0;
+    EACH_OWN(i) {
+        u32 index = start + i * MAX_SORT_GROUP_SIZE + get_local_id(0);
+        Entry none = {NO_BUCKET, 0};
+        tile->own[i] = index < total ? binned[index] : none;
+    }
+}
+
+#define LOAD_BINNED(tile)                                                                          \
+    load_binned(tile, binned, bin_ends[(bucket_count >> bin_bits) - 1], (u32)bin_bits)
+
+FUNCTION u32 local_counter(const Tile *tile, Entry entry) {
+    return (entry.bucket >> tile->shift) - tile->first_counter;
+}
+
+// Counts the tile's entries in local memory, and gives each its rank there. Where buckets are
+// nearly empty, a tile spans more than those counters. Its other entries then count in `counters`,
+// which gives their rank.
+FUNCTION void rank_entries(const Tile *tile, u32 *ranks, LOCAL u32 *counts, GLOBAL u32 *counters) {
+    EACH_STRIDED(i, TILE_COUNTERS) { counts[i] = 0; }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_OWN(i) {
+        u32 counter = local_counter(tile, tile->own[i]);
+        ranks[i] = 0;
+        if (counter < TILE_COUNTERS) {
+            ranks[i] = atomic_inc(counts + counter);
+        } else if (tile->own[i].bucket != NO_BUCKET) {
+            ranks[i] = atomic_inc(counters + tile->first_counter + counter);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+FUNCTION void count_tile(const Tile *tile, LOCAL u32 *counts, GLOBAL u32 *counters) {
+    u32 ranks[TILE_SHARE];
+    rank_entries(tile, ranks, counts, counters);
+    EACH_STRIDED(i, TILE_COUNTERS) {
+        if (counts[i] > 0) {
+            atomic_add(counters + tile->first_counter + i, counts[i]);
+        }
+    }
+}
+
+typedef struct {
+    Entry ordered[TILE_LENGTH];
+    // Where a counter's entries start in `ordered`, and how much further on they go in the output.
+    u32 starts[TILE_COUNTERS + 1], offsets[TILE_COUNTERS];
+    GroupSums sums;
+} TileMemory;
+
+// The first pass writes whole entries, and the second only their terms.
+FUNCTION void store_entry(GLOBAL void *output, bool is_whole, u32 place, Entry entry) {
+    if (is_whole) {
+        ((GLOBAL Entry *)output)[place] = entry;
+    } else {
+        ((GLOBAL u32 *)output)[place] = entry.term;
+    }
+}
+
+// Each of `counters` is the place for its next entry, and so finishes as the end of its entries.
+FUNCTION void scatter_tile(const Tile *tile, LOCAL TileMemory *memory, GLOBAL u32 *counters,
+                           GLOBAL void *output, bool is_whole) {
+    u32 ranks[TILE_SHARE];
+    rank_entries(tile, ranks, memory->starts, counters);
+    u32 end = exclusive_scan(memory->starts, TILE_COUNTERS, &memory->sums);
+    if (get_local_id(0) == MAX_SORT_GROUP_SIZE - 1) {
+        memory->starts[TILE_COUNTERS] = end;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    u32 places[TILE_COUNTERS / MAX_SORT_GROUP_SIZE];
+    UNROLLED for (u32 i = 0; i < TILE_COUNTERS / MAX_SORT_GROUP_SIZE; i++) {
+        u32 counter = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
+        u32 count = memory->starts[counter + 1] - memory->starts[counter];
+        places[i] = count > 0 ? atomic_add(counters + tile->first_counter + counter, count) : 0;
+    }
+    EACH_OWN(i) {
+        u32 counter = local_counter(tile, tile->own[i]);
+        if (counter < TILE_COUNTERS) {
+            memory->ordered[memory->starts[counter] + ranks[i]] = tile->own[i];
+        } else if (tile->own[i].bucket != NO_BUCKET) {
+            store_entry(output, is_whole, ranks[i], tile->own[i]);
+        }
+    }
+    UNROLLED for (u32 i = 0; i < TILE_COUNTERS / MAX_SORT_GROUP_SIZE; i++) {
+        u32 counter = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
+        memory->offsets[counter] = places[i] - memory->starts[counter];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    u32 total = memory->starts[TILE_COUNTERS];
+    EACH_OWN(i) {
+        u32 index = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
+        if (index < total) {
+            Entry entry = memory->ordered[index];
+            store_entry(output, is_whole, index + memory->offsets[local_counter(tile, entry)], entry);
+        }
+    }
+}
+
+KERNEL void msm_count_bins(DIGIT_PARAMETERS) {
+    LOCAL_ARRAY u32 counts[TILE_COUNTERS];
+    Tile tile;
+    LOAD_DIGITS(&tile);
+    count_tile(&tile, counts, bin_ends);
+}
+
+KERNEL void msm_scatter_bins(DIGIT_PARAMETERS) {
+    LOCAL_ARRAY TileMemory memory;
+    Tile tile;
+    LOAD_DIGITS(&tile);
+    scatter_tile(&tile, &memory, bin_ends, binned, true);
+}
+
+KERNEL void msm_count_buckets(BINNED_PARAMETERS) {
+    LOCAL_ARRAY u32 counts[TILE_COUNTERS];
+    Tile tile;
+    LOAD_BINNED(&tile);
+    count_tile(&tile, counts, ends);
+}
+
+KERNEL void msm_scatter_buckets(BINNED_PARAMETERS) {
+    LOCAL_ARRAY TileMemory memory;
+    Tile tile;
+    LOAD_BINNED(&tile);
+    scatter_tile(&tile, &memory, ends, terms, false);
 }
 
 // Batched additions need whole groups of 2^levels terms in each bucket.
@@ -60,60 +227,40 @@ FUNCTION u32 padded(u32 count, u64 levels) {
     return (count + (1U << levels) - 1) >> levels << levels;
 }
 
-#define EACH_SCANNED(bucket)                                                                       \
-    for (u64 bucket = get_global_id(0) * SCAN_LENGTH;                                              \
-         bucket < min((u64)(get_global_id(0) + 1) * SCAN_LENGTH, bucket_count); bucket++)
+#define SCAN_PARAMETERS                                                                            \
+    GLOBAL u32 *counters, GLOBAL u32 *group_totals, GLOBAL u32 *terms, u64 length, u64 levels
 
-FUNCTION u32 scanned_terms(GLOBAL const u32 *counts, u64 bucket_count, u64 levels) {
+#define EACH_SCANNED(i)                                                                            \
+    for (u64 i = get_global_id(0) * SCAN_LENGTH;                                                   \
+         (i) < min((u64)(get_global_id(0) + 1) * SCAN_LENGTH, length); (i)++)
+
+FUNCTION u32 own_total(GLOBAL const u32 *counters, u64 length, u64 levels) {
     u32 total = 0;
-    EACH_SCANNED(bucket) {
-        total += padded(counts[bucket], levels);
-    }
+    EACH_SCANNED(i) { total += padded(counters[i], levels); }
     return total;
 }
 
-// Counts the terms in each work-group's buckets.
-KERNEL void msm_count(BUCKET_PARAMETERS, GLOBAL u32 *group_totals, u64 levels) {
-    LOCAL_ARRAY u32 totals[MAX_SORT_GROUP_SIZE];
-    u32 total = sum_over_group(totals, scanned_terms(ends, bucket_count, levels),
-                               get_local_id(0) == 0 ? get_local_size(0) : 0);
+KERNEL void msm_total_groups(SCAN_PARAMETERS) {
+    LOCAL_ARRAY GroupSums sums;
+    u32 total = sum_over_group(&sums, own_total(counters, length, levels), get_local_size(0));
     if (get_local_id(0) == 0) {
         group_totals[get_group_id(0)] = total;
     }
 }
 
-// Turns the counts into the buckets' ends, and pads each bucket at its start.
-KERNEL void msm_scan(BUCKET_PARAMETERS, GLOBAL const u32 *group_totals, u64 levels) {
-    LOCAL_ARRAY u32 totals[MAX_SORT_GROUP_SIZE], earlier_totals[MAX_SORT_GROUP_SIZE];
+// Turns each count into the place for its first entry, and writes the padding before that.
+KERNEL void msm_scan(SCAN_PARAMETERS) {
+    LOCAL_ARRAY GroupSums earlier_groups, own_group;
     u32 earlier = 0;
-    EACH_STRIDED(group, get_group_id(0)) {
-        earlier += group_totals[group];
-    }
-    u32 end = sum_over_group(earlier_totals, earlier, get_local_size(0));
-    end += sum_over_group(totals, scanned_terms(ends, bucket_count, levels), get_local_id(0));
-    EACH_SCANNED(bucket) {
-        u32 count = ends[bucket], start = end;
-        end += padded(count, levels);
-        ends[bucket] = end;
-        for (u32 place = start; place < end - count; place++) {
-            terms[place] = make_term(0, false);
+    EACH_STRIDED(group, get_group_id(0)) { earlier += group_totals[group]; }
+    u32 place = sum_over_group(&earlier_groups, earlier, get_local_size(0));
+    place += sum_over_group(&own_group, own_total(counters, length, levels), get_local_id(0));
+    EACH_SCANNED(i) {
+        u32 count = counters[i];
+        for (u32 padding = padded(count, levels) - count; padding > 0; padding--) {
+            terms[place++] = make_term(IDENTITY_INDEX, false);
         }
-    }
-}
-
-// Writes each digit's term. A window's `groups` run together, so that their writes meet in the
-// cache.
-KERNEL void msm_scatter(BUCKET_PARAMETERS, GLOBAL const Digit *digits, u64 first, u64 count,
-                        u64 groups, u64 window_points) {
-    u32 window = (u32)get_group_id(0) / (u32)groups;
-    u32 index = (u32)get_group_id(0) % (u32)groups * get_local_size(0) + get_local_id(0);
-    if (index >= 2 * count) {
-        return;
-    }
-    Digit digit = digits[2 * window * count + index];
-    if (digit.signed_bucket != NO_BUCKET) {
-        u32 point = table_index(window * window_points + first + index / 2, index % 2);
-        terms[ends[digit.signed_bucket / 2] - 1 - digit.rank] =
-            make_term(point, digit.signed_bucket % 2);
+        counters[i] = place;
+        place += count;
     }
 }

@@ -7,6 +7,13 @@
 
 #include "cl/field/element.cl"
 
+#if NO_SOP
+#define fe_sum_of_products(a, b, c, d) fe_add(fe_mul(a, b), fe_mul(c, d))
+#endif
+#if NO_SQR
+#define fe_sqr(a) fe_mul(a, a)
+#endif
+
 // A GPU passes points to a routine through memory. The formulas are little more than calls to field
 // products, so with PTX they are inlined.
 #if USE_PTX

@@ -3,7 +3,7 @@
 use std::{fmt, marker::PhantomData};
 
 use ark_ec::{
-    CurveGroup,
+    AffineRepr, CurveGroup,
     short_weierstrass::{Affine, Projective},
 };
 use ark_ff::AdditiveGroup;
@@ -148,14 +148,16 @@ impl<C: Curve> Operation for Precomputation<C> {
 
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
         let mut points = Vec::from_iter(read_points(inputs[0]).into_iter().map(Projective::from));
-        let mut table = vec![Projective::<C>::ZERO];
+        let mut table = vec![Affine::<C>::identity(); 2];
         for window in 0..self.windows.count {
             for point in &mut points {
-                table.extend([*point, C::endomorphism(point)]);
+                let own = point.into_affine();
+                let (x, y) = C::endomorphism_affine(&own).xy().unwrap_or_default();
+                table.extend([own, Affine::new_unchecked(y, x)]);
                 (0..self.windows.width(window)).for_each(|_| _ = point.double_in_place());
             }
         }
-        write_points(&Projective::normalize_batch(&table), output);
+        write_points(&table, output);
         Ok(())
     }
 

@@ -3,7 +3,6 @@
 use std::{marker::PhantomData, ops::Range, sync::Arc};
 
 use ark_ec::{CurveGroup, short_weierstrass::Projective};
-use ark_ff::AdditiveGroup;
 
 use super::{
     Curve,
@@ -74,37 +73,30 @@ impl<C: Curve> MultiScalarMul<C> {
             }
         };
         let (set_up, kept_buffers) = (plan.launches.len(), plan.scratch.len());
-        let (sums, sum_bytes) = (u64::from(windows.sums()), 2 * C::POINT_BYTES);
-        let result_bytes = (self.size.div_ceil(part) * sums) as usize * sum_bytes;
-        let results = plan.add_scratch(result_bytes as u64);
+        let (results, mut parts, mut length) = (plan.add_scratch(0), Vec::new(), 0);
         let planner = WindowSums::new::<C>(&mut plan, tuning, device);
         for first in (0..self.size).step_by(part as usize) {
             let terms = (windows, first, part.min(self.size - first));
-            planner.add(&mut plan, (points, Arg::Input(1)), terms, (results, first / part * sums));
+            let nodes = planner.add(&mut plan, (points, Arg::Input(1)), terms, (results, length));
+            let start = length as usize;
+            length += nodes.points();
+            parts.push((nodes, start..length as usize));
         }
-        let launches = plan.launches.len();
+        let (launches, result_bytes) = (plan.launches.len(), length as usize * 2 * C::POINT_BYTES);
+        plan.reserve(results, result_bytes as u64);
         plan.host = Some(Arc::new(move |steps| {
             steps.launch(if steps.is_first_run() { 0 } else { set_up }..launches)?;
             let mut bytes = Block::zeroed(result_bytes);
             steps.read(results, &mut bytes)?;
-            let parts = bytes.chunks(sums as usize * sum_bytes);
-            let total: Projective<C> = parts.map(|part| add_windows(part, windows)).sum();
-            Ok(point_block(&[total.into_affine()]))
+            let points = Vec::from_iter(bytes.chunks(2 * C::POINT_BYTES).map(read_xyzz::<C>));
+            let sums = parts.iter().map(|(nodes, range)| nodes.add_up(&points[range.clone()]));
+            Ok(point_block(&[sums.sum::<Projective<C>>().into_affine()]))
         }));
         let working = plan.scratch[kept_buffers..].iter().map(|&bytes| bytes as u64);
         let fits = working.clone().sum::<u64>() <= device.memory_bytes / MEMORY_SHARE
             && working.max() <= Some(device.max_buffer_bytes);
         Ok((plan, fits))
     }
-}
-
-/// Horner's rule over the windows' sums. One chain of doublings is quicker on the host.
-fn add_windows<C: Curve>(sums: &[u8], windows: Windows) -> Projective<C> {
-    let sums = sums.chunks(2 * C::POINT_BYTES).enumerate().rev();
-    sums.fold(Projective::ZERO, |mut above, (window, sum)| {
-        (0..windows.width(window as u32)).for_each(|_| _ = above.double_in_place());
-        above + read_xyzz::<C>(sum)
-    })
 }
 
 impl<C: Curve> Operation for MultiScalarMul<C> {
@@ -131,7 +123,7 @@ impl<C: Curve> Operation for MultiScalarMul<C> {
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
         let mut points = read_points::<C>(inputs[0]);
         if let Source::Table(..) = self.source {
-            points = points.into_iter().skip(1).step_by(2).collect();
+            points = points.into_iter().skip(2).step_by(2).collect();
         }
         write_points(&[host_msm(&points, &read_scalars(inputs[1])).into_affine()], output);
         Ok(())

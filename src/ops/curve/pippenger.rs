@@ -50,7 +50,8 @@ impl Lists {
 #[derive(Clone, Copy)]
 pub struct Division {
     chunks: u64,
-    segment_bits: u32,
+    /// A work-item reduces 2 to this many buckets, which make a segment.
+    pub segment_bits: u32,
 }
 
 /// All sums of one plan share its working buffers.
@@ -74,7 +75,8 @@ impl<'a> Pippenger<'a> {
         let program = |family| curves::program::<C>(family, device);
         let reduce = program("curve/reduce").within_registers(REGISTERS, 64);
         let accumulate = program("curve/accumulate")
-            .switch("NOINLINE_PRODUCTS", !has_ptx || lab("ACC_INLINE", 1) == 0)
+            .switch("NOINLINE_PRODUCTS", lab("ACC_INLINE", 0) == 0)
+            .define("NO_SOP", lab("NO_SOP", 0)).define("NO_SQR", lab("NO_SQR", 0))
             .within_registers(lab("ACC_REGS", REGISTERS.into()) as u32, group_size);
         Self {
             device,
@@ -90,11 +92,6 @@ impl<'a> Pippenger<'a> {
     /// Work-items that keep the device busy.
     fn width(&self) -> u64 {
         u64::from(self.device.compute_units) * if self.device.is_processor { 16 } else { 256 }
-    }
-
-    /// The work-items in a group of a sort.
-    pub fn sort_group_size(&self) -> u32 {
-        if self.device.is_processor { 1 } else { 256 }
     }
 
     pub fn divide(&self, lists: &Lists) -> Division {
@@ -113,7 +110,9 @@ impl<'a> Pippenger<'a> {
         };
         let segment_bits = (lists.count * lists.buckets() / self.width()).max(2).ilog2();
         let segment_bits = lab("SEG", segment_bits.min(MAX_SEGMENT_BITS).into()) as u32;
-        Division { chunks, segment_bits: segment_bits.min(lists.bucket_bits) }
+        // The tree of `reduce_to_bits` needs a level.
+        let max_bits = lists.bucket_bits - u32::from(!lists.has_odd_digits);
+        Division { chunks, segment_bits: segment_bits.min(max_bits) }
     }
 
     /// What each buffer needs for one list.
@@ -135,19 +134,9 @@ impl<'a> Pippenger<'a> {
         [&self.buffers[..2], &sizes, buffers].concat().into_iter().chain(words).collect()
     }
 
-    /// Adds the launches from sorted terms to sums, which go to `results` from `first_sum` on.
-    pub fn add_sums(
-        &self,
-        plan: &mut Plan,
-        (lists, division): (&Lists, Division),
-        points: Arg,
-        (results, first_sum): (Arg, u64),
-    ) {
-        for (buffer, bytes) in self.buffers.into_iter().zip(self.list_bytes(lists, division)) {
-            plan.reserve(buffer, lists.count * bytes);
-        }
-        plan.launches.extend(self.accumulate(lists, division.chunks, points));
-        plan.launches.extend(self.reduce(lists, division.segment_bits, results, first_sum));
+    /// The ends of the buckets, and the terms.
+    pub fn sorted(&self) -> [Arg; 2] {
+        [self.buffers[0], self.buffers[1]]
     }
 
     /// Small groups spread few tasks over all compute units.
@@ -160,12 +149,23 @@ impl<'a> Pippenger<'a> {
         }
     }
 
-    fn accumulate(&self, lists: &Lists, chunks: u64, points: Arg) -> Vec<Launch> {
+    /// Adds the launches from sorted terms to full buckets. `points` is mirrored or not, as
+    /// `cl/curve/buckets.cl` explains.
+    pub fn accumulate(
+        &self,
+        plan: &mut Plan,
+        (lists, division): (&Lists, Division),
+        points: Arg,
+        is_mirrored: bool,
+    ) {
+        for (buffer, bytes) in self.buffers.into_iter().zip(self.list_bytes(lists, division)) {
+            plan.reserve(buffer, lists.count * bytes);
+        }
+        let (chunks, launches) = (division.chunks, &mut plan.launches);
         let tasks = lists.count * chunks;
         let shared = self.args(lists, &self.buffers[2..5], &[chunks, lists.levels.into()]);
-        let args = [&shared[..], &[points]].concat();
-        let mut launches =
-            vec![Launch::over(tasks, self.group_size, self.accumulate, "msm_accumulate", args)];
+        let args = [&shared[..], &[points, Arg::Word(is_mirrored.into())]].concat();
+        launches.push(Launch::over(tasks, self.group_size, self.accumulate, "msm_accumulate", args));
         let mut stride = 1;
         while stride < chunks {
             // Only skewed scalars reach the later levels, so they are few and wide.
@@ -174,23 +174,53 @@ impl<'a> Pippenger<'a> {
             launches.push(self.reduction("msm_merge", tasks, args));
             stride *= arity;
         }
-        launches
     }
 
-    /// The buckets' buffer is free once they are reduced, and takes every second level of segments.
-    fn reduce(&self, lists: &Lists, segment_bits: u32, results: Arg, first: u64) -> Vec<Launch> {
-        let [_, _, mut spare, _, _, mut segments] = self.buffers;
-        let (sums, levels) = (lists.count * lists.sums, lists.bucket_bits - segment_bits);
-        let words = [segment_bits.into(), lists.has_odd_digits.into()];
-        let args = self.args(lists, &[spare, segments], &words);
-        let mut launches = vec![self.reduction("msm_reduce_buckets", sums << levels, args)];
-        for count in (0..levels).rev().map(|level| sums << level) {
+    /// Adds the launch that makes segments. Returns their buffer, and that of the buckets. It is
+    /// then free, and takes every second level of a tree.
+    fn make_segments(&self, plan: &mut Plan, lists: &Lists, bits: u32, doublings: u32) -> [Arg; 2] {
+        let [_, _, buckets, _, _, segments] = self.buffers;
+        let words = [bits.into(), lists.has_odd_digits.into(), doublings.into()];
+        let (tasks, args) =
+            ((lists.count * lists.buckets()) >> bits, self.args(lists, &[buckets, segments], &words));
+        plan.launches.push(self.reduction("msm_reduce_buckets", tasks, args));
+        [segments, buckets]
+    }
+
+    /// Adds the launches from buckets to sums, which go to `results` from the sum `first` on.
+    pub fn reduce_to_sums(
+        &self,
+        plan: &mut Plan,
+        (lists, Division { segment_bits, .. }): (&Lists, Division),
+        (results, first): (Arg, u64),
+    ) {
+        let doublings = segment_bits + u32::from(lists.has_odd_digits);
+        let [mut segments, mut spare] = self.make_segments(plan, lists, segment_bits, doublings);
+        let sums = lists.count * lists.sums;
+        for count in (0..lists.bucket_bits - segment_bits).rev().map(|level| sums << level) {
             let args = vec![segments, spare, Arg::Word(count)];
-            launches.push(self.reduction("msm_reduce_segments", 2 * count, args));
+            plan.launches.push(self.reduction("msm_reduce_segments", 2 * count, args));
             (segments, spare) = (spare, segments);
         }
         let args = vec![segments, results, Arg::Word(sums), Arg::Word(first)];
-        launches.push(self.reduction("msm_collect", sums, args));
-        launches
+        plan.launches.push(self.reduction("msm_collect", sums, args));
+    }
+
+    /// Adds the launches from buckets to a node of `msm_reduce_bits` for each sum. They go to
+    /// `results` from the point `first` on. A sum must have at least two segments.
+    pub fn reduce_to_bits(
+        &self,
+        plan: &mut Plan,
+        (lists, Division { segment_bits, .. }): (&Lists, Division),
+        (results, first): (Arg, u64),
+    ) {
+        let [mut nodes, mut spare] = self.make_segments(plan, lists, segment_bits, 0);
+        for (width, level) in (2..).zip((0..lists.bucket_bits - segment_bits).rev()) {
+            let count = (lists.count * lists.sums) << level;
+            let (joined, first) = if level == 0 { (results, first) } else { (spare, 0) };
+            let args = [&[nodes, joined][..], &[count, width, first].map(Arg::Word)].concat();
+            plan.launches.push(self.reduction("msm_reduce_bits", count * width, args));
+            (nodes, spare) = (spare, nodes);
+        }
     }
 }

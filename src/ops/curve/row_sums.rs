@@ -112,13 +112,14 @@ impl<'a> RowSums<'a> {
         let (rows_at_once, bytes) = (all.count.div_ceil(waves), all.count * pippenger.sum_bytes);
         let (start, results) = (plan.launches.len(), plan.add_scratch(bytes));
         let kernel = if scalars.hiding { "msm_sort_blinded_rows" } else { "msm_sort_rows" };
+        let group_size = if pippenger.device.is_processor { 1 } else { 256 };
         for first_row in (0..all.count).step_by(rows_at_once as usize) {
             let wave = Lists { count: rows_at_once.min(all.count - first_row), ..all };
             let words = [scalars.sides, [first_row, scalars.columns, pitch]].concat();
-            let (args, group_size) =
-                (pippenger.args(&wave, buffers, &words), pippenger.sort_group_size());
+            let args = pippenger.args(&wave, buffers, &words);
             plan.launches.push(Launch::of_groups(wave.count, group_size, self.sort, kernel, args));
-            pippenger.add_sums(plan, (&wave, division), table, (results, first_row));
+            pippenger.accumulate(plan, (&wave, division), table, false);
+            pippenger.reduce_to_sums(plan, (&wave, division), (results, first_row));
         }
         Sums { launches: start..plan.launches.len(), results, bytes }
     }

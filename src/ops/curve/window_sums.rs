@@ -1,5 +1,8 @@
 //! Plans the launches from the scalars of one sum to the sums of its windows.
 
+use ark_ec::short_weierstrass::Projective;
+use ark_ff::AdditiveGroup;
+
 use super::{
     Curve, curves,
     pippenger::{Lists, Pippenger, REGISTERS, lab},
@@ -11,8 +14,13 @@ use crate::{
 };
 
 /// As in `cl/curve/sort_windows.cl`.
-const SCAN_LENGTH: u64 = 8;
-const DIGIT_BYTES: u64 = 8;
+const SORT_GROUP_SIZE: u32 = 256;
+const SCAN_LENGTH: u64 = 4;
+const ENTRY_BYTES: u64 = 8;
+
+/// The local memory of a tile's counters, and the most entries of a tile for each work-item.
+const TILE_COUNTER_BYTES: u64 = 18 << 10;
+const MAX_TILE_SHARE: u64 = 15;
 
 /// The most pairs in a batch. More would spread an inversion further, but take more memory.
 const MAX_BATCH_PAIRS: u64 = 512;
@@ -28,7 +36,41 @@ pub enum Points {
 
 /// The size in points of a table with that many multiples of each point, and their images.
 pub fn table_length(count: u64, multiples: u32) -> u64 {
-    1 + 2 * count * u64::from(multiples)
+    2 + 2 * count * u64::from(multiples)
+}
+
+/// What the device leaves of a sum: a node of `msm_reduce_bits` for each window.
+pub struct Nodes {
+    windows: Windows,
+    bucket_bits: u32,
+    segment_bits: u32,
+}
+
+impl Nodes {
+    fn width(&self) -> u32 {
+        2 + self.bucket_bits - self.segment_bits
+    }
+
+    pub fn points(&self) -> u64 {
+        (self.windows.sums() * self.width()).into()
+    }
+
+    /// Horner's rule over all bits. One chain of doublings is quicker on the host.
+    pub fn add_up<C: Curve>(&self, points: &[Projective<C>]) -> Projective<C> {
+        let mut total = Projective::ZERO;
+        for (window, node) in points.chunks(self.width() as usize).enumerate().rev() {
+            let shares = self.windows.share_buckets;
+            let bits = if shares { self.bucket_bits } else { self.windows.width(window as u32) };
+            for bit in (0..bits).rev() {
+                total.double_in_place();
+                if (self.segment_bits..self.bucket_bits).contains(&bit) {
+                    total += node[2 + (bit - self.segment_bits) as usize];
+                }
+            }
+            total += node[0];
+        }
+        total
+    }
 }
 
 /// Adds any number of ranges of terms to one plan, in which they share their working buffers.
@@ -39,9 +81,9 @@ pub struct WindowSums<'a> {
     digit_products: f64,
     sort: usize,
     affine: crate::device::Program,
-    /// The digits and then the sums of batched additions; the slots of those; the totals of the
-    /// scan; and the table of a plain list.
-    buffers: [Arg; 4],
+    /// The entries in their bins and then the sums of batched additions; the digits and then the
+    /// slots of those additions; the bins' ends; the totals of a scan; and the table of a plain list.
+    buffers: [Arg; 5],
 }
 
 impl<'a> WindowSums<'a> {
@@ -49,35 +91,38 @@ impl<'a> WindowSums<'a> {
         let pippenger = Pippenger::new::<C>(plan, tuning, device);
         let affine = curves::program::<C>("curve/batched_affine", device)
             .define("INTERLEAVED", interleaved(device))
-            .define("PREFETCH", lab("PREFETCH", 0))
+            .define("PREFETCH", lab("PREFETCH", 0)).define("STAGGER", lab("STAGGER", 0)).define("NO_SQR", lab("A_NO_SQR", 0))
             .define("SKIP_INVERSE", lab("SKIP_INVERSE", 0))
-            .switch("NOINLINE_PRODUCTS", !device.capabilities().inline_ptx || lab("INLINE", 1) == 0)
+            .switch("NOINLINE_PRODUCTS", !device.capabilities().inline_ptx || lab("INLINE", (C::WORDS == 4).into()) == 0)
             .within_registers(lab("REGS", REGISTERS.into()) as u32, pippenger.group_size);
         Self {
             pippenger,
             tuning,
             point_bytes: C::POINT_BYTES as u64,
             digit_products: curves::digit_products::<C>(),
-            sort: plan.add_program(curves::glv_program::<C>("curve/sort_windows", device)),
+            sort: plan.add_program(curves::glv_program::<C>("curve/sort_windows", device).define("TILE_SHARE", tile_share(device))),
             affine,
-            buffers: [(); 4].map(|()| plan.add_scratch(0)),
+            buffers: [(); 5].map(|()| plan.add_scratch(0)),
         }
     }
 
-    /// Sums `count` terms from `first` on. The windows' sums go to `results` from `first_sum` on.
+    /// Sums `count` terms from `first` on. The nodes go to `results`, from the point `first_node` on.
     pub fn add(
         &self,
         plan: &mut Plan,
         (points, scalars): (Points, Arg),
         (windows, first, count): (Windows, u64, u64),
         results: (Arg, u64),
-    ) {
+    ) -> Nodes {
         let list = windows.list(count, self.tuning, self.pippenger.device);
         plan.work.get_or_insert_default().integer_products +=
             windows.products(&list) * self.digit_products;
         let table = self.sort(plan, &list, (points, scalars), (windows, first, count));
         let addends = if list.levels > 0 { self.add_batches(plan, &list, table) } else { table };
-        self.pippenger.add_sums(plan, (&list, self.pippenger.divide(&list)), addends, results);
+        let division = self.pippenger.divide(&list);
+        self.pippenger.accumulate(plan, (&list, division), addends, list.levels == 0);
+        self.pippenger.reduce_to_bits(plan, (&list, division), results);
+        Nodes { windows, bucket_bits: list.bucket_bits, segment_bits: division.segment_bits }
     }
 
     /// Returns the table that the terms refer to.
@@ -88,7 +133,7 @@ impl<'a> WindowSums<'a> {
         (points, scalars): (Points, Arg),
         (windows, first, count): (Windows, u64, u64),
     ) -> Arg {
-        let [digits, _, totals, own_table] = self.buffers;
+        let [binned, digits, bin_ends, totals, own_table] = self.buffers;
         let (source, table, first_in_table, window_buckets, window_points) = match points {
             Points::List(source) => {
                 plan.reserve(own_table, self.point_bytes * table_length(count, 1));
@@ -96,34 +141,49 @@ impl<'a> WindowSums<'a> {
             }
             Points::Table(table, length) => (table, table, first, 0, length),
         };
-        let (windows, levels) = (u64::from(windows.count), u64::from(list.levels));
-        let group_size = if self.pippenger.device.is_processor { 16 } else { 256 };
-        let groups = |work_items: u64| work_items.div_ceil(group_size.into());
-        let (scan_groups, window_groups) =
-            (groups(list.buckets().div_ceil(SCAN_LENGTH)), groups(2 * count));
-        plan.reserve(digits, DIGIT_BYTES * 2 * count * windows);
-        plan.reserve(totals, 4 * scan_groups);
-        let launch = |kernel, groups, buffers: &[Arg], words: &[u64]| {
-            let args = self.pippenger.args(list, buffers, words);
-            Launch::of_groups(groups, group_size, self.sort, kernel, args)
+        let ([ends, terms], buckets) = (self.pippenger.sorted(), list.buckets());
+        let (windows, bin_bits) = (u64::from(windows.count), lab("BIN", u64::from(list.bucket_bits / 2)));
+        let (entries, bins) = (2 * count * windows, buckets >> bin_bits);
+        let groups = |work_items: u64| work_items.div_ceil(SORT_GROUP_SIZE.into());
+        let tiles = |entries: u64| groups(entries.div_ceil(tile_share(self.pippenger.device)));
+        plan.reserve(digits, 4 * entries);
+        plan.reserve(binned, ENTRY_BYTES * entries);
+        plan.reserve(bin_ends, 4 * bins);
+        plan.reserve(totals, 4 * groups(buckets.div_ceil(SCAN_LENGTH)));
+
+        let mut launch = |kernel, groups, args: &[Arg]| {
+            let launch = Launch::of_groups(groups, SORT_GROUP_SIZE, self.sort, kernel, args.into());
+            plan.launches.push(launch);
         };
-        plan.launches.extend([
-            launch("msm_clear", groups(list.buckets()), &[], &[]),
-            launch(
-                "msm_digits",
-                groups(count),
-                &[digits, scalars, source, table],
-                &[first, count, windows, window_buckets],
+        let words = [first, count, windows, window_buckets, bin_bits];
+        let args = self.pippenger.args(list, &[bin_ends, digits, scalars, source, table], &words);
+        launch("msm_digits", groups(count.max(buckets)), &args);
+
+        let words = [bin_bits, first_in_table, count, window_buckets, window_points].map(Arg::Word);
+        let passes = [
+            (
+                ["msm_count_bins", "msm_scatter_bins"],
+                windows * tiles(2 * count),
+                [&[bin_ends, digits, binned][..], &words].concat(),
+                (bin_ends, bins, 0),
             ),
-            launch("msm_count", scan_groups, &[totals], &[levels]),
-            launch("msm_scan", scan_groups, &[totals], &[levels]),
-            launch(
-                "msm_scatter",
-                windows * window_groups,
-                &[digits],
-                &[first_in_table, count, window_groups, window_points],
+            (
+                ["msm_count_buckets", "msm_scatter_buckets"],
+                tiles(entries),
+                self.pippenger.args(list, &[bin_ends, binned], &[bin_bits]),
+                (ends, buckets, list.levels.into()),
             ),
-        ]);
+        ];
+        for ([count, scatter], tiles, args, (counters, length, levels)) in passes {
+            let scan_args = [counters, totals, terms, Arg::Word(length), Arg::Word(levels)];
+            let scan_groups = groups(length.div_ceil(SCAN_LENGTH));
+            launch(count, tiles, &args);
+            if scan_groups > 1 {
+                launch("msm_total_groups", scan_groups, &scan_args);
+            }
+            launch("msm_scan", scan_groups, &scan_args);
+            launch(scatter, tiles, &args);
+        }
         table
     }
 
@@ -142,6 +202,12 @@ impl<'a> WindowSums<'a> {
         plan.launches.push(Launch::over(work_items, group_size, program, "msm_add_batches", args));
         sums
     }
+}
+
+/// The entries of a tile for each work-item.
+fn tile_share(device: &DeviceInfo) -> u64 {
+    let room = device.capabilities().local_bytes.saturating_sub(TILE_COUNTER_BYTES);
+    (room / (ENTRY_BYTES * u64::from(SORT_GROUP_SIZE))).clamp(1, lab("TILE", MAX_TILE_SHARE))
 }
 
 /// The work-items whose slots lie side by side: a warp.
