@@ -8,7 +8,6 @@
 // and then its sum. A level goes through its pairs against the order of those products, and makes
 // the next level's on the way.
 #include "cl/curve/invert.cl"
-#include "cl/common/words4.cl"
 #include "cl/curve/buckets.cl"
 #include "cl/curve/xyzz.cl"
 
@@ -18,14 +17,8 @@
 #define SLOT_PRODUCT 2
 #define SLOT_ELEMENTS 3
 
-// An element is stored in pieces of 16 bytes. Those of INTERLEAVED work-items lie side by side, so
-// that a warp's accesses are coalesced.
-#define PIECES (FE_DIGITS * DIGIT_BITS / 128)
-
-typedef union {
-    fe element;
-    Words4 pieces[PIECES];
-} Pieces;
+// Slots hold elements in pieces. Those of INTERLEAVED work-items lie side by side, so that a warp's
+// accesses are coalesced.
 
 // A work-item's groups are `stride` apart in `terms` and in `sums`.
 typedef struct {
@@ -43,7 +36,12 @@ FUNCTION GLOBAL Words4 *first_piece(Batch batch, u32 slot, u32 element) {
 FUNCTION fe load_element(Batch batch, u32 slot, u32 element) {
     Pieces value;
     UNROLLED for (u32 i = 0; i < PIECES; i++) {
+#if STREAM
+        u32 *w = value.pieces[i].words;
+        asm volatile("ld.global.cs.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3]) : "l"(first_piece(batch, slot, element) + i * INTERLEAVED));
+#else
         value.pieces[i] = first_piece(batch, slot, element)[i * INTERLEAVED];
+#endif
     }
     return value.element;
 }
@@ -51,7 +49,12 @@ FUNCTION fe load_element(Batch batch, u32 slot, u32 element) {
 FUNCTION void store_element(Batch batch, u32 slot, u32 element, fe stored) {
     Pieces value = {stored};
     UNROLLED for (u32 i = 0; i < PIECES; i++) {
+#if STREAM
+        u32 *w = value.pieces[i].words;
+        asm volatile("st.global.cs.v4.u32 [%4], {%0,%1,%2,%3};" :: "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]), "l"(first_piece(batch, slot, element) + i * INTERLEAVED));
+#else
         first_piece(batch, slot, element)[i * INTERLEAVED] = value.pieces[i];
+#endif
     }
 }
 
@@ -71,6 +74,9 @@ FUNCTION fe load_coordinate(Batch batch, u32 level, u32 slot, u32 side, u32 coor
         return load_element(batch, slot + (side << (level - 1)), coordinate);
     }
     u32 term = term_of(batch, slot, side);
+#if NEAR
+    term &= 0x1ffff;
+#endif
     return coordinate == SLOT_X ? batch.table[x_index(term / 2, true)]
                                 : fe_negate_if(term % 2, batch.table[y_index(term / 2, true)]);
 }
@@ -137,6 +143,9 @@ FUNCTION Affine load_point(Batch batch, u32 level, u32 slot, u32 side) {
 
 // Three times x^2. Doublings are rare, so their code stays out of the loop.
 ROUTINE fe tangent_numerator(fe x) {
+#if BALLAST
+    if (x.digits[0] == 0x12345 && x.digits[1] == 0x777 && x.digits[2] == 5) { UNROLLED for (u32 i = 0; i < BALLAST; i++) x = montgomery_cios(x, x, false, x, x, false); }
+#endif
     fe square = fe_sqr(x);
     return fe_add(fe_add(square, square), square);
 }
@@ -200,7 +209,7 @@ FUNCTION void add_batch(Batch batch, u32 groups) {
 // The `work_items` take turns at the groups of the one list. Each has slots for `max_groups`, and
 // cuts its share into equal batches.
 KERNEL void msm_add_batches(BUCKET_PARAMETERS, GLOBAL const fe *table, GLOBAL Affine *sums,
-                            GLOBAL Words4 *slots, u64 levels, u64 work_items, u64 max_groups) {
+                            GLOBAL Words4 *slots, u64 levels, u64 work_items, u64 max_groups, u64 stagger) {
     u32 own = get_global_id(0), stride = (u32)work_items, total = ends[bucket_count - 1] >> levels;
     if (own >= min(stride, total)) {
         return;
@@ -208,7 +217,7 @@ KERNEL void msm_add_batches(BUCKET_PARAMETERS, GLOBAL const fe *table, GLOBAL Af
     u64 own_pieces = (max_groups << (levels - 1)) * SLOT_ELEMENTS * PIECES;
     slots += own / INTERLEAVED * own_pieces * INTERLEAVED + own % INTERLEAVED;
     u32 rest = (total - own - 1) / stride + 1;
-    bool early = STAGGER && own < stride / 2 && rest >= 8;
+    bool early = own < stride / 12 * stagger && rest >= 8;
     ROLLED while (rest > 0) {
         u32 batches = (rest - 1) / (u32)max_groups + 1;
         u32 groups = (rest - 1) / batches + 1;

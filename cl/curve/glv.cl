@@ -43,19 +43,16 @@ FUNCTION u32 table_index(u64 point) {
     return 2 + 2 * (u32)point;
 }
 
-FUNCTION void store_with_image(GLOBAL fe *table, u32 index, Affine point) {
+FUNCTION fe image_x(fe x) {
     fe beta = {{BETA_DIGITS}};
-    table[x_index(index, true)] = point.x;
-    table[y_index(index, true)] = point.y;
-    table[y_index(index + 1, true)] = point.y;
-    table[x_index(index + 1, true)] = fe_mul(point.x, beta);
+    return fe_mul(x, beta);
 }
 
-FUNCTION void store_in_table(GLOBAL fe *table, u64 place, Affine point) {
-    store_with_image(table, table_index(place), point);
-    if (place == 0) {
-        store_with_image(table, IDENTITY_INDEX, affine_identity());
-    }
+// A point and its image take four elements: x, y, y and the image's x.
+#define ENTRY_ELEMENTS 4
+
+FUNCTION void store_identity(GLOBAL fe *table) {
+    UNROLLED for (u32 i = 0; i < ENTRY_ELEMENTS; i++) { table[2 * IDENTITY_INDEX + i] = fe_small(0); }
 }
 
 #endif

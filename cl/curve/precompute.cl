@@ -2,10 +2,20 @@
 #include "cl/curve/glv.cl"
 #include "cl/curve/invert.cl"
 
+FUNCTION void store_in_table(GLOBAL fe *table, u64 place, Affine point) {
+    GLOBAL fe *entry = table + x_index(table_index(place), true);
+    entry[0] = point.x;
+    entry[1] = entry[2] = point.y;
+    entry[3] = image_x(point.x);
+}
+
 KERNEL void msm_precompute(GLOBAL const Affine *points, GLOBAL fe *table, u64 count,
                            u64 windows) {
     if (get_global_id(0) >= count) {
         return;
+    }
+    if (get_global_id(0) == 0) {
+        store_identity(table);
     }
     Affine point = points[get_global_id(0)];
     store_in_table(table, get_global_id(0), point);

@@ -14,7 +14,7 @@
 #define SCAN_LENGTH 4
 
 #define TILE_LENGTH (TILE_SHARE * MAX_SORT_GROUP_SIZE)
-#define TILE_COUNTERS 2048
+#define MAX_TILE_COUNTERS 2048
 
 // A digit is twice its bucket, plus 1 if it is negative. The digit 0 has no bucket.
 #define ZERO_DIGIT 0xffffffffU
@@ -24,11 +24,41 @@ typedef struct __attribute__((aligned(8))) {
     u32 bucket, term;
 } Entry;
 
+// The table for points without precomputed multiples. A work-group copies its points piece by piece,
+// so that its writes are coalesced.
+KERNEL void msm_make_table(GLOBAL const Affine *points, GLOBAL fe *table, u64 first, u64 count) {
+    LOCAL_ARRAY Pieces images[MAX_SORT_GROUP_SIZE];
+    u64 start = (u64)get_group_id(0) * MAX_SORT_GROUP_SIZE;
+    u32 length = (u32)min(count - start, (u64)MAX_SORT_GROUP_SIZE);
+    points += first + start;
+    if (get_local_id(0) < length) {
+        images[get_local_id(0)].element = image_x(points[get_local_id(0)].x);
+    }
+    if (get_global_id(0) == 0) {
+        store_identity(table);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    GLOBAL Words4 *target = (GLOBAL Words4 *)(table + x_index(table_index(start), true));
+    UNROLLED for (u32 step = 0; step < ENTRY_ELEMENTS * PIECES; step++) {
+        u32 i = step * MAX_SORT_GROUP_SIZE + get_local_id(0), piece = i % PIECES;
+        u32 point = i / PIECES / ENTRY_ELEMENTS, element = i / PIECES % ENTRY_ELEMENTS;
+        if (point < length) {
+            GLOBAL const Words4 *source = (GLOBAL const Words4 *)(points + point);
+            target[i] = element == 3 ? images[point].pieces[piece]
+                                     : source[min(element, 1U) * PIECES + piece];
+        }
+    }
+}
+
+typedef struct __attribute__((aligned(8))) {
+    u32 of_half[2];
+} DigitPair;
+
 // Writes the digits of the scalars from `first` on, a window after another, and clears the counters
-// of both passes. Without precomputed multiples it also makes the table.
-KERNEL void msm_digits(BUCKET_PARAMETERS, GLOBAL u32 *bin_ends, GLOBAL u32 *digits,
-                       GLOBAL const Scalar *scalars, GLOBAL const Affine *points, GLOBAL fe *table,
-                       u64 first, u64 count, u64 windows, u64 window_buckets, u64 bin_bits) {
+// of both passes.
+KERNEL void msm_digits(BUCKET_PARAMETERS, GLOBAL u32 *bin_ends, GLOBAL DigitPair *digits,
+                       GLOBAL const Scalar *scalars, u64 first, u64 count, u64 windows,
+                       u64 window_buckets, u64 bin_bits) {
     u64 index = get_global_id(0);
     if (index < bucket_count) {
         ends[index] = 0;
@@ -39,31 +69,34 @@ KERNEL void msm_digits(BUCKET_PARAMETERS, GLOBAL u32 *bin_ends, GLOBAL u32 *digi
     if (index >= count) {
         return;
     }
-    if (window_buckets > 0) {
-        store_in_table(table, index, points[first + index]);
-    }
     u32 halves[2][HALF_DIGITS], carries[2] = {0, 0};
     split_scalar(halves, scalars[first + index]);
     ROLLED for (u32 window = 0; window < windows; window++) {
         u32 width = window_width(window, (u32)windows);
+        DigitPair pair;
         UNROLLED for (u32 side = 0; side < 2; side++) {
             i32 bits = (i32)(halves[side][0] << (32 - width)) >> (32 - width);
             i32 value = bits + (i32)carries[side];
             u32 bucket = window * (u32)window_buckets + (u32)abs(value) - 1;
             carries[side] = bits < 0;
             shift_down(halves[side], HALF_DIGITS, width);
-            digits[2 * (window * count + index) + side] =
-                value == 0 ? ZERO_DIGIT : 2 * bucket + (value < 0);
+            pair.of_half[side] = value == 0 ? ZERO_DIGIT : 2 * bucket + (value < 0);
         }
+        digits[window * count + index] = pair;
     }
 }
 
 // A work-group's entries: a work-item has TILE_SHARE of them. An entry's counter is its bucket
-// shifted down, and those from `first_counter` on have a copy in local memory.
+// shifted down, and `counters` of those from `first_counter` on have a copy in local memory.
 typedef struct {
     Entry own[TILE_SHARE];
-    u32 shift, first_counter;
+    u32 shift, first_counter, counters;
 } Tile;
+
+// Enough for the bins of a window, and for a few bins' buckets.
+FUNCTION u32 tile_counters(u64 bin_bits) {
+    return min(max(4U << bin_bits, (u32)MAX_SORT_GROUP_SIZE), (u32)MAX_TILE_COUNTERS);
+}
 
 #define EACH_OWN(i) UNROLLED for (u32 i = 0; i < TILE_SHARE; i++)
 
@@ -75,6 +108,7 @@ typedef struct {
 FUNCTION void load_digits(Tile *tile, DIGIT_PARAMETERS) {
     u32 tiles = (2 * (u32)count - 1) / TILE_LENGTH + 1, window = (u32)get_group_id(0) / tiles;
     u32 start = (u32)get_group_id(0) % tiles * TILE_LENGTH + get_local_id(0);
+    tile->counters = tile_counters(bin_bits);
     tile->shift = (u32)bin_bits;
     tile->first_counter = window * (u32)window_buckets >> bin_bits;
     EACH_OWN(i) {
@@ -95,6 +129,7 @@ FUNCTION void load_digits(Tile *tile, DIGIT_PARAMETERS) {
 
 FUNCTION void load_binned(Tile *tile, GLOBAL const Entry *binned, u32 total, u32 bin_bits) {
     u32 start = (u32)get_group_id(0) * TILE_LENGTH;
+    tile->counters = tile_counters(bin_bits);
     tile->shift = 0;
     tile->first_counter = start < total ? binned[start].bucket >> bin_bits << bin_bits : 0;
     EACH_OWN(i) {
@@ -115,12 +150,12 @@ FUNCTION u32 local_counter(const Tile *tile, Entry entry) {
 // nearly empty, a tile spans more than those counters. Its other entries then count in `counters`,
 // which gives their rank.
 FUNCTION void rank_entries(const Tile *tile, u32 *ranks, LOCAL u32 *counts, GLOBAL u32 *counters) {
-    EACH_STRIDED(i, TILE_COUNTERS) { counts[i] = 0; }
+    EACH_STRIDED(i, tile->counters) { counts[i] = 0; }
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_OWN(i) {
         u32 counter = local_counter(tile, tile->own[i]);
         ranks[i] = 0;
-        if (counter < TILE_COUNTERS) {
+        if (counter < tile->counters) {
             ranks[i] = atomic_inc(counts + counter);
         } else if (tile->own[i].bucket != NO_BUCKET) {
             ranks[i] = atomic_inc(counters + tile->first_counter + counter);
@@ -132,7 +167,7 @@ FUNCTION void rank_entries(const Tile *tile, u32 *ranks, LOCAL u32 *counts, GLOB
 FUNCTION void count_tile(const Tile *tile, LOCAL u32 *counts, GLOBAL u32 *counters) {
     u32 ranks[TILE_SHARE];
     rank_entries(tile, ranks, counts, counters);
-    EACH_STRIDED(i, TILE_COUNTERS) {
+    EACH_STRIDED(i, tile->counters) {
         if (counts[i] > 0) {
             atomic_add(counters + tile->first_counter + i, counts[i]);
         }
@@ -142,7 +177,7 @@ FUNCTION void count_tile(const Tile *tile, LOCAL u32 *counts, GLOBAL u32 *counte
 typedef struct {
     Entry ordered[TILE_LENGTH];
     // Where a counter's entries start in `ordered`, and how much further on they go in the output.
-    u32 starts[TILE_COUNTERS + 1], offsets[TILE_COUNTERS];
+    u32 starts[MAX_TILE_COUNTERS + 1], offsets[MAX_TILE_COUNTERS];
     GroupSums sums;
 } TileMemory;
 
@@ -160,31 +195,33 @@ FUNCTION void scatter_tile(const Tile *tile, LOCAL TileMemory *memory, GLOBAL u3
                            GLOBAL void *output, bool is_whole) {
     u32 ranks[TILE_SHARE];
     rank_entries(tile, ranks, memory->starts, counters);
-    u32 end = exclusive_scan(memory->starts, TILE_COUNTERS, &memory->sums);
+    u32 end = exclusive_scan(memory->starts, tile->counters, &memory->sums);
     if (get_local_id(0) == MAX_SORT_GROUP_SIZE - 1) {
-        memory->starts[TILE_COUNTERS] = end;
+        memory->starts[tile->counters] = end;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    u32 places[TILE_COUNTERS / MAX_SORT_GROUP_SIZE];
-    UNROLLED for (u32 i = 0; i < TILE_COUNTERS / MAX_SORT_GROUP_SIZE; i++) {
+    u32 places[MAX_TILE_COUNTERS / MAX_SORT_GROUP_SIZE];
+    UNROLLED for (u32 i = 0; i < MAX_TILE_COUNTERS / MAX_SORT_GROUP_SIZE; i++) {
         u32 counter = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
-        u32 count = memory->starts[counter + 1] - memory->starts[counter];
+        u32 count = counter < tile->counters ? memory->starts[counter + 1] - memory->starts[counter] : 0;
         places[i] = count > 0 ? atomic_add(counters + tile->first_counter + counter, count) : 0;
     }
     EACH_OWN(i) {
         u32 counter = local_counter(tile, tile->own[i]);
-        if (counter < TILE_COUNTERS) {
+        if (counter < tile->counters) {
             memory->ordered[memory->starts[counter] + ranks[i]] = tile->own[i];
         } else if (tile->own[i].bucket != NO_BUCKET) {
             store_entry(output, is_whole, ranks[i], tile->own[i]);
         }
     }
-    UNROLLED for (u32 i = 0; i < TILE_COUNTERS / MAX_SORT_GROUP_SIZE; i++) {
+    UNROLLED for (u32 i = 0; i < MAX_TILE_COUNTERS / MAX_SORT_GROUP_SIZE; i++) {
         u32 counter = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
-        memory->offsets[counter] = places[i] - memory->starts[counter];
+        if (counter < tile->counters) {
+            memory->offsets[counter] = places[i] - memory->starts[counter];
+        }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    u32 total = memory->starts[TILE_COUNTERS];
+    u32 total = memory->starts[tile->counters];
     EACH_OWN(i) {
         u32 index = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
         if (index < total) {
@@ -195,7 +232,7 @@ FUNCTION void scatter_tile(const Tile *tile, LOCAL TileMemory *memory, GLOBAL u3
 }
 
 KERNEL void msm_count_bins(DIGIT_PARAMETERS) {
-    LOCAL_ARRAY u32 counts[TILE_COUNTERS];
+    LOCAL_ARRAY u32 counts[MAX_TILE_COUNTERS];
     Tile tile;
     LOAD_DIGITS(&tile);
     count_tile(&tile, counts, bin_ends);
@@ -209,7 +246,7 @@ KERNEL void msm_scatter_bins(DIGIT_PARAMETERS) {
 }
 
 KERNEL void msm_count_buckets(BINNED_PARAMETERS) {
-    LOCAL_ARRAY u32 counts[TILE_COUNTERS];
+    LOCAL_ARRAY u32 counts[MAX_TILE_COUNTERS];
     Tile tile;
     LOAD_BINNED(&tile);
     count_tile(&tile, counts, ends);

@@ -5,6 +5,7 @@
 #ifndef CURVE_XYZZ_H
 #define CURVE_XYZZ_H
 
+#include "cl/common/words4.cl"
 #include "cl/field/element.cl"
 
 #if NO_SOP
@@ -21,6 +22,14 @@
 #else
 #define POINT_FUNCTION ROUTINE
 #endif
+
+// An element as pieces of 16 bytes, which is the most that a work-item loads or stores at once.
+#define PIECES (FE_DIGITS * DIGIT_BITS / 128)
+
+typedef union {
+    fe element;
+    Words4 pieces[PIECES];
+} Pieces;
 
 // The identity is (0, 0).
 typedef struct {

@@ -73,10 +73,10 @@ impl<'a> Pippenger<'a> {
     pub fn new<C: Curve>(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo) -> Self {
         let (group_size, has_ptx) = (tuning.group_size(device), device.capabilities().inline_ptx);
         let program = |family| curves::program::<C>(family, device);
-        let reduce = program("curve/reduce").within_registers(REGISTERS, 64);
+        let reduce = program("curve/reduce").define("NO_KARATSUBA", lab("R_NK", 0)).switch("NOINLINE_PRODUCTS", lab("R_INLINE", 0) == 0).within_registers(REGISTERS, 64);
         let accumulate = program("curve/accumulate")
-            .switch("NOINLINE_PRODUCTS", lab("ACC_INLINE", 0) == 0)
-            .define("NO_SOP", lab("NO_SOP", 0)).define("NO_SQR", lab("NO_SQR", 0))
+            .switch("NOINLINE_PRODUCTS", !has_ptx || C::WORDS > 4)
+            .define("NO_KARATSUBA", lab("ACC_NK", 0))
             .within_registers(lab("ACC_REGS", REGISTERS.into()) as u32, group_size);
         Self {
             device,
@@ -169,7 +169,7 @@ impl<'a> Pippenger<'a> {
         let mut stride = 1;
         while stride < chunks {
             // Only skewed scalars reach the later levels, so they are few and wide.
-            let arity = if stride < 64 { 4 } else { 32 };
+            let arity = if stride < 16 { 4 } else { 8 };
             let args = [&shared[..], &[stride, arity].map(Arg::Word)].concat();
             launches.push(self.reduction("msm_merge", tasks, args));
             stride *= arity;

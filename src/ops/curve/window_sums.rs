@@ -91,7 +91,7 @@ impl<'a> WindowSums<'a> {
         let pippenger = Pippenger::new::<C>(plan, tuning, device);
         let affine = curves::program::<C>("curve/batched_affine", device)
             .define("INTERLEAVED", interleaved(device))
-            .define("PREFETCH", lab("PREFETCH", 0)).define("STAGGER", lab("STAGGER", 0)).define("NO_SQR", lab("A_NO_SQR", 0))
+            .define("PREFETCH", lab("PREFETCH", 0)).define("BALLAST", lab("BALLAST", 0)).define("STREAM", lab("STREAM", 0)).define("NEAR", lab("NEAR", 0)).define("NO_KARATSUBA", lab("NK", 0)).define("NO_SQR", lab("A_NO_SQR", 0))
             .define("SKIP_INVERSE", lab("SKIP_INVERSE", 0))
             .switch("NOINLINE_PRODUCTS", !device.capabilities().inline_ptx || lab("INLINE", (C::WORDS == 4).into()) == 0)
             .within_registers(lab("REGS", REGISTERS.into()) as u32, pippenger.group_size);
@@ -100,7 +100,7 @@ impl<'a> WindowSums<'a> {
             tuning,
             point_bytes: C::POINT_BYTES as u64,
             digit_products: curves::digit_products::<C>(),
-            sort: plan.add_program(curves::glv_program::<C>("curve/sort_windows", device).define("TILE_SHARE", tile_share(device))),
+            sort: plan.add_program(curves::glv_program::<C>("curve/sort_windows", device).define("TILE_SHARE", tile_share(device)).within_registers(lab("SORT_REGS", 80) as u32, SORT_GROUP_SIZE)),
             affine,
             buffers: [(); 5].map(|()| plan.add_scratch(0)),
         }
@@ -134,12 +134,14 @@ impl<'a> WindowSums<'a> {
         (windows, first, count): (Windows, u64, u64),
     ) -> Arg {
         let [binned, digits, bin_ends, totals, own_table] = self.buffers;
-        let (source, table, first_in_table, window_buckets, window_points) = match points {
+        let (table, first_in_table, window_buckets, window_points) = match points {
             Points::List(source) => {
                 plan.reserve(own_table, self.point_bytes * table_length(count, 1));
-                (source, own_table, 0, 1 << list.bucket_bits, 0)
+                let args = vec![source, own_table, Arg::Word(first), Arg::Word(count)];
+                plan.launches.push(Launch::over(count, SORT_GROUP_SIZE, self.sort, "msm_make_table", args));
+                (own_table, 0, 1 << list.bucket_bits, 0)
             }
-            Points::Table(table, length) => (table, table, first, 0, length),
+            Points::Table(table, length) => (table, first, 0, length),
         };
         let ([ends, terms], buckets) = (self.pippenger.sorted(), list.buckets());
         let (windows, bin_bits) = (u64::from(windows.count), lab("BIN", u64::from(list.bucket_bits / 2)));
@@ -156,7 +158,7 @@ impl<'a> WindowSums<'a> {
             plan.launches.push(launch);
         };
         let words = [first, count, windows, window_buckets, bin_bits];
-        let args = self.pippenger.args(list, &[bin_ends, digits, scalars, source, table], &words);
+        let args = self.pippenger.args(list, &[bin_ends, digits, scalars], &words);
         launch("msm_digits", groups(count.max(buckets)), &args);
 
         let words = [bin_bits, first_in_table, count, window_buckets, window_points].map(Arg::Word);
@@ -196,7 +198,7 @@ impl<'a> WindowSums<'a> {
             groups.div_ceil(work_items).min(lab("PAIRS", MAX_BATCH_PAIRS) >> (list.levels - 1));
         plan.reserve(sums, self.point_bytes * groups);
         plan.reserve(slots, self.point_bytes * 3 / 2 * work_items * (max_groups << (list.levels - 1)));
-        let words = [list.levels.into(), work_items, max_groups];
+        let words = [list.levels.into(), work_items, max_groups, lab("STAGGER", 0)];
         let args = self.pippenger.args(list, &[table, sums, slots], &words);
         let (program, group_size) = (plan.add_program(self.affine.clone()), self.pippenger.group_size);
         plan.launches.push(Launch::over(work_items, group_size, program, "msm_add_batches", args));
