@@ -130,7 +130,7 @@ FUNCTION fe montgomery_cios(fe a, fe b, bool squares, fe c, fe d, bool adds) {
 }
 
 // Below 12 digits, Karatsuba's extra additions cost more than the products that it saves.
-#if FE_DIGITS >= 12 && !NO_KARATSUBA
+#if FE_DIGITS >= 12
 #include "cuda/field/karatsuba.cuh"
 #else
 FUNCTION fe digits_montgomery(fe a, fe b) {
