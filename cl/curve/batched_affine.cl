@@ -36,12 +36,7 @@ FUNCTION GLOBAL Words4 *first_piece(Batch batch, u32 slot, u32 element) {
 FUNCTION fe load_element(Batch batch, u32 slot, u32 element) {
     Pieces value;
     UNROLLED for (u32 i = 0; i < PIECES; i++) {
-#if STREAM
-        u32 *w = value.pieces[i].words;
-        asm volatile("ld.global.cs.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3]) : "l"(first_piece(batch, slot, element) + i * INTERLEAVED));
-#else
         value.pieces[i] = first_piece(batch, slot, element)[i * INTERLEAVED];
-#endif
     }
     return value.element;
 }
@@ -49,12 +44,7 @@ FUNCTION fe load_element(Batch batch, u32 slot, u32 element) {
 FUNCTION void store_element(Batch batch, u32 slot, u32 element, fe stored) {
     Pieces value = {stored};
     UNROLLED for (u32 i = 0; i < PIECES; i++) {
-#if STREAM
-        u32 *w = value.pieces[i].words;
-        asm volatile("st.global.cs.v4.u32 [%4], {%0,%1,%2,%3};" :: "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]), "l"(first_piece(batch, slot, element) + i * INTERLEAVED));
-#else
         first_piece(batch, slot, element)[i * INTERLEAVED] = value.pieces[i];
-#endif
     }
 }
 
@@ -74,46 +64,9 @@ FUNCTION fe load_coordinate(Batch batch, u32 level, u32 slot, u32 side, u32 coor
         return load_element(batch, slot + (side << (level - 1)), coordinate);
     }
     u32 term = term_of(batch, slot, side);
-#if NEAR
-    term &= 0x1ffff;
-#endif
     return coordinate == SLOT_X ? batch.table[x_index(term / 2, true)]
                                 : fe_negate_if(term % 2, batch.table[y_index(term / 2, true)]);
 }
-
-#if PREFETCH
-FUNCTION void prefetch_line(GLOBAL const void *address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-FUNCTION void touch(GLOBAL const void *address) {
-    __shared__ u32 sink[256];
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"((u32)__cvta_generic_to_shared(sink + threadIdx.x)), "l"(address));
-}
-FUNCTION void prefetch_pair(Batch batch, u32 level, u32 slot, bool whole) {
-    if (level == 0) {
-        if (!whole || (PREFETCH & 2)) {
-            UNROLLED for (u32 side = 0; side < 2; side++) {
-                u32 point = term_of(batch, slot, side) / 2;
-                touch(batch.table + x_index(point, true));
-                if (whole && PIECES == 3) touch((const char *)(batch.table + y_index(point, true)) + (point % 2 ? 0 : 32));
-            }
-        }
-    } else if (PREFETCH & 4) {
-        UNROLLED for (u32 side = 0; side < 2; side++) {
-            UNROLLED for (u32 i = 0; i < 2 * PIECES; i++) {
-                prefetch_line(first_piece(batch, slot + (side << (level - 1)), 0) + i * INTERLEAVED);
-            }
-        }
-    }
-    if (whole && (PREFETCH & 4)) {
-        UNROLLED for (u32 i = 0; i < PIECES; i++) {
-            prefetch_line(first_piece(batch, slot, SLOT_PRODUCT) + i * INTERLEAVED);
-        }
-    }
-}
-#else
-#define prefetch_pair(a, b, c, d)
-#endif
 
 // In G1 only the identity has x = 0. A pair with it needs no division.
 FUNCTION bool has_identity(fe a_x, fe b_x) {
@@ -143,9 +96,6 @@ FUNCTION Affine load_point(Batch batch, u32 level, u32 slot, u32 side) {
 
 // Three times x^2. Doublings are rare, so their code stays out of the loop.
 ROUTINE fe tangent_numerator(fe x) {
-#if BALLAST
-    if (x.digits[0] == 0x12345 && x.digits[1] == 0x777 && x.digits[2] == 5) { UNROLLED for (u32 i = 0; i < BALLAST; i++) x = montgomery_cios(x, x, false, x, x, false); }
-#endif
     fe square = fe_sqr(x);
     return fe_add(fe_add(square, square), square);
 }
@@ -154,6 +104,7 @@ ROUTINE fe tangent_numerator(fe x) {
 FUNCTION Affine add_pair(fe *inverse, Batch batch, u32 level, u32 slot) {
     fe before = load_element(batch, slot, SLOT_PRODUCT);
     Affine a, b;
+    // One branch for both points lets their loads overlap.
     if (level == 0) {
         a = load_point(batch, 0, slot, 0), b = load_point(batch, 0, slot, 1);
     } else {
@@ -183,7 +134,6 @@ FUNCTION void add_batch(Batch batch, u32 groups) {
     u32 slots = groups << (batch.levels - 1);
     fe product = fe_one();
     ROLLED for (u32 slot = 0; slot < slots; slot++) {
-        if (PREFETCH & 1) prefetch_pair(batch, 0, min(slot + 1, slots - 1), false);
         include_denominator(&product, batch, 0, slot);
     }
     ROLLED for (u32 level = 0; level < batch.levels; level++) {
@@ -191,7 +141,6 @@ FUNCTION void add_batch(Batch batch, u32 groups) {
         product = fe_one();
         ROLLED for (u32 step = 0, pairs = slots >> level; step < pairs; step++) {
             u32 slot = (level % 2 == 0 ? pairs - 1 - step : step) << level;
-            if ((PREFETCH & 6) && step + 1 < pairs) prefetch_pair(batch, level, level % 2 == 0 ? slot - (1U << level) : slot + (1U << level), true);
             Affine sum = add_pair(&inverse, batch, level, slot);
             if (level + 1 == batch.levels) {
                 batch.sums[group_of(batch, slot)] = sum;
@@ -209,7 +158,7 @@ FUNCTION void add_batch(Batch batch, u32 groups) {
 // The `work_items` take turns at the groups of the one list. Each has slots for `max_groups`, and
 // cuts its share into equal batches.
 KERNEL void msm_add_batches(BUCKET_PARAMETERS, GLOBAL const fe *table, GLOBAL Affine *sums,
-                            GLOBAL Words4 *slots, u64 levels, u64 work_items, u64 max_groups, u64 stagger) {
+                            GLOBAL Words4 *slots, u64 levels, u64 work_items, u64 max_groups) {
     u32 own = get_global_id(0), stride = (u32)work_items, total = ends[bucket_count - 1] >> levels;
     if (own >= min(stride, total)) {
         return;
@@ -217,12 +166,8 @@ KERNEL void msm_add_batches(BUCKET_PARAMETERS, GLOBAL const fe *table, GLOBAL Af
     u64 own_pieces = (max_groups << (levels - 1)) * SLOT_ELEMENTS * PIECES;
     slots += own / INTERLEAVED * own_pieces * INTERLEAVED + own % INTERLEAVED;
     u32 rest = (total - own - 1) / stride + 1;
-    bool early = own < stride / 12 * stagger && rest >= 8;
-    ROLLED while (rest > 0) {
-        u32 batches = (rest - 1) / (u32)max_groups + 1;
+    ROLLED for (u32 batches = (rest - 1) / (u32)max_groups + 1; batches > 0; batches--) {
         u32 groups = (rest - 1) / batches + 1;
-        if (early) groups = (groups + 3) / 4;
-        early = false;
         Batch batch = {terms + ((u64)own << levels), table, sums + own, slots, stride, (u32)levels};
         add_batch(batch, groups);
         own += groups * stride;

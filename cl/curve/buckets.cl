@@ -46,19 +46,14 @@ FUNCTION u32 bucket_start(GLOBAL const u32 *ends, u32 bucket) {
         u64 chunks, u64 levels
 
 // Moves `ends`, `terms` and `buckets` to the task's own list, and declares the range of its
-// entries. Returns from the kernel if that is empty.
+// entries, which may be empty.
 #define DECLARE_CHUNK(start, end, chunk)                                                           \
-    u64 list = (u32)TASK_INDEX / (u32)chunks;                                                      \
-    if (list >= lists) {                                                                           \
-        return;                                                                                    \
-    }                                                                                              \
+    u64 list = min((u32)TASK_INDEX / (u32)chunks, (u32)lists - 1);                                 \
     ends += list * bucket_count;                                                                   \
     buckets += list * bucket_count;                                                                \
     terms += list * capacity;                                                                      \
     u32 total = ends[bucket_count - 1] >> levels, chunk = (total + (u32)chunks - 1) / (u32)chunks; \
-    u32 start = (u32)TASK_INDEX % (u32)chunks * (chunk), end = min((start) + (chunk), total);      \
-    if ((start) >= (end)) {                                                                        \
-        return;                                                                                    \
-    }
+    u32 start = min((u32)(TASK_INDEX - list * chunks) * (chunk), total);                           \
+    u32 end = min((start) + (chunk), total);
 
 #endif

@@ -9,9 +9,6 @@
 
 // From and to Montgomery form. fe_invert makes 1 / (a R) of a R, which lacks two factors R.
 ROUTINE fe invert_coordinate(fe a) {
-#if SKIP_INVERSE
-    return a;
-#endif
     a = fe_invert(a);
     ROLLED for (u32 factor = 0; factor < 2; factor++) {
         a = fe_to_montgomery(a);

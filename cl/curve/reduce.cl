@@ -6,6 +6,9 @@
 // level. A task adds up to `arity` of them, and the last level adds them to the bucket.
 KERNEL void msm_merge(CHUNK_PARAMETERS, u64 stride, u64 arity) {
     DECLARE_CHUNK(start, end, chunk)
+    if (start == end) {
+        return;
+    }
     u32 bucket = first_buckets[TASK_INDEX], span = (u32)(arity * stride);
     u32 first = (bucket_start(ends, bucket) >> levels) / chunk + 1;
     u32 own = start / chunk, count = ((ends[bucket] >> levels) - 1) / chunk + 1 - first;

@@ -8,13 +8,6 @@
 #include "cl/common/words4.cl"
 #include "cl/field/element.cl"
 
-#if NO_SOP
-#define fe_sum_of_products(a, b, c, d) fe_add(fe_mul(a, b), fe_mul(c, d))
-#endif
-#if NO_SQR
-#define fe_sqr(a) fe_mul(a, a)
-#endif
-
 // A GPU passes points to a routine through memory. The formulas are little more than calls to field
 // products, so with PTX they are inlined.
 #if USE_PTX
@@ -64,9 +57,9 @@ FUNCTION fe fe_negate_if(bool condition, fe a) {
     return fe_select(condition, fe_negate(a), a);
 }
 
-// For any point but the identity.
 FUNCTION Xyzz point_from_affine(Affine a) {
-    Xyzz point = {a.x, a.y, fe_one(), fe_one()};
+    fe z = fe_where_zero(a.y, fe_small(0), fe_one());
+    Xyzz point = {a.x, a.y, z, z};
     return point;
 }
 

@@ -99,31 +99,37 @@ FUNCTION fe high_half(const u32 *even, const u32 *odd) {
     return digits_add(halves[0], halves[1]);
 }
 
+// Adds a times one digit of b, and with `adds` c times one of d. With `squares`, b is a, and a row
+// skips the digits below its own and doubles those above.
+FUNCTION void add_product_row(u32 *aligned, u32 *offset, fe a, fe b, bool squares, fe c, fe d,
+                              bool adds, u32 row, bool starts_chain) {
+    fe factor = a;
+    UNROLLED for (u32 i = 1; i < FE_DIGITS; i++) {
+        if (squares && i > row) {
+            factor.digits[i] = a.digits[i] << 1 | (i > row + 1 ? a.digits[i - 1] >> 31 : 0);
+        }
+    }
+    add_half_row_above(offset, factor, b.digits[row], 1, starts_chain, squares ? row : 0);
+    add_half_row_above(aligned, factor, b.digits[row], 0, true, squares ? row : 0);
+    if (adds) {
+        add_half_row(offset, c, d.digits[row], 1, true);
+        add_half_row(aligned, c, d.digits[row], 0, true);
+    }
+}
+
 // Returns (a * b) / R modulo p, or (a * b + c * d) / R with `adds`, below 2p. It is CIOS Montgomery
 // multiplication (Koc, Acar and Kaliski, 1996).
 //
 // A wide multiply-add needs an aligned pair of registers. So products that start in even columns
 // and in odd ones are summed apart, and a column's two sums are added when it becomes the lowest.
-// With `squares`, a row skips the digits below its own and doubles those above.
 FUNCTION fe montgomery_cios(fe a, fe b, bool squares, fe c, fe d, bool adds) {
     u32 sums[2][2 * FE_DIGITS] = {{0}, {0}};
     EACH_FE_DIGIT(row) {
         u32 *aligned = sums[row % 2] + row, *offset = sums[1 - row % 2] + row;
-        fe factor = a;
-        UNROLLED for (u32 i = 1; i < FE_DIGITS; i++) {
-            if (squares && i > row) {
-                factor.digits[i] = a.digits[i] << 1 | (i > row + 1 ? a.digits[i - 1] >> 31 : 0);
-            }
-        }
         if (row > 0) {
             add_with_carry(aligned, offset[0], true);
         }
-        add_half_row_above(offset, factor, b.digits[row], 1, row == 0, squares ? row : 0);
-        add_half_row_above(aligned, factor, b.digits[row], 0, true, squares ? row : 0);
-        if (adds) {
-            add_half_row(offset, c, d.digits[row], 1, true);
-            add_half_row(aligned, c, d.digits[row], 0, true);
-        }
+        add_product_row(aligned, offset, a, b, squares, c, d, adds, row, row == 0);
         reduce_row(aligned, offset);
     }
     return high_half(sums[0], sums[1]);

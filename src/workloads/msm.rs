@@ -99,8 +99,8 @@ impl Workload for Msm {
         if is_bn254(job.settings) { compute::<Bn254>(job) } else { compute::<Bls12_381>(job) }
     }
 
-    fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
-        checks::<Bls12_381>().into_iter().chain(checks::<Bn254>()).collect()
+    fn checks(&self, device: &DeviceInfo) -> Vec<Check> {
+        checks::<Bls12_381>(device).into_iter().chain(checks::<Bn254>(device)).collect()
     }
 }
 
@@ -152,7 +152,7 @@ fn extreme_halves<C: Curve>() -> Vec<C::ScalarField> {
     halves.iter().flat_map(|&low| halves.iter().map(move |&high| low + C::LAMBDA * high)).collect()
 }
 
-fn checks<C: Curve>() -> Vec<Check> {
+fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
     let random = sum_of::<C>(701, false).random_inputs(1);
     let (points, drawn) = (read_points::<C>(&random[0]), read_scalars::<C::ScalarField>(&random[1]));
     let (p, q, identity) = (points[0], points[1], Affine::identity());
@@ -173,6 +173,9 @@ fn checks<C: Curve>() -> Vec<Check> {
         ("equal, opposite and zero points", &few, &drawn[..3], 250),
     ];
     let tuning = |window, levels| Tuning::default().with("window", window).with("affine_levels", levels);
+    // Part of a warp cannot use tensor cores.
+    let without_tensor_cores = (device.capabilities().byte_tensor_cores)
+        .then(|| Tuning::default().with(Key::GROUP_SIZE, "48"));
     let checks = cases.into_iter().flat_map(|(name, points, scalars, size)| {
         let inputs = vec![
             point_block(&Vec::from_iter(points.iter().copied().cycle().take(size))),
@@ -183,6 +186,7 @@ fn checks<C: Curve>() -> Vec<Check> {
             Check::new(format!("{}, {name}{note}", C::NAME), problem, inputs.clone())
         };
         let tunings = [Tuning::default(), tuning("3", "4"), tuning("10", "0"), tuning("7", "1")];
+        let tunings = tunings.into_iter().chain(without_tensor_cores.clone());
         let precomputed = (size < 300).then(|| check(", precomputed", true));
         let precomputed = precomputed.map(|check| check.under([Tuning::default(), tuning("9", "3")]));
         [check("", false).under(tunings)].into_iter().chain(precomputed)

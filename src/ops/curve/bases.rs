@@ -13,7 +13,7 @@ use super::{
     encoding::{point_output, read_points, scalar_input, write_points},
     msm::{MultiScalarMul, Source},
     window_sums::table_length,
-    windows::{self, Windows},
+    windows::{self, Costs, Windows},
 };
 use crate::{
     DeviceBuffer, Engine, Error, Result,
@@ -113,7 +113,7 @@ pub struct Precomputation<C> {
 
 impl<C: Curve> Precomputation<C> {
     pub fn new(count: u64, tuning: &Tuning, device: &DeviceInfo) -> Self {
-        Self { count, windows: Windows::choose(count, true, tuning, device), curve: PhantomData }
+        Self { count, windows: Costs::new::<C>(tuning, device).windows(count, true), curve: PhantomData }
     }
 
     /// From the plan's first input to `table`.

@@ -1,7 +1,7 @@
 //! The curves, and the constants that their kernels need.
 
 use ark_ec::scalar_mul::glv::GLVConfig;
-use ark_ff::{BigInt, Fp, PrimeField};
+use ark_ff::{BigInt, BigInteger, Field, Fp, PrimeField};
 use num_bigint::{BigUint, Sign};
 
 use crate::{
@@ -81,8 +81,34 @@ fn number(words: &[u64]) -> BigUint {
 }
 
 /// The products of 32 by 32 bits in a product of coordinates.
-pub fn digit_products<C: Curve>() -> f64 {
-    (8 * C::WORDS * C::WORDS) as f64
+pub fn digit_products<C: Curve>(uses_tensor_cores: bool) -> f64 {
+    let digits = 2 * C::WORDS;
+    (digits * (digits + if uses_tensor_cores { 1 } else { digits })) as f64
+}
+
+/// The constant matrix of `cuda/curve/tensor_field.cuh`, as the fragments of a warp's 32 lanes.
+pub fn reduction_fragments<C: Curve>() -> Vec<u8> {
+    let (digits, pieces, tiles) = (2 * C::WORDS, C::WORDS / 2, C::WORDS);
+    // Row i is the factor for byte i of a product. Its last digit is not reduced here.
+    let (low_bytes, base) = (4 * (digits - 1), C::BaseField::from(256u32));
+    let first = base.pow([low_bytes as u64]).inverse().expect("the modulus is odd");
+    let factors = std::iter::successors(Some(first), |&factor| Some(factor * base));
+    let rows = Vec::from_iter(factors.take(low_bytes).map(|row| row.into_bigint().to_bytes_le()));
+    let rows = &rows;
+    // Lane 4 g + t holds column g of a tile, and gets the sums of columns 2 t and 2 t + 1. Columns
+    // are ordered so that each lane gets a quarter of a number's bytes.
+    let word = move |index: usize, lane: usize| {
+        let (tile, piece) =
+            if index < 2 * tiles { (index / 2, index % 2) } else { (index - 2 * tiles, 2) };
+        let column = lane / 8 * digits + 2 * tile + lane / 4 % 2;
+        let first_row = 16 * piece + 4 * (lane % 4);
+        (first_row..first_row + 4).map(move |row| match rows.get(row) {
+            Some(row) if tile < tiles => row[column],
+            _ => 0,
+        })
+    };
+    let places = (0..(tiles * pieces).div_ceil(4) * 32).map(|place| (place / 32, place % 32));
+    places.flat_map(|(row, lane)| (4 * row..4 * row + 4).flat_map(move |index| word(index, lane))).collect()
 }
 
 /// The modulus of the scalars, as `cl/curve/sort_rows.cl` takes it.

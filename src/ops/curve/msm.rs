@@ -10,7 +10,7 @@ use super::{
     encoding::{SCALAR_BYTES, point_block, read_points, read_scalars, read_xyzz, write_points},
     host_msm, scalars,
     window_sums::{Points, WindowSums, table_length},
-    windows::{self, Windows},
+    windows::{self, Costs, Windows},
 };
 use crate::{
     Block, Error, Result,
@@ -62,7 +62,7 @@ impl<C: Curve> MultiScalarMul<C> {
         let mut plan = Plan::default();
         let (points, windows) = match self.source {
             Source::Points(_) => {
-                (Points::List(Arg::Input(0)), Windows::choose(part, false, tuning, device))
+                (Points::List(Arg::Input(0)), Costs::new::<C>(tuning, device).windows(part, false))
             }
             Source::Table(count, windows) => (Points::Table(Arg::Input(0), count), windows),
             Source::PointsToPrecompute => {

@@ -3,6 +3,7 @@
 
 use super::{Curve, curves};
 use crate::{
+    Block,
     device::DeviceInfo,
     runtime::{Arg, Launch, Plan, Tuning},
 };
@@ -12,7 +13,10 @@ pub const TERM_PRODUCTS: f64 = 9.0;
 pub const BUCKET_PRODUCTS: f64 = 30.0;
 
 /// Three warps to a scheduler then hold their points without spilling.
-pub const REGISTERS: u32 = 168;
+const REGISTERS: u32 = 168;
+
+/// The local memory of this many warps fits in 48 KiB.
+const MAX_TENSOR_WARPS: u32 = 8;
 
 /// The fewest and the most entries that a work-item adds up, and the most buckets that it reduces.
 const MIN_CHUNK: u64 = 8;
@@ -21,6 +25,26 @@ const MAX_SEGMENT_BITS: u32 = 4;
 
 pub fn lab(name: &str, default: u64) -> u64 {
     std::env::var(format!("LAB_{name}")).map_or(default, |value| value.parse().unwrap())
+}
+
+/// The limit for the kernels that add terms. Short coordinates leave room for a fourth warp.
+pub fn registers<C: Curve>() -> u32 {
+    lab("REGS", if C::WORDS <= 4 { 128 } else { REGISTERS.into() }) as u32
+}
+
+/// How many work-items of those kernels run at once.
+pub fn resident_work_items<C: Curve>(device: &DeviceInfo) -> u64 {
+    let per_unit = if device.is_processor { 16 } else { (1 << 16) / registers::<C>() / 128 * 128 };
+    u64::from(device.compute_units * per_unit)
+}
+
+/// They need whole warps.
+pub fn uses_tensor_cores(tuning: &Tuning, device: &DeviceInfo) -> bool {
+    let group_size = tuning.group_size(device);
+    device.capabilities().byte_tensor_cores
+        && lab("TENSOR", 1) == 1
+        && group_size.is_multiple_of(32)
+        && group_size <= 32 * MAX_TENSOR_WARPS
 }
 
 /// Lists of terms that are sorted by bucket, as `cl/curve/buckets.cl` describes them.
@@ -60,6 +84,9 @@ pub struct Pippenger<'a> {
     pub group_size: u32,
     /// The size of a point in XYZZ coordinates.
     pub sum_bytes: u64,
+    resident: u64,
+    /// The constants for reductions on tensor cores, where those are used.
+    pub fragments: Option<Arg>,
     accumulate: usize,
     reduce: usize,
     /// The program in which four work-items share each addition, where the device has one.
@@ -72,16 +99,22 @@ pub struct Pippenger<'a> {
 impl<'a> Pippenger<'a> {
     pub fn new<C: Curve>(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo) -> Self {
         let (group_size, has_ptx) = (tuning.group_size(device), device.capabilities().inline_ptx);
-        let program = |family| curves::program::<C>(family, device);
-        let reduce = program("curve/reduce").define("NO_KARATSUBA", lab("R_NK", 0)).switch("NOINLINE_PRODUCTS", lab("R_INLINE", 0) == 0).within_registers(REGISTERS, 64);
+        let (program, is_short) = (|family| curves::program::<C>(family, device), C::WORDS <= 4);
+        let uses_tensor_cores = uses_tensor_cores(tuning, device);
+        let reduce = program("curve/reduce").within_registers(REGISTERS, 64);
         let accumulate = program("curve/accumulate")
-            .switch("NOINLINE_PRODUCTS", !has_ptx || C::WORDS > 4)
-            .define("NO_KARATSUBA", lab("ACC_NK", 0))
-            .within_registers(lab("ACC_REGS", REGISTERS.into()) as u32, group_size);
+            .switch("NOINLINE_PRODUCTS", !has_ptx || !is_short || uses_tensor_cores)
+            .switch("USE_TENSOR_CORES", uses_tensor_cores)
+            .define("MAX_WARPS", (group_size / 32).clamp(4, MAX_TENSOR_WARPS))
+            .define("T_INLINE", lab("T_INLINE", is_short.into())).define("T_KARATSUBA", lab("T_KARATSUBA", 0))
+            .within_registers(registers::<C>(), group_size);
+        let fragments = || Block::copy_of(&curves::reduction_fragments::<C>());
         Self {
             device,
             group_size,
             sum_bytes: 2 * C::POINT_BYTES as u64,
+            resident: resident_work_items::<C>(device),
+            fragments: uses_tensor_cores.then(|| plan.add_block(fragments())),
             accumulate: plan.add_program(accumulate),
             reduce: plan.add_program(reduce.clone()),
             cooperative: has_ptx.then(|| plan.add_program(reduce.switch("COOPERATIVE_POINTS", true))),
@@ -97,19 +130,20 @@ impl<'a> Pippenger<'a> {
     pub fn divide(&self, lists: &Lists) -> Division {
         let entries = lists.terms / f64::from(1 << lists.levels);
         let chunk = (lists.count as f64 * entries / self.width() as f64)
-            .clamp(lab("MIN_CHUNK", MIN_CHUNK) as f64, MAX_CHUNK as f64);
+            .clamp(MIN_CHUNK as f64, MAX_CHUNK as f64);
         // Within whole warps, all chunks are of one length.
         let chunks = match (entries / chunk).ceil() as u64 {
-            // One list is cut so that the last work-groups fill the device too.
-            chunks if lists.count == 1 && chunks >= self.width() => {
-                let width = self.width() * lab("ACC_WIDTH", 256) / 256;
-                (chunks / width).clamp(1, lab("ACC_WAVES", 12)) * width
+            // One long list is cut so that the last work-groups fill the device too.
+            chunks if lists.count == 1 && chunks >= self.resident => {
+                (chunks / self.resident).min(lab("WAVES", 2)) * self.resident
             }
+            chunks if lists.count == 1 && chunks >= self.width() => self.width(),
             chunks if chunks > 16 && !self.device.is_processor => chunks.next_multiple_of(32),
             chunks => chunks,
         };
-        let segment_bits = (lists.count * lists.buckets() / self.width()).max(2).ilog2();
-        let segment_bits = lab("SEG", segment_bits.min(MAX_SEGMENT_BITS).into()) as u32;
+        let min_bits = if lists.has_odd_digits { 1 } else { 2 };
+        let segment_bits = (lists.count * lists.buckets() / self.width()).max(1).ilog2();
+        let segment_bits = segment_bits.clamp(min_bits, MAX_SEGMENT_BITS);
         // The tree of `reduce_to_bits` needs a level.
         let max_bits = lists.bucket_bits - u32::from(!lists.has_odd_digits);
         Division { chunks, segment_bits: segment_bits.min(max_bits) }
@@ -142,7 +176,7 @@ impl<'a> Pippenger<'a> {
     /// Small groups spread few tasks over all compute units.
     fn reduction(&self, kernel: &'static str, tasks: u64, args: Vec<Arg>) -> Launch {
         let group_size = if self.device.is_processor { 4 } else { 64 };
-        let is_narrow = lab("NARROW", 2) * tasks <= self.width() && kernel != "msm_collect";
+        let is_narrow = 2 * tasks <= self.width() && kernel != "msm_collect";
         match self.cooperative.filter(|_| is_narrow) {
             Some(cooperative) => Launch::over(4 * tasks, group_size, cooperative, kernel, args),
             None => Launch::over(tasks, group_size, self.reduce, kernel, args),
@@ -164,7 +198,7 @@ impl<'a> Pippenger<'a> {
         let (chunks, launches) = (division.chunks, &mut plan.launches);
         let tasks = lists.count * chunks;
         let shared = self.args(lists, &self.buffers[2..5], &[chunks, lists.levels.into()]);
-        let args = [&shared[..], &[points, Arg::Word(is_mirrored.into())]].concat();
+        let args = [&shared[..], &[points, Arg::Word(is_mirrored.into())], self.fragments.as_slice()].concat();
         launches.push(Launch::over(tasks, self.group_size, self.accumulate, "msm_accumulate", args));
         let mut stride = 1;
         while stride < chunks {

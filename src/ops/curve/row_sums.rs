@@ -104,7 +104,7 @@ impl<'a> RowSums<'a> {
             .min_by(|a, b| products(a).total_cmp(&products(b)))
             .expect("there is a choice");
         plan.work.get_or_insert_default().integer_products +=
-            products(&all) * curves::digit_products::<Bls12_381>();
+            products(&all) * curves::digit_products::<Bls12_381>(pippenger.fragments.is_some());
 
         let division = pippenger.divide(&all);
         let row_bytes: u64 = pippenger.list_bytes(&all, division).iter().sum();

@@ -5,16 +5,17 @@ use ark_ff::AdditiveGroup;
 
 use super::{
     Curve, curves,
-    pippenger::{Lists, Pippenger, REGISTERS, lab},
-    windows::{Windows, batch_work_items},
+    pippenger::{Lists, Pippenger, registers},
+    windows::{Costs, Windows},
 };
 use crate::{
-    device::DeviceInfo,
+    device::{DeviceInfo, Program},
     runtime::{Arg, Launch, Plan, Tuning},
 };
 
 /// As in `cl/curve/sort_windows.cl`.
 const SORT_GROUP_SIZE: u32 = 256;
+const SORT_REGISTERS: u32 = 80;
 const SCAN_LENGTH: u64 = 4;
 const ENTRY_BYTES: u64 = 8;
 
@@ -76,31 +77,27 @@ impl Nodes {
 /// Adds any number of ranges of terms to one plan, in which they share their working buffers.
 pub struct WindowSums<'a> {
     pippenger: Pippenger<'a>,
-    tuning: &'a Tuning,
+    costs: Costs,
     point_bytes: u64,
-    digit_products: f64,
     sort: usize,
-    affine: crate::device::Program,
+    affine: Program,
     /// The entries in their bins and then the sums of batched additions; the digits and then the
     /// slots of those additions; the bins' ends; the totals of a scan; and the table of a plain list.
     buffers: [Arg; 5],
 }
 
 impl<'a> WindowSums<'a> {
-    pub fn new<C: Curve>(plan: &mut Plan, tuning: &'a Tuning, device: &'a DeviceInfo) -> Self {
+    pub fn new<C: Curve>(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo) -> Self {
         let pippenger = Pippenger::new::<C>(plan, tuning, device);
         let affine = curves::program::<C>("curve/batched_affine", device)
             .define("INTERLEAVED", interleaved(device))
-            .define("PREFETCH", lab("PREFETCH", 0)).define("BALLAST", lab("BALLAST", 0)).define("STREAM", lab("STREAM", 0)).define("NEAR", lab("NEAR", 0)).define("NO_KARATSUBA", lab("NK", 0)).define("NO_SQR", lab("A_NO_SQR", 0))
-            .define("SKIP_INVERSE", lab("SKIP_INVERSE", 0))
-            .switch("NOINLINE_PRODUCTS", !device.capabilities().inline_ptx || lab("INLINE", (C::WORDS == 4).into()) == 0)
-            .within_registers(lab("REGS", REGISTERS.into()) as u32, pippenger.group_size);
+            .switch("NOINLINE_PRODUCTS", !device.capabilities().inline_ptx || C::WORDS > 4)
+            .within_registers(registers::<C>(), pippenger.group_size);
         Self {
             pippenger,
-            tuning,
+            costs: Costs::new::<C>(tuning, device),
             point_bytes: C::POINT_BYTES as u64,
-            digit_products: curves::digit_products::<C>(),
-            sort: plan.add_program(curves::glv_program::<C>("curve/sort_windows", device).define("TILE_SHARE", tile_share(device)).within_registers(lab("SORT_REGS", 80) as u32, SORT_GROUP_SIZE)),
+            sort: plan.add_program(curves::glv_program::<C>("curve/sort_windows", device).define("TILE_SHARE", tile_share(device)).within_registers(SORT_REGISTERS, SORT_GROUP_SIZE)),
             affine,
             buffers: [(); 5].map(|()| plan.add_scratch(0)),
         }
@@ -114,9 +111,9 @@ impl<'a> WindowSums<'a> {
         (windows, first, count): (Windows, u64, u64),
         results: (Arg, u64),
     ) -> Nodes {
-        let list = windows.list(count, self.tuning, self.pippenger.device);
+        let list = self.costs.list(windows, count);
         plan.work.get_or_insert_default().integer_products +=
-            windows.products(&list) * self.digit_products;
+            self.costs.digit_products(windows, &list);
         let table = self.sort(plan, &list, (points, scalars), (windows, first, count));
         let addends = if list.levels > 0 { self.add_batches(plan, &list, table) } else { table };
         let division = self.pippenger.divide(&list);
@@ -144,7 +141,7 @@ impl<'a> WindowSums<'a> {
             Points::Table(table, length) => (table, first, 0, length),
         };
         let ([ends, terms], buckets) = (self.pippenger.sorted(), list.buckets());
-        let (windows, bin_bits) = (u64::from(windows.count), lab("BIN", u64::from(list.bucket_bits / 2)));
+        let (windows, bin_bits) = (u64::from(windows.count), u64::from(list.bucket_bits / 2));
         let (entries, bins) = (2 * count * windows, buckets >> bin_bits);
         let groups = |work_items: u64| work_items.div_ceil(SORT_GROUP_SIZE.into());
         let tiles = |entries: u64| groups(entries.div_ceil(tile_share(self.pippenger.device)));
@@ -193,12 +190,12 @@ impl<'a> WindowSums<'a> {
     fn add_batches(&self, plan: &mut Plan, list: &Lists, table: Arg) -> Arg {
         let ([sums, slots, ..], device) = (self.buffers, self.pippenger.device);
         let groups = list.capacity >> list.levels;
-        let work_items = batch_work_items(device).min(groups).next_multiple_of(interleaved(device));
+        let work_items = self.costs.batches.min(groups).next_multiple_of(interleaved(device));
         let max_groups =
-            groups.div_ceil(work_items).min(lab("PAIRS", MAX_BATCH_PAIRS) >> (list.levels - 1));
+            groups.div_ceil(work_items).min(MAX_BATCH_PAIRS >> (list.levels - 1));
         plan.reserve(sums, self.point_bytes * groups);
         plan.reserve(slots, self.point_bytes * 3 / 2 * work_items * (max_groups << (list.levels - 1)));
-        let words = [list.levels.into(), work_items, max_groups, lab("STAGGER", 0)];
+        let words = [list.levels.into(), work_items, max_groups];
         let args = self.pippenger.args(list, &[table, sums, slots], &words);
         let (program, group_size) = (plan.add_program(self.affine.clone()), self.pippenger.group_size);
         plan.launches.push(Launch::over(work_items, group_size, program, "msm_add_batches", args));
@@ -209,7 +206,7 @@ impl<'a> WindowSums<'a> {
 /// The entries of a tile for each work-item.
 fn tile_share(device: &DeviceInfo) -> u64 {
     let room = device.capabilities().local_bytes.saturating_sub(TILE_COUNTER_BYTES);
-    (room / (ENTRY_BYTES * u64::from(SORT_GROUP_SIZE))).clamp(1, lab("TILE", MAX_TILE_SHARE))
+    (room / (ENTRY_BYTES * u64::from(SORT_GROUP_SIZE))).clamp(1, MAX_TILE_SHARE)
 }
 
 /// The work-items whose slots lie side by side: a warp.

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::pippenger::{BUCKET_PRODUCTS, Lists, REGISTERS, TERM_PRODUCTS, lab};
+use super::{Curve, curves, pippenger::{BUCKET_PRODUCTS, Lists, TERM_PRODUCTS, resident_work_items, uses_tensor_cores}};
 use crate::{
     device::DeviceInfo,
     runtime::{Key, Kind, Tuning},
@@ -17,6 +17,12 @@ const MAX_LEVELS: u32 = 6;
 /// The field products in a batched addition, and as many as take the time of an inversion.
 const AFFINE_PRODUCTS: f64 = 6.0;
 const INVERSION_PRODUCTS: f64 = 60.0;
+
+/// On a GPU a batched addition also waits for memory, for this many products over a coordinate's words.
+const AFFINE_TRAFFIC: f64 = 8.0;
+
+/// As many products as take the time of an XYZZ addition with tensor cores.
+const TENSOR_TERM_PRODUCTS: f64 = 7.0;
 
 /// The windows that each half of a scalar is cut into.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,21 +47,7 @@ fn allowed(tuning: &Tuning, key: &str, all: RangeInclusive<u32>) -> RangeInclusi
     tuning.keys.parse(key).ok().filter(|own| all.contains(own)).map_or(all, |own| own..=own)
 }
 
-/// The work-items that make batched additions: as many as run at once.
-pub fn batch_work_items(device: &DeviceInfo) -> u64 {
-    let per_unit = if device.is_processor { 4 } else { (1 << 16) / REGISTERS / 128 * 128 };
-    u64::from(device.compute_units) * lab("THREADS", per_unit.into())
-}
-
 impl Windows {
-    /// The fastest for that many points, unless the tuning has a `window`.
-    pub fn choose(size: u64, share_buckets: bool, tuning: &Tuning, device: &DeviceInfo) -> Self {
-        let widths = allowed(tuning, "window", WIDTHS);
-        let choices = widths.map(|width| Self { count: HALF_BITS.div_ceil(width), share_buckets });
-        let cost = |windows: &Self| windows.cost(&windows.list(size, tuning, device), device);
-        choices.min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("there is a choice")
-    }
-
     /// As `window_width` in the kernels.
     pub fn width(self, window: u32) -> u32 {
         HALF_BITS * (window + 1) / self.count - HALF_BITS * window / self.count
@@ -76,38 +68,77 @@ impl Windows {
             false => (0..self.count).map(|window| 1 << (self.width(window) - 1)).sum(),
         }
     }
+}
 
-    /// The terms of that many points, with the fastest number of levels unless the tuning has one.
-    pub fn list(self, size: u64, tuning: &Tuning, device: &DeviceInfo) -> Lists {
-        let digits = 2 * size * u64::from(self.count);
-        let filled_buckets = self.used_buckets().min(digits);
-        let choices = allowed(tuning, "affine_levels", 0..=MAX_LEVELS);
-        let choices = choices.map(|levels| {
+/// What the stages cost for a curve on a device, in field products on the integer multiplier.
+pub struct Costs {
+    widths: RangeInclusive<u32>,
+    levels: RangeInclusive<u32>,
+    term: f64,
+    affine: f64,
+    /// The work-items that make batched additions. Each inverts once for a level.
+    pub batches: u64,
+    /// The products of 32 by 32 bits in a field product, and in one of an XYZZ addition.
+    digit_products: [f64; 2],
+}
+
+impl Costs {
+    pub fn new<C: Curve>(tuning: &Tuning, device: &DeviceInfo) -> Self {
+        let has_tensor_cores = uses_tensor_cores(tuning, device);
+        let traffic = if device.is_processor { 0.0 } else { AFFINE_TRAFFIC / C::WORDS as f64 };
+        Self {
+            widths: allowed(tuning, "window", WIDTHS),
+            levels: allowed(tuning, "affine_levels", 0..=MAX_LEVELS),
+            term: if has_tensor_cores { TENSOR_TERM_PRODUCTS } else { TERM_PRODUCTS },
+            affine: AFFINE_PRODUCTS + traffic,
+            batches: resident_work_items::<C>(device),
+            digit_products: [false, has_tensor_cores].map(curves::digit_products::<C>),
+        }
+    }
+
+    /// The fastest for that many points.
+    pub fn windows(&self, size: u64, share_buckets: bool) -> Windows {
+        let choices = self.widths.clone().map(|width| HALF_BITS.div_ceil(width));
+        let choices = choices.map(|count| Windows { count, share_buckets });
+        let cost = |&windows: &Windows| self.total(windows, &self.list(windows, size));
+        choices.min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("there is a choice")
+    }
+
+    /// The terms of that many points, with the fastest number of levels.
+    pub fn list(&self, windows: Windows, size: u64) -> Lists {
+        let digits = 2 * size * u64::from(windows.count);
+        let filled_buckets = windows.used_buckets().min(digits);
+        let choices = self.levels.clone().map(|levels| {
             let max_padding = filled_buckets * ((1 << levels) - 1);
             Lists {
                 count: 1,
-                sums: self.sums().into(),
-                bucket_bits: self.bucket_bits(),
+                sums: windows.sums().into(),
+                bucket_bits: windows.bucket_bits(),
                 has_odd_digits: false,
                 capacity: digits + max_padding,
                 terms: digits as f64 + max_padding as f64 / 2.0,
                 levels,
             }
         });
-        let cost = |list: &Lists| self.cost(list, device);
+        let cost = |list: &Lists| self.total(windows, list);
         choices.min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("there is a choice")
     }
 
-    /// The field products that the additions need.
-    pub fn products(self, list: &Lists) -> f64 {
-        let left = list.terms / f64::from(1 << list.levels);
-        AFFINE_PRODUCTS * (list.terms - left)
-            + TERM_PRODUCTS * left
-            + BUCKET_PRODUCTS * self.used_buckets() as f64
+    /// The products of 32 by 32 bits that the additions need.
+    pub fn digit_products(&self, windows: Windows, list: &Lists) -> f64 {
+        let [plain, in_term] = self.digit_products;
+        let each = [AFFINE_PRODUCTS * plain, TERM_PRODUCTS * in_term, BUCKET_PRODUCTS * plain];
+        sum_over_stages(windows, list, each)
     }
 
-    fn cost(self, list: &Lists, device: &DeviceInfo) -> f64 {
-        let inversions = u64::from(list.levels) * batch_work_items(device);
-        self.products(list) + INVERSION_PRODUCTS * inversions as f64
+    fn total(&self, windows: Windows, list: &Lists) -> f64 {
+        sum_over_stages(windows, list, [self.affine, self.term, BUCKET_PRODUCTS])
+            + INVERSION_PRODUCTS * (u64::from(list.levels) * self.batches) as f64
     }
+}
+
+/// Given a figure for each batched addition, each XYZZ addition and each bucket.
+fn sum_over_stages(windows: Windows, list: &Lists, [affine, term, bucket]: [f64; 3]) -> f64 {
+    let entries = list.terms / f64::from(1 << list.levels);
+    affine * (list.terms - entries) + term * entries + bucket * windows.used_buckets() as f64
 }

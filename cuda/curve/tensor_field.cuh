@@ -1,0 +1,187 @@
+// Montgomery products whose reduction runs on tensor cores. The whole warp must make each together.
+//
+// With N digits, a product T is divided by 2^(32 (N - 1)) in one step: its low N - 1 digits are
+// replaced by the sum of byte i times the constant 2^(8 i - 32 (N - 1)) mod p. For the 32 products
+// of a warp, that is a product of byte matrices. One ordinary row of reduction does the rest. So a
+// reduction takes N wide multiplications and not N^2.
+#ifndef PTX_CURVE_TENSOR_FIELD_H
+#define PTX_CURVE_TENSOR_FIELD_H
+
+#include "cuda/common/mma.cuh"
+
+// A warp has rows of local memory, with a piece for each lane. The first four carry numbers between
+// lanes, and the others hold each lane's fragments of the constant matrix. The padding avoids bank
+// conflicts.
+#define ROW_PIECES 34
+#define ROW_BYTES (16 * ROW_PIECES)
+#define EXCHANGE_ROWS 4
+
+// The matrix has a tile for every 8 of its 4 N columns, and a fragment of it for each piece of T.
+#define TILES (FE_DIGITS / 2)
+#define FRAGMENT_ROWS ((TILES * PIECES + 3) / 4)
+
+typedef struct {
+    Words4 rows[MAX_WARPS][EXCHANGE_ROWS + FRAGMENT_ROWS][ROW_PIECES];
+} TensorMemory;
+
+// Addresses in local memory: the lane's own piece of the first row, the piece that it names to
+// ldmatrix, and where its first result goes.
+typedef struct {
+    u32 own, operand, result;
+} Workspace;
+
+FUNCTION void store_piece(u32 address, const u32 *words) {
+    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(words[0]),
+                 "r"(words[1]), "r"(words[2]), "r"(words[3]));
+}
+
+FUNCTION void load_piece(u32 *words, u32 address) {
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address));
+}
+
+// The left operand of mma_m16n8k32: two pieces of each of 16 lanes.
+FUNCTION void load_wide_operand(u32 *words, u32 address) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address));
+}
+
+// That of mma_m16n8k16: one piece of each.
+FUNCTION void load_narrow_operand(u32 *words, u32 address) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(words[0]), "=r"(words[1])
+                 : "r"(address));
+}
+
+FUNCTION Workspace make_workspace(LOCAL TensorMemory *memory, GLOBAL const Words4 *fragments) {
+    u32 lane = get_local_id(0) % 32;
+#ifdef __OPENCL_VERSION__
+    u32 start = (u32)(size_t)memory->rows[get_local_id(0) / 32];
+#else
+    u32 start = (u32)__cvta_generic_to_shared(memory->rows[get_local_id(0) / 32]);
+#endif
+    Workspace workspace = {start + 16 * lane, start + lane / 16 * ROW_BYTES + lane % 16 * 16, start + lane % 4 * ROW_BYTES + lane / 4 * 16};
+    UNROLLED for (u32 row = 0; row < FRAGMENT_ROWS; row++) {
+        Words4 piece = fragments[32 * row + lane];
+        store_piece(workspace.own + (EXCHANGE_ROWS + row) * ROW_BYTES, piece.words);
+    }
+    return workspace;
+}
+
+// Lane 4 g + t has N neighbouring byte columns of a number, each below 2^22, two in each tile.
+// It stores them as PIECES digits and what is carried out of those.
+FUNCTION void store_quarter(u32 address, u32 columns[TILES][4], u32 first) {
+    u32 digits[4] = {0}, upper[PIECES + 1] = {0};
+    UNROLLED for (u32 i = 0; i < PIECES; i++) {
+        digits[i] = columns[2 * i][first] + (columns[2 * i][first + 1] << 8);
+        upper[i] = columns[2 * i + 1][first] + (columns[2 * i + 1][first + 1] << 8);
+    }
+    UNROLLED for (u32 i = 0; i <= PIECES; i++) {
+        add_with_carry(digits + i, byte_permute(i > 0 ? upper[i - 1] : 0, upper[i], 0x5432), i == 0);
+    }
+    store_piece(address, digits);
+}
+
+// T / R modulo p, for T below 2 p^2.
+FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
+    u32 bytes[2][2 * PIECES], fragments[4 * FRAGMENT_ROWS];
+    UNROLLED for (u32 i = 0; i < PIECES; i++) {
+        store_piece(workspace.own + i * ROW_BYTES, product + 4 * i);
+    }
+    UNROLLED for (u32 row = 0; row < FRAGMENT_ROWS; row++) {
+        load_piece(fragments + 4 * row, workspace.own + (EXCHANGE_ROWS + row) * ROW_BYTES);
+    }
+    warp_barrier();
+    // An instruction takes the numbers of one side of the warp.
+    UNROLLED for (u32 side = 0; side < 2; side++) {
+        load_wide_operand(bytes[side], workspace.operand + 16 * 16 * side);
+#if PIECES == 3
+        load_narrow_operand(bytes[side] + 4, workspace.operand + 16 * 16 * side + 2 * ROW_BYTES);
+#endif
+    }
+    warp_barrier();
+    UNROLLED for (u32 side = 0; side < 2; side++) {
+        u32 columns[TILES][4] = {{0}}, *a = bytes[side];
+        UNROLLED for (u32 tile = 0; tile < TILES; tile++) {
+            mma_m16n8k32(columns[tile], a[0], a[1], a[2], a[3], fragments[2 * tile],
+                         fragments[2 * tile + 1]);
+        }
+#if PIECES == 3
+        UNROLLED for (u32 tile = 0; tile < TILES; tile++) {
+            mma_m16n8k16(columns[tile], a[4], a[5], fragments[2 * TILES + tile]);
+        }
+#endif
+        store_quarter(workspace.result + 16 * (16 * side), columns, 0);
+        store_quarter(workspace.result + 16 * (16 * side + 8), columns, 2);
+    }
+    warp_barrier();
+    // The row of reduction starts from two sums. One is the lowest digit and the quarters' carries.
+    u32 even[FE_DIGITS + 1] = {0}, odd[FE_DIGITS + 1], quarters[4][4];
+    UNROLLED for (u32 i = 0; i < 4; i++) {
+        load_piece(quarters[i], workspace.own + i * ROW_BYTES);
+        even[(i + 1) * PIECES] = quarters[i][PIECES];
+    }
+    UNROLLED for (u32 i = 0; i <= FE_DIGITS; i++) {
+        odd[i] = product[FE_DIGITS - 1 + i];
+        add_with_carry(odd + i, i < FE_DIGITS ? quarters[i / PIECES][i % PIECES] : 0, i == 0);
+    }
+    even[0] = odd[0];
+    reduce_row(even, odd);
+    fe sums[2];
+    EACH_FE_DIGIT(i) {
+        sums[0].digits[i] = even[i + 1];
+        sums[1].digits[i] = odd[i + 1];
+    }
+    return fe_reduce_once(digits_add(sums[0], sums[1]));
+}
+
+// As montgomery_cios, with the reduction after all rows.
+FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds, Workspace workspace) {
+    u32 sums[2][2 * FE_DIGITS] = {{0}, {0}};
+#if FE_DIGITS >= 12 && T_KARATSUBA
+    if (!squares && !adds) {
+        karatsuba_multiply(sums[0], a, b);
+        return tensor_reduce(sums[0], workspace);
+    }
+#endif
+    EACH_FE_DIGIT(row) {
+        add_product_row(sums[row % 2] + row, sums[1 - row % 2] + row, a, b, squares, c, d, adds, row,
+                        true);
+    }
+    UNROLLED for (u32 i = 1; i < 2 * FE_DIGITS; i++) {
+        add_with_carry(sums[0] + i, sums[1][i], i == 1);
+    }
+    return tensor_reduce(sums[0], workspace);
+}
+
+// Ten inlined products of twelve digits would overflow the instruction cache.
+#if T_INLINE
+#define TENSOR_FUNCTION FUNCTION
+#else
+#define TENSOR_FUNCTION ROUTINE
+#endif
+
+TENSOR_FUNCTION fe_argument tensor_product(fe_argument a, fe_argument b, u32 own, u32 operand, u32 result) {
+    Workspace workspace = {own, operand, result};
+    fe x = from_argument(a), y = from_argument(b);
+    return to_argument(tensor_montgomery(x, y, false, x, y, false, workspace));
+}
+
+TENSOR_FUNCTION fe_argument tensor_square(fe_argument a, u32 own, u32 operand, u32 result) {
+    Workspace workspace = {own, operand, result};
+    fe x = from_argument(a);
+    return to_argument(tensor_montgomery(x, x, true, x, x, false, workspace));
+}
+
+FUNCTION fe tensor_mul(fe a, fe b, Workspace workspace) {
+    return from_argument(
+        tensor_product(to_argument(a), to_argument(b), workspace.own, workspace.operand, workspace.result));
+}
+
+FUNCTION fe tensor_sqr(fe a, Workspace workspace) {
+    return from_argument(tensor_square(to_argument(a), workspace.own, workspace.operand, workspace.result));
+}
+
+#endif
