@@ -1,4 +1,5 @@
-// Multi-scalar multiplication by the bucket method (Pippenger, 1976): the data that its stages share.
+// Multi-scalar multiplication by the bucket method (Pippenger, 1976): the data that its stages
+// share.
 //
 //   sort_windows.cl or sort_rows.cl   recodes scalars into signed digits, and sorts them by bucket
 //   batched_affine.cl                 adds neighbouring terms, where there are enough of them

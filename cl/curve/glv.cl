@@ -52,7 +52,9 @@ FUNCTION fe image_x(fe x) {
 #define ENTRY_ELEMENTS 4
 
 FUNCTION void store_identity(GLOBAL fe *table) {
-    UNROLLED for (u32 i = 0; i < ENTRY_ELEMENTS; i++) { table[2 * IDENTITY_INDEX + i] = fe_small(0); }
+    UNROLLED for (u32 i = 0; i < ENTRY_ELEMENTS; i++) {
+        table[2 * IDENTITY_INDEX + i] = fe_small(0);
+    }
 }
 
 #endif

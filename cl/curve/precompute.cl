@@ -9,8 +9,7 @@ FUNCTION void store_in_table(GLOBAL fe *table, u64 place, Affine point) {
     entry[3] = image_x(point.x);
 }
 
-KERNEL void msm_precompute(GLOBAL const Affine *points, GLOBAL fe *table, u64 count,
-                           u64 windows) {
+KERNEL void msm_precompute(GLOBAL const Affine *points, GLOBAL fe *table, u64 count, u64 windows) {
     if (get_global_id(0) >= count) {
         return;
     }

@@ -35,7 +35,8 @@ typedef struct {
 // Bucket reduction. Makes a segment of each 2^segment_bits buckets by running sums, which weight
 // bucket k by k + 1, or by 2k + 1 with `has_odd_digits`.
 KERNEL void msm_reduce_buckets(BUCKET_PARAMETERS, GLOBAL const Xyzz *buckets,
-                               GLOBAL Segment *segments, u64 segment_bits, u64 has_odd_digits, u64 doublings) {
+                               GLOBAL Segment *segments, u64 segment_bits, u64 has_odd_digits,
+                               u64 doublings) {
     u64 first = TASK_INDEX << segment_bits;
     if (first >= lists * bucket_count) {
         return;

@@ -73,11 +73,11 @@ FUNCTION void sort_row_digits(GLOBAL const Scalar *scalars, GLOBAL const Scalar 
 // Each work-group takes one row, from `first_row` on. `counts` first counts a bucket's terms, then
 // holds the index for its next term, and so finishes as the index of its end.
 #define SORT_ROWS(blinds)                                                                          \
-    LOCAL_ARRAY u32 counts[MAX_ROW_BUCKETS]; \
-    LOCAL_ARRAY GroupSums sums;                          \
+    LOCAL_ARRAY u32 counts[MAX_ROW_BUCKETS];                                                       \
+    LOCAL_ARRAY GroupSums sums;                                                                    \
     EACH_STRIDED(bucket, bucket_count) { counts[bucket] = 0; }                                     \
     SORT_PASS(blinds, 0);                                                                          \
-    exclusive_scan(counts, (u32)bucket_count, &sums);                                             \
+    exclusive_scan(counts, (u32)bucket_count, &sums);                                              \
     SORT_PASS(blinds, terms + get_group_id(0) * capacity);                                         \
     EACH_STRIDED(bucket, bucket_count) {                                                           \
         ends[get_group_id(0) * bucket_count + bucket] = counts[bucket];                            \

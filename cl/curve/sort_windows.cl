@@ -24,8 +24,8 @@ typedef struct __attribute__((aligned(8))) {
     u32 bucket, term;
 } Entry;
 
-// The table for points without precomputed multiples. A work-group copies its points piece by piece,
-// so that its writes are coalesced.
+// The table for points without precomputed multiples. A work-group copies its points piece by
+// piece, so that its writes are coalesced.
 KERNEL void msm_make_table(GLOBAL const Affine *points, GLOBAL fe *table, u64 first, u64 count) {
     LOCAL_ARRAY Pieces images[MAX_SORT_GROUP_SIZE];
     u64 start = (u64)get_group_id(0) * MAX_SORT_GROUP_SIZE;
@@ -150,7 +150,9 @@ FUNCTION u32 local_counter(const Tile *tile, Entry entry) {
 // nearly empty, a tile spans more than those counters. Its other entries then count in `counters`,
 // which gives their rank.
 FUNCTION void rank_entries(const Tile *tile, u32 *ranks, LOCAL u32 *counts, GLOBAL u32 *counters) {
-    EACH_STRIDED(i, tile->counters) { counts[i] = 0; }
+    EACH_STRIDED(i, tile->counters) {
+        counts[i] = 0;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_OWN(i) {
         u32 counter = local_counter(tile, tile->own[i]);
@@ -203,7 +205,8 @@ FUNCTION void scatter_tile(const Tile *tile, LOCAL TileMemory *memory, GLOBAL u3
     u32 places[MAX_TILE_COUNTERS / MAX_SORT_GROUP_SIZE];
     UNROLLED for (u32 i = 0; i < MAX_TILE_COUNTERS / MAX_SORT_GROUP_SIZE; i++) {
         u32 counter = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
-        u32 count = counter < tile->counters ? memory->starts[counter + 1] - memory->starts[counter] : 0;
+        u32 count =
+            counter < tile->counters ? memory->starts[counter + 1] - memory->starts[counter] : 0;
         places[i] = count > 0 ? atomic_add(counters + tile->first_counter + counter, count) : 0;
     }
     EACH_OWN(i) {
@@ -226,7 +229,8 @@ FUNCTION void scatter_tile(const Tile *tile, LOCAL TileMemory *memory, GLOBAL u3
         u32 index = i * MAX_SORT_GROUP_SIZE + get_local_id(0);
         if (index < total) {
             Entry entry = memory->ordered[index];
-            store_entry(output, is_whole, index + memory->offsets[local_counter(tile, entry)], entry);
+            store_entry(output, is_whole, index + memory->offsets[local_counter(tile, entry)],
+                        entry);
         }
     }
 }
@@ -273,7 +277,9 @@ FUNCTION u32 padded(u32 count, u64 levels) {
 
 FUNCTION u32 own_total(GLOBAL const u32 *counters, u64 length, u64 levels) {
     u32 total = 0;
-    EACH_SCANNED(i) { total += padded(counters[i], levels); }
+    EACH_SCANNED(i) {
+        total += padded(counters[i], levels);
+    }
     return total;
 }
 
@@ -289,7 +295,9 @@ KERNEL void msm_total_groups(SCAN_PARAMETERS) {
 KERNEL void msm_scan(SCAN_PARAMETERS) {
     LOCAL_ARRAY GroupSums earlier_groups, own_group;
     u32 earlier = 0;
-    EACH_STRIDED(group, get_group_id(0)) { earlier += group_totals[group]; }
+    EACH_STRIDED(group, get_group_id(0)) {
+        earlier += group_totals[group];
+    }
     u32 place = sum_over_group(&earlier_groups, earlier, get_local_size(0));
     place += sum_over_group(&own_group, own_total(counters, length, levels), get_local_id(0));
     EACH_SCANNED(i) {

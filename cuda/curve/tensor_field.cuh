@@ -62,7 +62,8 @@ FUNCTION Workspace make_workspace(LOCAL TensorMemory *memory, GLOBAL const Words
 #else
     u32 start = (u32)__cvta_generic_to_shared(memory->rows[get_local_id(0) / 32]);
 #endif
-    Workspace workspace = {start + 16 * lane, start + lane / 16 * ROW_BYTES + lane % 16 * 16, start + lane % 4 * ROW_BYTES + lane / 4 * 16};
+    Workspace workspace = {start + 16 * lane, start + lane / 16 * ROW_BYTES + lane % 16 * 16,
+                           start + lane % 4 * ROW_BYTES + lane / 4 * 16};
     UNROLLED for (u32 row = 0; row < FRAGMENT_ROWS; row++) {
         Words4 piece = fragments[32 * row + lane];
         store_piece(workspace.own + (EXCHANGE_ROWS + row) * ROW_BYTES, piece.words);
@@ -79,7 +80,8 @@ FUNCTION void store_quarter(u32 address, u32 columns[TILES][4], u32 first) {
         upper[i] = columns[2 * i + 1][first] + (columns[2 * i + 1][first + 1] << 8);
     }
     UNROLLED for (u32 i = 0; i <= PIECES; i++) {
-        add_with_carry(digits + i, byte_permute(i > 0 ? upper[i - 1] : 0, upper[i], 0x5432), i == 0);
+        add_with_carry(digits + i, byte_permute(i > 0 ? upper[i - 1] : 0, upper[i], 0x5432),
+                       i == 0);
     }
     store_piece(address, digits);
 }
@@ -138,7 +140,8 @@ FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
 }
 
 // As montgomery_cios, with the reduction after all rows.
-FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds, Workspace workspace) {
+FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds,
+                              Workspace workspace) {
     u32 sums[2][2 * FE_DIGITS] = {{0}, {0}};
 #if FE_DIGITS >= 12 && T_KARATSUBA
     if (!squares && !adds) {
@@ -147,8 +150,8 @@ FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds, W
     }
 #endif
     EACH_FE_DIGIT(row) {
-        add_product_row(sums[row % 2] + row, sums[1 - row % 2] + row, a, b, squares, c, d, adds, row,
-                        true);
+        add_product_row(sums[row % 2] + row, sums[1 - row % 2] + row, a, b, squares, c, d, adds,
+                        row, true);
     }
     UNROLLED for (u32 i = 1; i < 2 * FE_DIGITS; i++) {
         add_with_carry(sums[0] + i, sums[1][i], i == 1);
@@ -163,7 +166,8 @@ FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds, W
 #define TENSOR_FUNCTION ROUTINE
 #endif
 
-TENSOR_FUNCTION fe_argument tensor_product(fe_argument a, fe_argument b, u32 own, u32 operand, u32 result) {
+TENSOR_FUNCTION fe_argument tensor_product(fe_argument a, fe_argument b, u32 own, u32 operand,
+                                           u32 result) {
     Workspace workspace = {own, operand, result};
     fe x = from_argument(a), y = from_argument(b);
     return to_argument(tensor_montgomery(x, y, false, x, y, false, workspace));
@@ -176,12 +180,13 @@ TENSOR_FUNCTION fe_argument tensor_square(fe_argument a, u32 own, u32 operand, u
 }
 
 FUNCTION fe tensor_mul(fe a, fe b, Workspace workspace) {
-    return from_argument(
-        tensor_product(to_argument(a), to_argument(b), workspace.own, workspace.operand, workspace.result));
+    return from_argument(tensor_product(to_argument(a), to_argument(b), workspace.own,
+                                        workspace.operand, workspace.result));
 }
 
 FUNCTION fe tensor_sqr(fe a, Workspace workspace) {
-    return from_argument(tensor_square(to_argument(a), workspace.own, workspace.operand, workspace.result));
+    return from_argument(
+        tensor_square(to_argument(a), workspace.own, workspace.operand, workspace.result));
 }
 
 #endif
