@@ -75,7 +75,7 @@ fn every_family_compiles_for_turing_ada_and_blackwell() {
             ..DeviceInfo::model_h100(Backend::Cuda)
         };
         let mut programs = programs(&card);
-        // This one of MSM's two programs is by far the slowest to compile.
+        // This one of MSM's programs is by far the slowest to compile.
         programs.retain(|program| {
             program.defines.get("COOPERATIVE_POINTS").is_none_or(|is_on| is_on == "0")
         });

@@ -1,9 +1,9 @@
 // Montgomery products whose reduction runs on tensor cores. The whole warp must make each together.
 //
-// With N digits, a product T is divided by 2^(32 (N - 1)) in one step: its low N - 1 digits are
-// replaced by the sum of byte i times the constant 2^(8 i - 32 (N - 1)) mod p. For the 32 products
-// of a warp, that is a product of byte matrices. One ordinary row of reduction does the rest. So a
-// reduction takes N wide multiplications and not N^2.
+// With N = 12 digits, a product T is divided by 2^(32 (N - 1)) in one step: its low N - 1 digits
+// are replaced by the sum of byte i times the constant 2^(8 i - 32 (N - 1)) mod p. For the 32
+// products of a warp, that is a product of byte matrices. One ordinary row of reduction does the
+// rest. So a reduction takes N wide multiplications and not N^2.
 #ifndef PTX_CURVE_TENSOR_FIELD_H
 #define PTX_CURVE_TENSOR_FIELD_H
 
@@ -99,9 +99,7 @@ FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
     // An instruction takes the numbers of one side of the warp.
     UNROLLED for (u32 side = 0; side < 2; side++) {
         load_wide_operand(bytes[side], workspace.operand + 16 * 16 * side);
-#if PIECES == 3
         load_narrow_operand(bytes[side] + 4, workspace.operand + 16 * 16 * side + 2 * ROW_BYTES);
-#endif
     }
     warp_barrier();
     UNROLLED for (u32 side = 0; side < 2; side++) {
@@ -110,11 +108,9 @@ FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
             mma_m16n8k32(columns[tile], a[0], a[1], a[2], a[3], fragments[2 * tile],
                          fragments[2 * tile + 1]);
         }
-#if PIECES == 3
         UNROLLED for (u32 tile = 0; tile < TILES; tile++) {
             mma_m16n8k16(columns[tile], a[4], a[5], fragments[2 * TILES + tile]);
         }
-#endif
         store_quarter(workspace.result + 16 * (16 * side), columns, 0);
         store_quarter(workspace.result + 16 * (16 * side + 8), columns, 2);
     }
@@ -143,12 +139,6 @@ FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
 FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds,
                               Workspace workspace) {
     u32 sums[2][2 * FE_DIGITS] = {{0}, {0}};
-#if FE_DIGITS >= 12 && T_KARATSUBA
-    if (!squares && !adds) {
-        karatsuba_multiply(sums[0], a, b);
-        return tensor_reduce(sums[0], workspace);
-    }
-#endif
     EACH_FE_DIGIT(row) {
         add_product_row(sums[row % 2] + row, sums[1 - row % 2] + row, a, b, squares, c, d, adds,
                         row, true);
@@ -159,21 +149,14 @@ FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds,
     return tensor_reduce(sums[0], workspace);
 }
 
-// Ten inlined products of twelve digits would overflow the instruction cache.
-#if T_INLINE
-#define TENSOR_FUNCTION FUNCTION
-#else
-#define TENSOR_FUNCTION ROUTINE
-#endif
-
-TENSOR_FUNCTION fe_argument tensor_product(fe_argument a, fe_argument b, u32 own, u32 operand,
-                                           u32 result) {
+// Inlined products would overflow the instruction cache.
+ROUTINE fe_argument tensor_product(fe_argument a, fe_argument b, u32 own, u32 operand, u32 result) {
     Workspace workspace = {own, operand, result};
     fe x = from_argument(a), y = from_argument(b);
     return to_argument(tensor_montgomery(x, y, false, x, y, false, workspace));
 }
 
-TENSOR_FUNCTION fe_argument tensor_square(fe_argument a, u32 own, u32 operand, u32 result) {
+ROUTINE fe_argument tensor_square(fe_argument a, u32 own, u32 operand, u32 result) {
     Workspace workspace = {own, operand, result};
     fe x = from_argument(a);
     return to_argument(tensor_montgomery(x, x, true, x, x, false, workspace));

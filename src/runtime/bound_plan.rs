@@ -125,8 +125,16 @@ impl<'a> BoundPlan<'a> {
         }
         let parts = plan.parts.iter().map(|part| device.view(output.buffer(), part.bytes.clone()));
         let parts = parts.map(|view| view.map(Storage::from)).collect::<Result<_>>()?;
-        let mut bound =
-            Self { context, prepared, inputs, output, scratch, parts, calls: Vec::new(), has_run: false };
+        let mut bound = Self {
+            context,
+            prepared,
+            inputs,
+            output,
+            scratch,
+            parts,
+            calls: Vec::new(),
+            has_run: false,
+        };
         let launches = bound.prepared.plan.launches.iter().zip(&bound.prepared.kernels);
         let calls = launches.map(|(launch, kernel)| Call {
             kernel: kernel.clone(),

@@ -284,7 +284,7 @@ impl Engine {
     }
 
     /// `None` if the operation is to run on the host.
-    pub(super) fn context_for(&self, operation: &dyn Operation) -> Option<&Context> {
+    pub(crate) fn context_for(&self, operation: &dyn Operation) -> Option<&Context> {
         let is_free = self.may_use_host && (self.is_winner || self.tuning.is_default());
         let device = self.device();
         self.context()

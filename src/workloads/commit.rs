@@ -11,7 +11,7 @@ use crate::{
     case::{About, Check, CrossCheck, Figure, Problem, RecordReference, Workload},
     device::DeviceInfo,
     ops::curve::{
-        Generators, RowSums, RowCommitments,
+        Generators, RowCommitments, RowSums,
         encoding::{SCALAR_BYTES, scalar_block, write_points},
         scalars::Width,
     },

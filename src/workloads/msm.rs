@@ -1,6 +1,6 @@
 //! The `msm` workload.
 
-use std::time::Duration;
+use std::{convert::identity, time::Duration};
 
 use ark_ec::{
     AffineRepr, CurveGroup, PrimeGroup,
@@ -29,6 +29,7 @@ use crate::{
                 scalar_block, scalar_input, write_points,
             },
             msm::{MultiScalarMul, Source},
+            pippenger::uses_tensor_cores,
             windows,
         },
         field,
@@ -49,7 +50,10 @@ fn is_bn254(settings: &Settings) -> bool {
 }
 
 fn sum_of<C: Curve>(size: u64, precompute: bool) -> MultiScalarMul<C> {
-    MultiScalarMul::of(size, if precompute { Source::PointsToPrecompute } else { Source::Points(size) })
+    MultiScalarMul::of(
+        size,
+        if precompute { Source::PointsToPrecompute } else { Source::Points(size) },
+    )
 }
 
 impl Workload for Msm {
@@ -62,9 +66,10 @@ impl Workload for Msm {
             summary: "Multi-scalar multiplication on G1 of BLS12-381 or BN254",
             item: "term",
             sized_kernels: "msm_add_batches and msm_accumulate",
-            records: "a term a line, as x, y and the scalar; prints x and y of the sum. The identity \
+            records:
+                "a term a line, as x, y and the scalar; prints x and y of the sum. The identity \
                 is 0 0"
-                .into(),
+                    .into(),
             buffers: "input0 holds the points, each as x and y in Montgomery form, with (0, 0) for the \
                 identity. A coordinate has 48 bytes (times 2^384) in bls12_381, and 32 (times 2^256) in \
                 bn254. input1 holds canonical scalars of 32 bytes, and output the sum as one such point.",
@@ -72,9 +77,10 @@ impl Workload for Msm {
     }
 
     fn host_steps(&self) -> &'static str {
-        "msm_collect leaves each window's sum as x, y, zz and zzz, lowest first, and the host adds \
-         those up. Of n windows, window w has the weight 2^floor(128 w / n). With precompute there is \
-         one, and msm_precompute is needed only once for the same points."
+        "The last msm_reduce_bits leaves a node for each window, lowest first, of points as x, y, zz \
+         and zzz. A window's sum is point 0 plus each point 2 + i times 2^(s + i), where s is \
+         segment_bits of msm_reduce_buckets. Window w of n has the weight 2^floor(128 w / n). With \
+         precompute there is one node, and msm_precompute is needed only once for the same points."
     }
 
     fn keys(&self) -> Vec<Key> {
@@ -88,7 +94,7 @@ impl Workload for Msm {
     }
 
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
-        let (size, precompute) = (settings.parse("size")?, settings.parse("precompute")?);
+        let (size, precompute) = (settings.parse("size")?, settings.is("precompute", identity));
         Ok(match is_bn254(settings) {
             true => Box::new(sum_of::<Bn254>(size, precompute)),
             false => Box::new(sum_of::<Bls12_381>(size, precompute)),
@@ -107,7 +113,8 @@ impl Workload for Msm {
 fn parse_element<F: PrimeField>(number: Number<'_>) -> Result<F, String> {
     let (mut value, mut digits) = (F::BigInt::default(), Vec::new());
     let place: &mut [u32] = bytemuck::cast_slice_mut(value.as_mut());
-    let parsed = parse_digits(number, place.len(), &mut digits).map(|own| place.copy_from_slice(own));
+    let parsed =
+        parse_digits(number, place.len(), &mut digits).map(|own| place.copy_from_slice(own));
     (parsed.and_then(|()| F::from_bigint(value)))
         .ok_or_else(|| format!("{number} is not below the modulus {}", F::MODULUS))
 }
@@ -136,7 +143,8 @@ fn compute<C: Curve>(mut job: Job<'_>) -> Result<()> {
     let size = MultiScalarMul::<C>::new(points.len(), scalars.len())?.size;
     let problem = sum_of::<C>(size, job.settings.parse("precompute")?);
     let inputs = [point_input(&points), scalar_input(&scalars, drop)];
-    let (x, y) = job.engine.run(&problem, &inputs, &point_output::<C>())?[0].xy().unwrap_or_default();
+    let (x, y) =
+        job.engine.run(&problem, &inputs, &point_output::<C>())?[0].xy().unwrap_or_default();
     let words = [x.into_bigint().as_ref(), y.into_bigint().as_ref()].concat();
     print_lines(job.out, (cast_slice(&words), 4 * C::WORDS), |text, _, sum| {
         push_decimals(text, sum.chunks(2 * C::WORDS));
@@ -154,9 +162,10 @@ fn extreme_halves<C: Curve>() -> Vec<C::ScalarField> {
 
 fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
     let random = sum_of::<C>(701, false).random_inputs(1);
-    let (points, drawn) = (read_points::<C>(&random[0]), read_scalars::<C::ScalarField>(&random[1]));
-    let (p, q, identity) = (points[0], points[1], Affine::identity());
-    let few = [p, p, -p, identity, q, -q, -q, C::endomorphism_affine(&p)];
+    let (points, drawn) =
+        (read_points::<C>(&random[0]), read_scalars::<C::ScalarField>(&random[1]));
+    let (p, q, zero_point) = (points[0], points[1], Affine::identity());
+    let few = [p, p, -p, zero_point, q, -q, -q, C::endomorphism_affine(&p)];
     let (zero, one) = (C::ScalarField::ZERO, C::ScalarField::ONE);
     let mostly_bits = [one, zero, one, one, drawn[0], zero, -one];
     let cases: [(_, &[Affine<C>], &[C::ScalarField], _); 11] = [
@@ -169,12 +178,13 @@ fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
         ("one bucket", &points, &drawn[..1], 701),
         ("one point and one scalar", &points[..1], &drawn[..1], 256),
         ("a point and its negative", &[p, -p], &drawn[..1], 64),
-        ("only the identity", &[identity], &drawn, 40),
+        ("only the identity", &[zero_point], &drawn, 40),
         ("equal, opposite and zero points", &few, &drawn[..3], 250),
     ];
-    let tuning = |window, levels| Tuning::default().with("window", window).with("affine_levels", levels);
+    let tuning =
+        |window, levels| Tuning::default().with("window", window).with("affine_levels", levels);
     // Part of a warp cannot use tensor cores.
-    let without_tensor_cores = (device.capabilities().byte_tensor_cores)
+    let without_tensor_cores = (uses_tensor_cores::<C>(&Tuning::default(), device))
         .then(|| Tuning::default().with(Key::GROUP_SIZE, "48"));
     let checks = cases.into_iter().flat_map(|(name, points, scalars, size)| {
         let inputs = vec![
@@ -188,7 +198,8 @@ fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
         let tunings = [Tuning::default(), tuning("3", "4"), tuning("10", "0"), tuning("7", "1")];
         let tunings = tunings.into_iter().chain(without_tensor_cores.clone());
         let precomputed = (size < 300).then(|| check(", precomputed", true));
-        let precomputed = precomputed.map(|check| check.under([Tuning::default(), tuning("9", "3")]));
+        let precomputed =
+            precomputed.map(|check| check.under([Tuning::default(), tuning("9", "3")]));
         [check("", false).under(tunings)].into_iter().chain(precomputed)
     });
     checks.collect()

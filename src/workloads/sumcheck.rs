@@ -5,7 +5,10 @@ use crate::{
     Block, Result,
     case::{About, Check, Problem, Workload},
     device::DeviceInfo,
-    ops::{curve::{Fr, encoding::scalar_block}, sumcheck::inner_product::InnerProduct},
+    ops::{
+        curve::{Fr, encoding::scalar_block},
+        sumcheck::inner_product::InnerProduct,
+    },
     runtime::{Key, Settings, Tuning},
 };
 

@@ -2,15 +2,11 @@
 
 use std::{fmt, marker::PhantomData};
 
-use ark_ec::{
-    AffineRepr, CurveGroup,
-    short_weierstrass::{Affine, Projective},
-};
-use ark_ff::AdditiveGroup;
+use ark_ec::short_weierstrass::Affine;
 
 use super::{
     Bls12_381, Curve, curves,
-    encoding::{point_output, read_points, scalar_input, write_points},
+    encoding::{point_output, scalar_input},
     msm::{MultiScalarMul, Source},
     window_sums::table_length,
     windows::{self, Costs, Windows},
@@ -44,19 +40,21 @@ pub struct Bases<C: Curve = Bls12_381> {
 impl<C: Curve> Bases<C> {
     /// Copies the points to the device as they are. They must lie in G1, as arkworks' checked ones do.
     pub fn upload(engine: &Engine, points: &[Affine<C>]) -> Result<Self> {
-        let (length, source) = (points.len(), MultiScalarMul::<C>::new(points.len(), points.len())?.source);
+        let (length, source) =
+            (points.len(), MultiScalarMul::<C>::new(points.len(), points.len())?.source);
         Ok(Self { buffer: DeviceBuffer::upload(engine, points)?, source, length })
     }
 
     /// As [`upload`](Self::upload), and then replaces them with a table of their multiples, which
     /// makes each sum faster. From 2^16 points on, the table is 12 to 20 times their size, and it is
-    /// an error if the device has no room for it. `cpu` makes no table.
+    /// an error if the device has no room for it. Sums on the host have no table.
     pub fn precompute(engine: &Engine, points: &[Affine<C>]) -> Result<Self> {
         let plain = Self::upload(engine, points)?;
-        if points.is_empty() || engine.context().is_none() {
+        let count = points.len() as u64;
+        if count == 0 || engine.context_for(&MultiScalarMul::<C>::of(count, plain.source)).is_none()
+        {
             return Ok(plain);
         }
-        let count = points.len() as u64;
         let precomputation = Precomputation::<C>::new(count, engine.tuning(), engine.device());
         let table = engine.enqueue(&precomputation, &[plain.buffer.storage(engine)?])?;
         let source = Source::Table(count, precomputation.windows);
@@ -113,7 +111,11 @@ pub struct Precomputation<C> {
 
 impl<C: Curve> Precomputation<C> {
     pub fn new(count: u64, tuning: &Tuning, device: &DeviceInfo) -> Self {
-        Self { count, windows: Costs::new::<C>(tuning, device).windows(count, true), curve: PhantomData }
+        Self {
+            count,
+            windows: Costs::new::<C>(tuning, device).windows(count, true),
+            curve: PhantomData,
+        }
     }
 
     /// From the plan's first input to `table`.
@@ -125,7 +127,8 @@ impl<C: Curve> Precomputation<C> {
         }
         let program = plan.add_program(curves::glv_program::<C>("curve/precompute", device));
         let words = [self.count, self.windows.count.into()].map(Arg::Word);
-        let (args, group_size) = ([[Arg::Input(0), table], words].concat(), device.default_group_size());
+        let (args, group_size) =
+            ([[Arg::Input(0), table], words].concat(), device.default_group_size());
         plan.launches.push(Launch::over(self.count, group_size, program, "msm_precompute", args));
         Ok(())
     }
@@ -146,19 +149,8 @@ impl<C: Curve> Operation for Precomputation<C> {
         self.add_launch(&mut plan, Arg::Output, device).map(|()| plan)
     }
 
-    fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
-        let mut points = Vec::from_iter(read_points(inputs[0]).into_iter().map(Projective::from));
-        let mut table = vec![Affine::<C>::identity(); 2];
-        for window in 0..self.windows.count {
-            for point in &mut points {
-                let own = point.into_affine();
-                let (x, y) = C::endomorphism_affine(&own).xy().unwrap_or_default();
-                table.extend([own, Affine::new_unchecked(y, x)]);
-                (0..self.windows.width(window)).for_each(|_| _ = point.double_in_place());
-            }
-        }
-        write_points(&table, output);
-        Ok(())
+    fn run_on_host(&self, _: &[&[u8]], _: &mut [u8]) -> Result<()> {
+        Err(Error::Unsupported("only kernels use a table of multiples".into()))
     }
 
     fn tuning_keys(&self) -> Vec<Key> {

@@ -60,8 +60,8 @@ macro_rules! curves {
     )*};
 }
 
-// The kernels need y^2 = x^3 + b, a scalar field of at most 255 bits, and coordinates of whole
-// 16-byte pieces.
+// The kernels need y^2 = x^3 + b, a scalar field of at most 255 bits, and coordinates of 32 or 48
+// bytes.
 curves! {
     Bls12_381 = "bls12_381", ark_bls12_381::Fq, field::Bls12_381Fr;
     Bn254 = "bn254", ark_bn254::Fq, field::Bn254Fr;
@@ -72,7 +72,8 @@ const MULTIPLIER_SHIFT: u32 = 352;
 
 /// The lowest `count` digits of 32 bits, in two's complement.
 fn digit_list(value: &num_bigint::BigInt, count: u32) -> String {
-    let digits = (0..count).map(|place| (value >> (32 * place)) & num_bigint::BigInt::from(u32::MAX));
+    let digits =
+        (0..count).map(|place| (value >> (32 * place)) & num_bigint::BigInt::from(u32::MAX));
     Vec::from_iter(digits.map(|digit| format!("{digit:#x}U"))).join(",")
 }
 
@@ -108,7 +109,9 @@ pub fn reduction_fragments<C: Curve>() -> Vec<u8> {
         })
     };
     let places = (0..(tiles * pieces).div_ceil(4) * 32).map(|place| (place / 32, place % 32));
-    places.flat_map(|(row, lane)| (4 * row..4 * row + 4).flat_map(move |index| word(index, lane))).collect()
+    places
+        .flat_map(|(row, lane)| (4 * row..4 * row + 4).flat_map(move |index| word(index, lane)))
+        .collect()
 }
 
 /// The modulus of the scalars, as `cl/curve/sort_rows.cl` takes it.

@@ -23,7 +23,7 @@ pub(crate) mod encoding;
 pub(crate) mod generators;
 pub(crate) mod msm;
 pub(crate) mod opening;
-mod pippenger;
+pub(crate) mod pippenger;
 mod row_sums;
 pub(crate) mod scalars;
 mod window_sums;
@@ -35,12 +35,12 @@ use ark_ec::{
     short_weierstrass::{Affine, Projective},
 };
 pub use bases::Bases;
-pub use curves::{Bls12_381, Bn254, Curve};
 pub(crate) use commit::RowCommitments;
+pub use curves::{Bls12_381, Bn254, Curve};
 pub(crate) use generators::Generators;
 pub use opening::Opening;
-pub(crate) use row_sums::{RowSums, Sums};
 use rayon::prelude::*;
+pub(crate) use row_sums::{RowSums, Sums};
 
 use crate::{Engine, Result};
 
@@ -49,7 +49,11 @@ pub fn msm(engine: &Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G1Aff
     slice_msm(engine, points, scalars)
 }
 
-fn slice_msm<C: Curve>(engine: &Engine, points: &[Affine<C>], scalars: &[C::ScalarField]) -> Result<Affine<C>> {
+fn slice_msm<C: Curve>(
+    engine: &Engine,
+    points: &[Affine<C>],
+    scalars: &[C::ScalarField],
+) -> Result<Affine<C>> {
     let terms = msm::MultiScalarMul::<C>::new(points.len(), scalars.len())?;
     if points.is_empty() {
         return Ok(Affine::identity());
@@ -59,7 +63,10 @@ fn slice_msm<C: Curve>(engine: &Engine, points: &[Affine<C>], scalars: &[C::Scal
 }
 
 /// arkworks' sum, in a part for each core. The longer list is cut short.
-pub(crate) fn host_msm<C: Curve>(points: &[Affine<C>], scalars: &[C::ScalarField]) -> Projective<C> {
+pub(crate) fn host_msm<C: Curve>(
+    points: &[Affine<C>],
+    scalars: &[C::ScalarField],
+) -> Projective<C> {
     let length = points.len().min(scalars.len()).div_ceil(rayon::current_num_threads()).max(128);
     let parts = points.par_chunks(length).zip(scalars.par_chunks(length));
     parts.map(|(points, scalars)| Projective::<C>::msm_unchecked(points, scalars)).sum()

@@ -114,7 +114,9 @@ impl<C: Curve> Operation for MultiScalarMul<C> {
         let mut part = self.size.div_ceil(self.size.div_ceil(PART_SIZES.end));
         loop {
             match self.plan_parts(part, tuning, device)? {
-                (_, false) if part > PART_SIZES.start.max(self.size / 256) => part = part.div_ceil(2),
+                (_, false) if part > PART_SIZES.start.max(self.size / 256) => {
+                    part = part.div_ceil(2)
+                }
                 (plan, _) => return Ok(plan),
             }
         }

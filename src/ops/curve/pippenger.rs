@@ -23,13 +23,23 @@ const MIN_CHUNK: u64 = 8;
 const MAX_CHUNK: u64 = 64;
 const MAX_SEGMENT_BITS: u32 = 4;
 
-pub fn lab(name: &str, default: u64) -> u64 {
-    std::env::var(format!("LAB_{name}")).map_or(default, |value| value.parse().unwrap())
+/// One list has at most this many chunks for each work-item that runs at once.
+const MAX_WAVES: u64 = 2;
+
+/// Whether coordinates have 8 digits of 32 bits, and not 12.
+fn is_short<C: Curve>() -> bool {
+    C::WORDS == 4
+}
+
+/// Whether the kernels that add terms inline their products. Longer ones would overflow a GPU's
+/// instruction cache, and portable ones compile too slowly.
+pub fn inlines_products<C: Curve>(device: &DeviceInfo) -> bool {
+    is_short::<C>() && device.capabilities().inline_ptx
 }
 
 /// The limit for the kernels that add terms. Short coordinates leave room for a fourth warp.
 pub fn registers<C: Curve>() -> u32 {
-    lab("REGS", if C::WORDS <= 4 { 128 } else { REGISTERS.into() }) as u32
+    if is_short::<C>() { 128 } else { REGISTERS }
 }
 
 /// How many work-items of those kernels run at once.
@@ -38,11 +48,11 @@ pub fn resident_work_items<C: Curve>(device: &DeviceInfo) -> u64 {
     u64::from(device.compute_units * per_unit)
 }
 
-/// They need whole warps.
-pub fn uses_tensor_cores(tuning: &Tuning, device: &DeviceInfo) -> bool {
+/// They need whole warps, and save less than they cost on short coordinates.
+pub fn uses_tensor_cores<C: Curve>(tuning: &Tuning, device: &DeviceInfo) -> bool {
     let group_size = tuning.group_size(device);
     device.capabilities().byte_tensor_cores
-        && lab("TENSOR", 1) == 1
+        && !is_short::<C>()
         && group_size.is_multiple_of(32)
         && group_size <= 32 * MAX_TENSOR_WARPS
 }
@@ -99,14 +109,13 @@ pub struct Pippenger<'a> {
 impl<'a> Pippenger<'a> {
     pub fn new<C: Curve>(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo) -> Self {
         let (group_size, has_ptx) = (tuning.group_size(device), device.capabilities().inline_ptx);
-        let (program, is_short) = (|family| curves::program::<C>(family, device), C::WORDS <= 4);
-        let uses_tensor_cores = uses_tensor_cores(tuning, device);
+        let program = |family| curves::program::<C>(family, device);
+        let uses_tensor_cores = uses_tensor_cores::<C>(tuning, device);
         let reduce = program("curve/reduce").within_registers(REGISTERS, 64);
         let accumulate = program("curve/accumulate")
-            .switch("NOINLINE_PRODUCTS", !has_ptx || !is_short || uses_tensor_cores)
+            .switch("NOINLINE_PRODUCTS", !inlines_products::<C>(device))
             .switch("USE_TENSOR_CORES", uses_tensor_cores)
             .define("MAX_WARPS", (group_size / 32).clamp(4, MAX_TENSOR_WARPS))
-            .define("T_INLINE", lab("T_INLINE", is_short.into())).define("T_KARATSUBA", lab("T_KARATSUBA", 0))
             .within_registers(registers::<C>(), group_size);
         let fragments = || Block::copy_of(&curves::reduction_fragments::<C>());
         Self {
@@ -117,7 +126,8 @@ impl<'a> Pippenger<'a> {
             fragments: uses_tensor_cores.then(|| plan.add_block(fragments())),
             accumulate: plan.add_program(accumulate),
             reduce: plan.add_program(reduce.clone()),
-            cooperative: has_ptx.then(|| plan.add_program(reduce.switch("COOPERATIVE_POINTS", true))),
+            cooperative: has_ptx
+                .then(|| plan.add_program(reduce.switch("COOPERATIVE_POINTS", true))),
             buffers: [(); 6].map(|()| plan.add_scratch(0)),
         }
     }
@@ -135,7 +145,7 @@ impl<'a> Pippenger<'a> {
         let chunks = match (entries / chunk).ceil() as u64 {
             // One long list is cut so that the last work-groups fill the device too.
             chunks if lists.count == 1 && chunks >= self.resident => {
-                (chunks / self.resident).min(lab("WAVES", 2)) * self.resident
+                (chunks / self.resident).min(MAX_WAVES) * self.resident
             }
             chunks if lists.count == 1 && chunks >= self.width() => self.width(),
             chunks if chunks > 16 && !self.device.is_processor => chunks.next_multiple_of(32),
@@ -198,8 +208,16 @@ impl<'a> Pippenger<'a> {
         let (chunks, launches) = (division.chunks, &mut plan.launches);
         let tasks = lists.count * chunks;
         let shared = self.args(lists, &self.buffers[2..5], &[chunks, lists.levels.into()]);
-        let args = [&shared[..], &[points, Arg::Word(is_mirrored.into())], self.fragments.as_slice()].concat();
-        launches.push(Launch::over(tasks, self.group_size, self.accumulate, "msm_accumulate", args));
+        let args =
+            [&shared[..], &[points, Arg::Word(is_mirrored.into())], self.fragments.as_slice()]
+                .concat();
+        launches.push(Launch::over(
+            tasks,
+            self.group_size,
+            self.accumulate,
+            "msm_accumulate",
+            args,
+        ));
         let mut stride = 1;
         while stride < chunks {
             // Only skewed scalars reach the later levels, so they are few and wide.
@@ -215,8 +233,10 @@ impl<'a> Pippenger<'a> {
     fn make_segments(&self, plan: &mut Plan, lists: &Lists, bits: u32, doublings: u32) -> [Arg; 2] {
         let [_, _, buckets, _, _, segments] = self.buffers;
         let words = [bits.into(), lists.has_odd_digits.into(), doublings.into()];
-        let (tasks, args) =
-            ((lists.count * lists.buckets()) >> bits, self.args(lists, &[buckets, segments], &words));
+        let (tasks, args) = (
+            (lists.count * lists.buckets()) >> bits,
+            self.args(lists, &[buckets, segments], &words),
+        );
         plan.launches.push(self.reduction("msm_reduce_buckets", tasks, args));
         [segments, buckets]
     }

@@ -5,7 +5,7 @@ use ark_ff::AdditiveGroup;
 
 use super::{
     Curve, curves,
-    pippenger::{Lists, Pippenger, registers},
+    pippenger::{Lists, Pippenger, inlines_products, registers},
     windows::{Costs, Windows},
 };
 use crate::{
@@ -15,9 +15,11 @@ use crate::{
 
 /// As in `cl/curve/sort_windows.cl`.
 const SORT_GROUP_SIZE: u32 = 256;
-const SORT_REGISTERS: u32 = 80;
 const SCAN_LENGTH: u64 = 4;
 const ENTRY_BYTES: u64 = 8;
+
+/// Three groups of a sort then fit on a multiprocessor.
+const SORT_REGISTERS: u32 = 80;
 
 /// The local memory of a tile's counters, and the most entries of a tile for each work-item.
 const TILE_COUNTER_BYTES: u64 = 18 << 10;
@@ -91,19 +93,23 @@ impl<'a> WindowSums<'a> {
         let pippenger = Pippenger::new::<C>(plan, tuning, device);
         let affine = curves::program::<C>("curve/batched_affine", device)
             .define("INTERLEAVED", interleaved(device))
-            .switch("NOINLINE_PRODUCTS", !device.capabilities().inline_ptx || C::WORDS > 4)
+            .switch("NOINLINE_PRODUCTS", !inlines_products::<C>(device))
             .within_registers(registers::<C>(), pippenger.group_size);
         Self {
             pippenger,
             costs: Costs::new::<C>(tuning, device),
             point_bytes: C::POINT_BYTES as u64,
-            sort: plan.add_program(curves::glv_program::<C>("curve/sort_windows", device).define("TILE_SHARE", tile_share(device)).within_registers(SORT_REGISTERS, SORT_GROUP_SIZE)),
+            sort: plan.add_program(
+                curves::glv_program::<C>("curve/sort_windows", device)
+                    .define("TILE_SHARE", tile_share(device))
+                    .within_registers(SORT_REGISTERS, SORT_GROUP_SIZE),
+            ),
             affine,
             buffers: [(); 5].map(|()| plan.add_scratch(0)),
         }
     }
 
-    /// Sums `count` terms from `first` on. The nodes go to `results`, from the point `first_node` on.
+    /// Sums `count` terms from `first` on. The nodes go to `results`, from the given point on.
     pub fn add(
         &self,
         plan: &mut Plan,
@@ -135,7 +141,13 @@ impl<'a> WindowSums<'a> {
             Points::List(source) => {
                 plan.reserve(own_table, self.point_bytes * table_length(count, 1));
                 let args = vec![source, own_table, Arg::Word(first), Arg::Word(count)];
-                plan.launches.push(Launch::over(count, SORT_GROUP_SIZE, self.sort, "msm_make_table", args));
+                plan.launches.push(Launch::over(
+                    count,
+                    SORT_GROUP_SIZE,
+                    self.sort,
+                    "msm_make_table",
+                    args,
+                ));
                 (own_table, 0, 1 << list.bucket_bits, 0)
             }
             Points::Table(table, length) => (table, first, 0, length),
@@ -191,13 +203,16 @@ impl<'a> WindowSums<'a> {
         let ([sums, slots, ..], device) = (self.buffers, self.pippenger.device);
         let groups = list.capacity >> list.levels;
         let work_items = self.costs.batches.min(groups).next_multiple_of(interleaved(device));
-        let max_groups =
-            groups.div_ceil(work_items).min(MAX_BATCH_PAIRS >> (list.levels - 1));
+        let max_groups = groups.div_ceil(work_items).min(MAX_BATCH_PAIRS >> (list.levels - 1));
         plan.reserve(sums, self.point_bytes * groups);
-        plan.reserve(slots, self.point_bytes * 3 / 2 * work_items * (max_groups << (list.levels - 1)));
+        plan.reserve(
+            slots,
+            self.point_bytes * 3 / 2 * work_items * (max_groups << (list.levels - 1)),
+        );
         let words = [list.levels.into(), work_items, max_groups];
         let args = self.pippenger.args(list, &[table, sums, slots], &words);
-        let (program, group_size) = (plan.add_program(self.affine.clone()), self.pippenger.group_size);
+        let (program, group_size) =
+            (plan.add_program(self.affine.clone()), self.pippenger.group_size);
         plan.launches.push(Launch::over(work_items, group_size, program, "msm_add_batches", args));
         sums
     }

@@ -2,7 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Curve, curves, pippenger::{BUCKET_PRODUCTS, Lists, TERM_PRODUCTS, resident_work_items, uses_tensor_cores}};
+use super::{
+    Curve, curves,
+    pippenger::{BUCKET_PRODUCTS, Lists, TERM_PRODUCTS, resident_work_items, uses_tensor_cores},
+};
 use crate::{
     device::DeviceInfo,
     runtime::{Key, Kind, Tuning},
@@ -16,13 +19,17 @@ const MAX_LEVELS: u32 = 6;
 
 /// The field products in a batched addition, and as many as take the time of an inversion.
 const AFFINE_PRODUCTS: f64 = 6.0;
-const INVERSION_PRODUCTS: f64 = 60.0;
+const INVERSION_PRODUCTS: f64 = 44.0;
 
-/// On a GPU a batched addition also waits for memory, for this many products over a coordinate's words.
-const AFFINE_TRAFFIC: f64 = 8.0;
+/// On a GPU, the first level also waits for its points. That takes as long as this many products,
+/// over the words of a coordinate.
+const GATHER_PRODUCTS: f64 = 13.5;
+
+/// With fewer levels a GPU gains less, and with more the padding of buckets outweighs the gain.
+const GPU_LEVELS: u32 = 3;
 
 /// As many products as take the time of an XYZZ addition with tensor cores.
-const TENSOR_TERM_PRODUCTS: f64 = 7.0;
+const TENSOR_TERM_PRODUCTS: f64 = 8.25;
 
 /// The windows that each half of a scalar is cut into.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,9 +49,9 @@ pub fn keys() -> Vec<Key> {
     ]
 }
 
-/// The tuning's value of the key, or else all of them. An engine refuses a value out of range.
-fn allowed(tuning: &Tuning, key: &str, all: RangeInclusive<u32>) -> RangeInclusive<u32> {
-    tuning.keys.parse(key).ok().filter(|own| all.contains(own)).map_or(all, |own| own..=own)
+/// The tuning's value of the key. An engine refuses one out of range, before anything runs.
+fn chosen(tuning: &Tuning, key: &str, all: RangeInclusive<u32>) -> Option<u32> {
+    tuning.keys.parse(key).ok().filter(|own| all.contains(own))
 }
 
 impl Windows {
@@ -73,9 +80,9 @@ impl Windows {
 /// What the stages cost for a curve on a device, in field products on the integer multiplier.
 pub struct Costs {
     widths: RangeInclusive<u32>,
-    levels: RangeInclusive<u32>,
+    levels: Vec<u32>,
     term: f64,
-    affine: f64,
+    gather: f64,
     /// The work-items that make batched additions. Each inverts once for a level.
     pub batches: u64,
     /// The products of 32 by 32 bits in a field product, and in one of an XYZZ addition.
@@ -84,13 +91,16 @@ pub struct Costs {
 
 impl Costs {
     pub fn new<C: Curve>(tuning: &Tuning, device: &DeviceInfo) -> Self {
-        let has_tensor_cores = uses_tensor_cores(tuning, device);
-        let traffic = if device.is_processor { 0.0 } else { AFFINE_TRAFFIC / C::WORDS as f64 };
+        let has_tensor_cores = uses_tensor_cores::<C>(tuning, device);
+        let (levels, gather) = match device.is_processor {
+            true => (Vec::from_iter(0..=MAX_LEVELS), 0.0),
+            false => (vec![0, GPU_LEVELS], GATHER_PRODUCTS / C::WORDS as f64),
+        };
         Self {
-            widths: allowed(tuning, "window", WIDTHS),
-            levels: allowed(tuning, "affine_levels", 0..=MAX_LEVELS),
+            widths: chosen(tuning, "window", WIDTHS).map_or(WIDTHS, |own| own..=own),
+            levels: chosen(tuning, "affine_levels", 0..=MAX_LEVELS).map_or(levels, |own| vec![own]),
             term: if has_tensor_cores { TENSOR_TERM_PRODUCTS } else { TERM_PRODUCTS },
-            affine: AFFINE_PRODUCTS + traffic,
+            gather,
             batches: resident_work_items::<C>(device),
             digit_products: [false, has_tensor_cores].map(curves::digit_products::<C>),
         }
@@ -108,7 +118,7 @@ impl Costs {
     pub fn list(&self, windows: Windows, size: u64) -> Lists {
         let digits = 2 * size * u64::from(windows.count);
         let filled_buckets = windows.used_buckets().min(digits);
-        let choices = self.levels.clone().map(|levels| {
+        let choices = self.levels.iter().map(|&levels| {
             let max_padding = filled_buckets * ((1 << levels) - 1);
             Lists {
                 count: 1,
@@ -132,7 +142,9 @@ impl Costs {
     }
 
     fn total(&self, windows: Windows, list: &Lists) -> f64 {
-        sum_over_stages(windows, list, [self.affine, self.term, BUCKET_PRODUCTS])
+        let first_pairs = if list.levels > 0 { list.terms / 2.0 } else { 0.0 };
+        sum_over_stages(windows, list, [AFFINE_PRODUCTS, self.term, BUCKET_PRODUCTS])
+            + self.gather * first_pairs
             + INVERSION_PRODUCTS * (u64::from(list.levels) * self.batches) as f64
     }
 }

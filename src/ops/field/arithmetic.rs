@@ -51,10 +51,7 @@ impl Arithmetic {
         Program::new(family)
             .define("FIELD_BITS", modulus.bits())
             .define("MODULUS_DIGITS", self.digit_list(modulus))
-            .define(
-                "ONE_DIGITS",
-                self.digit_list(&(&r % modulus)),
-            )
+            .define("ONE_DIGITS", self.digit_list(&(&r % modulus)))
             .define("R_SQUARED_DIGITS", self.digit_list(&(&r * &r % modulus)))
             .define("NEGATIVE_INVERSE", format!("{:#x}UL", word - inverse))
             .define("LANES", self.lanes)

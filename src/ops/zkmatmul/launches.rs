@@ -14,7 +14,7 @@ use crate::{
     device::DeviceInfo,
     ops::{
         curve::{
-            Fr, G1Affine, Generators, RowSums, RowCommitments, Sums,
+            Fr, G1Affine, Generators, RowCommitments, RowSums, Sums,
             encoding::{SCALAR_BYTES, read_scalars, scalar_block},
         },
         field::{Arithmetic, Field},
