@@ -6,7 +6,10 @@ use super::Problem;
 use crate::{
     Engine, Error, Result,
     ops::{
-        curve::msm::MultiScalarMul,
+        curve::{
+            Bls12_381, Bn254, Curve,
+            msm::{MultiScalarMul, Source},
+        },
         field::elementwise::Elementwise,
         fixnum,
         lde::stages::Lde,
@@ -29,7 +32,8 @@ pub fn split_call(problem: &dyn Problem, members: usize) -> Result<SplitCall> {
         of::<HashBatch>,
         of::<fixnum::batch::Batch>,
         of::<Lde>,
-        of::<MultiScalarMul>,
+        of_msm::<Bls12_381>,
+        of_msm::<Bn254>,
     ];
     let call = match problem.downcast_ref() {
         Some(batch) => Some(of_tfhe(batch, members)),
@@ -63,6 +67,13 @@ fn of<O: Cacheable>(problem: &dyn Any) -> Option<Result<SplitCall>> {
     Some(require_units(&operation).map(|()| -> SplitCall {
         Box::new(move |engine, inputs, output| run(engine, &operation, inputs, output))
     }))
+}
+
+fn of_msm<C: Curve>(problem: &dyn Any) -> Option<Result<SplitCall>> {
+    match problem.downcast_ref::<MultiScalarMul<C>>()?.source {
+        Source::Points(_) => of::<MultiScalarMul<C>>(problem),
+        _ => Some(Err(refusal("precomputed multiples stay on one"))),
+    }
 }
 
 /// An engine's plans take their key from the operation, and not from a seed among the inputs.
