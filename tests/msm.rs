@@ -121,3 +121,11 @@ fn compute_prints_the_sum_and_refuses_what_is_not_a_term() {
         common::assert_contains(&refused.messages, cause);
     }
 }
+
+/// The harness poisons working buffers between runs, which must spare the table.
+#[test]
+fn a_benchmark_keeps_its_precomputed_table() {
+    let config = "[[bench]]\nworkload = 'msm'\nsize = 20\ncurve = 'bn254'\nprecompute = true\n\
+                  work_group_size = 4";
+    assert_eq!(common::Bench::new(&[]).verdicts(config), ["ok full: "]);
+}

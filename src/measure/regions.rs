@@ -55,6 +55,7 @@ impl Regions {
                 Arg::Output if plan.host.is_some() => return,
                 Arg::Input(_) | Arg::Table(_) => all.read_only.push((whole, format!("to {name}"))),
                 Arg::Output if !plan.parts.is_empty() => {}
+                _ if plan.kept_scratch.contains(&buffer) => {}
                 _ => all.poisoned.push(whole),
             }
             if !matches!(buffer, Arg::Table(_)) {

@@ -24,6 +24,8 @@ pub struct Plan {
     pub tables: Vec<Table>,
     /// The sizes in bytes of working buffers, whose contents start undefined.
     pub scratch: Vec<usize>,
+    /// The scratch buffers that host steps fill only in their [first run](Steps::is_first_run).
+    pub kept_scratch: Vec<Arg>,
     /// With any of these, the output starts as a copy of the first input, and is worked on in place.
     pub parts: Vec<Part>,
     /// The vectors and structures that kernels take by value. [`Arg::Value`] names them by their place.

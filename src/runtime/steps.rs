@@ -47,7 +47,7 @@ impl<'a> Steps<'a> {
     }
 
     /// Whether the plan has yet to run on these buffers. A later run has the same inputs, and finds
-    /// the scratch buffers as the last one left them.
+    /// the plan's `kept_scratch` as the last one left it.
     pub fn is_first_run(&self) -> bool {
         !self.plan.has_run
     }

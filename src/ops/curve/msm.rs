@@ -68,6 +68,7 @@ impl<C: Curve> MultiScalarMul<C> {
             Source::PointsToPrecompute => {
                 let precomputation = Precomputation::<C>::new(self.size, tuning, device);
                 let table = plan.add_scratch(precomputation.layout().output_bytes());
+                plan.kept_scratch.push(table);
                 precomputation.add_launch(&mut plan, table, device)?;
                 (Points::Table(table, self.size), precomputation.windows)
             }
