@@ -84,6 +84,7 @@ fn a_sum_goes_through_in_parts_on_a_device_with_little_memory() {
 #[test]
 fn sums_of_few_points_are_right_under_any_settings() {
     let (engine, few) = (&common::engines()[0], multiples::<Bn254>(4));
+    let cpu = Engine::open("cpu").unwrap();
     let large = powers::<bn254::Fr>(2);
     let choices = [0.into(), 1.into(), (-1).into(), large[0], -large[0], large[1]];
     let terms = prop::collection::vec((0..4u64, 0..choices.len()), 1..80);
@@ -93,8 +94,9 @@ fn sums_of_few_points_are_right_under_any_settings() {
         let terms = terms.iter().map(|&(log, choice)| (log, choices[choice]));
         let (points, scalars): (Vec<_>, Vec<_>) =
             terms.clone().map(|(log, scalar)| (few[log as usize], scalar)).unzip();
-        let sum = bn254::msm(&engine.with_tuning(tuning), &points, &scalars).unwrap();
-        prop_assert_eq!(sum, expected(terms));
+        let sum = expected(terms);
+        prop_assert_eq!(bn254::msm(&engine.with_tuning(tuning), &points, &scalars).unwrap(), sum);
+        prop_assert_eq!(bn254::msm(&cpu, &points, &scalars).unwrap(), sum);
     });
 }
 

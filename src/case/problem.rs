@@ -23,6 +23,12 @@ pub trait Problem: Operation + Any {
         Duration::ZERO
     }
 
+    /// The output by another library, where [`Operation::run_on_host`] is code of our own. Every
+    /// device is then held to this, and `cpu` too.
+    fn outside_reference(&self, _inputs: &[&[u8]]) -> Option<Block> {
+        None
+    }
+
     /// Set where the output is not one fixed string of bytes.
     fn verifier(&self) -> Option<&dyn Verifier> {
         None

@@ -160,6 +160,9 @@ impl Checker for BuiltInChecker {
         self.check_stray_writes(subject)?;
         let checksums = subject.output_checksums()?.into_iter().map(Some).collect();
         let download = self.read_output(subject)?;
+        if self.expected.is_none() {
+            self.expected = self.problem.outside_reference(&Block::views(&self.inputs));
+        }
         if subject.is_reference() && self.problem.verifier().is_none() {
             self.expected.get_or_insert_with(|| self.output.clone());
         }

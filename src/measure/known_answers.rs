@@ -40,6 +40,9 @@ pub fn verify(engine: &Engine, check: &Check) -> Vec<(Tuning, Result<(), Failure
         if verifier.is_none() || engine.context().is_none() {
             check.problem.run_on_host(&inputs, &mut expected)?;
         }
+        if check.problem.outside_reference(&inputs).is_some_and(|other| *other != *expected) {
+            return Err(Failure::wrong("the host's output differs from the outside reference"));
+        }
         match expected.starts_with(&check.known_start) {
             true => Ok(()),
             false => Err(Failure::wrong("differs from the known answer")),

@@ -28,6 +28,7 @@ use crate::{
                 SCALAR_BYTES, point_block, point_input, point_output, read_points, read_scalars,
                 scalar_block, scalar_input, write_points,
             },
+            host_msm,
             msm::{MultiScalarMul, Source},
             pippenger::uses_tensor_cores,
             windows,
@@ -231,10 +232,15 @@ impl<C: Curve> Problem for MultiScalarMul<C> {
     }
 
     fn reference_library(&self) -> &'static str {
-        "arkworks"
+        "fieldbench, on arkworks' fields"
+    }
+
+    fn outside_reference(&self, inputs: &[&[u8]]) -> Option<Block> {
+        let sum = host_msm(&read_points::<C>(inputs[0]), &read_scalars(inputs[1]));
+        Some(point_block(&[sum.into_affine()]))
     }
 
     fn reference_cost(&self) -> Duration {
-        Duration::from_micros(self.size * (C::WORDS * C::WORDS) as u64 / 3 + 500)
+        Duration::from_micros(self.size * (C::WORDS * C::WORDS) as u64 / 6 + 500)
     }
 }

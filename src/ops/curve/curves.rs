@@ -2,8 +2,10 @@
 
 use ark_ec::scalar_mul::glv::GLVConfig;
 use ark_ff::{BigInt, BigInteger, Field, Fp, PrimeField};
-use num_bigint::{BigUint, Sign};
+use bytemuck::Pod;
+use num_bigint::BigUint;
 
+use super::glv::Lattice;
 use crate::{
     device::{DeviceInfo, Program},
     ops::field::{self, Arithmetic},
@@ -67,17 +69,13 @@ curves! {
     Bn254 = "bn254", ark_bn254::Fq, field::Bn254Fr;
 }
 
-/// As in `split_scalar` of `cl/curve/glv.cl`.
-const MULTIPLIER_SHIFT: u32 = 352;
-
-/// The lowest `count` digits of 32 bits, in two's complement.
-fn digit_list(value: &num_bigint::BigInt, count: u32) -> String {
-    let digits =
-        (0..count).map(|place| (value >> (32 * place)) & num_bigint::BigInt::from(u32::MAX));
+/// The digits of 32 bits in some numbers, as kernels take them.
+fn digit_list(numbers: &[impl Pod]) -> String {
+    let digits = bytemuck::cast_slice::<_, u32>(numbers).iter();
     Vec::from_iter(digits.map(|digit| format!("{digit:#x}U"))).join(",")
 }
 
-fn number(words: &[u64]) -> BigUint {
+pub fn number(words: &[u64]) -> BigUint {
     BigUint::from_slice(bytemuck::cast_slice(words))
 }
 
@@ -116,7 +114,7 @@ pub fn reduction_fragments<C: Curve>() -> Vec<u8> {
 
 /// The modulus of the scalars, as `cl/curve/sort_rows.cl` takes it.
 pub fn scalar_modulus<C: Curve>() -> String {
-    digit_list(&number(&C::ScalarField::MODULUS.0).into(), 8)
+    digit_list(&C::ScalarField::MODULUS.0)
 }
 
 fn arithmetic<C: Curve>(device: &DeviceInfo) -> Arithmetic {
@@ -132,21 +130,9 @@ pub fn program<C: Curve>(family: &'static str, device: &DeviceInfo) -> Program {
 
 /// A family that includes `cl/curve/glv.cl`.
 pub fn glv_program<C: Curve>(family: &'static str, device: &DeviceInfo) -> Program {
-    let [a, b, c, d] = C::SCALAR_DECOMP_COEFFS.map(|(is_positive, size)| {
-        let sign = if is_positive { Sign::Plus } else { Sign::Minus };
-        num_bigint::BigInt::from_biguint(sign, number(&size.0))
-    });
-    // The rows (a, b) and (c, d) have the determinant r, so (k, 0) has the coordinates k d / r and
-    // -k b / r. A row takes the sign of its coordinate.
-    let order = number(&C::ScalarField::MODULUS.0);
-    let rows = [(d.clone(), [a, b.clone()]), (-b, [c, d])].map(|(numerator, row)| {
-        let multiplier = (numerator.magnitude() << MULTIPLIER_SHIFT) / &order;
-        let row = row.map(|entry| if numerator.sign() == Sign::Minus { -entry } else { entry });
-        (digit_list(&multiplier.into(), 8), row.map(|entry| digit_list(&entry, 4)).join(","))
-    });
-    let (multipliers, basis): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    let lattice = Lattice::of::<C>();
     let beta = number(C::words(&C::ENDO_COEFFS[0]));
     (program::<C>(family, device).define("BETA_DIGITS", arithmetic::<C>(device).digit_list(&beta)))
-        .define("GLV_MULTIPLIERS", multipliers.join(","))
-        .define("GLV_BASIS", basis.join(","))
+        .define("GLV_MULTIPLIERS", digit_list(&lattice.multipliers))
+        .define("GLV_BASIS", digit_list(&lattice.basis))
 }

@@ -21,6 +21,8 @@ mod curves;
 pub mod device;
 pub(crate) mod encoding;
 pub(crate) mod generators;
+mod glv;
+mod host;
 pub(crate) mod msm;
 pub(crate) mod opening;
 pub(crate) mod pippenger;

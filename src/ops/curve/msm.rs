@@ -3,12 +3,13 @@
 use std::{marker::PhantomData, ops::Range, sync::Arc};
 
 use ark_ec::{CurveGroup, short_weierstrass::Projective};
+use bytemuck::cast_slice;
 
 use super::{
     Curve,
     bases::Precomputation,
-    encoding::{SCALAR_BYTES, point_block, read_points, read_scalars, read_xyzz, write_points},
-    host_msm, scalars,
+    encoding::{SCALAR_BYTES, point_block, read_points, read_xyzz, write_points},
+    host, scalars,
     window_sums::{Points, WindowSums, table_length},
     windows::{self, Costs, Windows},
 };
@@ -128,7 +129,7 @@ impl<C: Curve> Operation for MultiScalarMul<C> {
         if let Source::Table(..) = self.source {
             points = points.into_iter().skip(2).step_by(2).collect();
         }
-        write_points(&[host_msm(&points, &read_scalars(inputs[1])).into_affine()], output);
+        write_points(&[host::msm(&points, cast_slice(inputs[1])).into_affine()], output);
         Ok(())
     }
 
@@ -136,7 +137,7 @@ impl<C: Curve> Operation for MultiScalarMul<C> {
         windows::keys()
     }
 
-    /// arkworks has carry instructions, which the kernels lack on a processor.
+    /// The host's field arithmetic has carry instructions, which the kernels lack on a processor.
     fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
         true
     }

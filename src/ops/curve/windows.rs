@@ -55,9 +55,19 @@ fn chosen(tuning: &Tuning, key: &str, all: RangeInclusive<u32>) -> Option<u32> {
 }
 
 impl Windows {
+    /// Every choice in which each window has its own buckets.
+    pub fn unshared() -> impl Iterator<Item = Self> {
+        WIDTHS.map(|width| Self { count: HALF_BITS.div_ceil(width), share_buckets: false })
+    }
+
+    /// The window's lowest bit.
+    pub fn start(self, window: u32) -> u32 {
+        HALF_BITS * window / self.count
+    }
+
     /// As `window_width` in the kernels.
     pub fn width(self, window: u32) -> u32 {
-        HALF_BITS * (window + 1) / self.count - HALF_BITS * window / self.count
+        self.start(window + 1) - self.start(window)
     }
 
     pub fn sums(self) -> u32 {
@@ -69,7 +79,7 @@ impl Windows {
     }
 
     /// The narrower windows leave half of their buckets empty.
-    fn used_buckets(self) -> u64 {
+    pub fn used_buckets(self) -> u64 {
         match self.share_buckets {
             true => 1 << self.bucket_bits(),
             false => (0..self.count).map(|window| 1 << (self.width(window) - 1)).sum(),
