@@ -169,7 +169,7 @@ fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
     let few = [p, p, -p, zero_point, q, -q, -q, C::endomorphism_affine(&p)];
     let (zero, one) = (C::ScalarField::ZERO, C::ScalarField::ONE);
     let mostly_bits = [one, zero, one, one, drawn[0], zero, -one];
-    let cases: [(_, &[Affine<C>], &[C::ScalarField], _); 11] = [
+    let cases: [(_, &[_], &[_], _); 11] = [
         ("one term", &points, &drawn, 1),
         ("random", &points, &drawn, 701),
         ("edge scalars", &points, &scalars::edges(), 161),

@@ -46,7 +46,7 @@ impl<C: Curve> Bases<C> {
     }
 
     /// As [`upload`](Self::upload), and then replaces them with a table of their multiples, which
-    /// makes each sum faster. From 2^16 points on, the table is 12 to 20 times their size, and it is
+    /// makes each sum faster. From 2^16 points on, the table is 12 to 16 times their size, and it is
     /// an error if the device has no room for it. Sums on the host have no table.
     pub fn precompute(engine: &Engine, points: &[Affine<C>]) -> Result<Self> {
         let plain = Self::upload(engine, points)?;
