@@ -50,6 +50,18 @@ impl CallKind {
     }
 }
 
+/// Each member's range of one call's units.
+pub struct Division {
+    kind: CallKind,
+    ranges: Vec<Range<u64>>,
+}
+
+impl Division {
+    pub fn is_for_one_member(&self) -> bool {
+        self.ranges.iter().filter(|range| !range.is_empty()).count() == 1
+    }
+}
+
 impl Group {
     pub fn new(members: Vec<Arc<Shared>>) -> Self {
         Self { units_given: vec![0; members.len()].into(), members, shares: Mutex::default() }
@@ -68,17 +80,22 @@ impl Group {
         )
     }
 
-    /// Divides the units of a call of `engine`, and has each member `work` on its range. `place` gives
-    /// where a range's results go, and is called for the ranges in order.
-    pub fn divide<P: Send, R: Send>(
+    /// Divides the units of a call among the members.
+    pub fn divide(&self, operation: &impl Operation, units: u64) -> Division {
+        let kind = CallKind::of(operation, units);
+        let ranges = self.with_shares(&kind, |shares| shares.divide(units));
+        Division { kind, ranges }
+    }
+
+    /// Has each member of `engine` do the `work` on its range. `place` gives where a range's results go,
+    /// and is called for the ranges in order.
+    pub fn run<P: Send, R: Send>(
         &self,
         engine: &Engine,
-        (operation, units): (&impl Operation, u64),
+        Division { kind, ranges }: Division,
         mut place: impl FnMut(u64) -> P,
         work: impl Fn(&Engine, Range<u64>, P) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let kind = CallKind::of(operation, units);
-        let ranges = self.with_shares(&kind, |shares| shares.divide(units));
         for (total, range) in self.units_given.lock().iter_mut().zip(&ranges) {
             *total += range.end - range.start;
         }

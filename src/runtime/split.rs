@@ -46,23 +46,38 @@ impl<O: Cacheable, T: Send> Call<'_, O, T> {
 
     /// Fills `results`, which has just the right length.
     pub fn run(&self, engine: &Engine, group: &Group, units: u64, results: &mut [T]) -> Result<()> {
-        let (whole, layout) = ((self.operation, units), self.operation.layout());
+        let (division, layout) = (group.divide(self.operation, units), self.operation.layout());
         let row_length = layout.record_bytes / self.output.record_bytes;
         match self.operation.axis() {
             Axis::Records => {
                 let mut rest = results;
                 let place = |records| cut(&mut rest, records as usize * row_length);
-                group.divide(engine, whole, place, |member, range, results| {
+                group.run(engine, division, place, |member, range, results| {
                     self.run_range(member, range, self.output, results)
+                })?;
+            }
+            // Whole rows need no gathering and scattering.
+            Axis::Columns(_) if division.is_for_one_member() => {
+                let mut rest = Some(results);
+                let place = |_| rest.take().expect("one member works");
+                group.run(engine, division, place, |member, range, results| {
+                    match member.run_share(self.operation, self.inputs, self.output, results) {
+                        Err(error) if error.is_lack_of_memory() => {
+                            self.with_row_blocks(units, results, |blocks| {
+                                self.run_columns(member, range, blocks)
+                            })
+                        }
+                        outcome => outcome,
+                    }
                 })?;
             }
             Axis::Columns(_) => self.with_row_blocks(units, results, |blocks| {
                 let work = |member: &Engine, range, ()| self.run_columns(member, range, blocks);
-                group.divide(engine, whole, drop, work).map(drop)
+                group.run(engine, division, drop, work).map(drop)
             })?,
             Axis::Terms { add, .. } => {
                 let bytes = layout.output_bytes() as usize;
-                let sums = group.divide(engine, whole, drop, |member, range, ()| {
+                let sums = group.run(engine, division, drop, |member, range, ()| {
                     let mut sum = Block::zeroed(bytes);
                     self.run_range(member, range, &Output::<u8>::copy(), &mut sum).map(|()| sum)
                 })?;
