@@ -5,7 +5,7 @@ use strum::VariantNames;
 use super::plan::Variant;
 use crate::{
     Error, Result,
-    device::{DeviceInfo, Program},
+    device::{DeviceInfo, Program, REGISTERS_PER_UNIT},
     runtime::{Settings, Work},
 };
 
@@ -194,7 +194,8 @@ impl LimbLayout {
 
     /// How many groups the device runs at once; for a processor, enough to keep it busy.
     pub fn resident_groups(&self, group_size: u32, device: &DeviceInfo) -> u32 {
-        let work_items = if device.is_processor { 16 } else { 65_536 / self.registers() };
+        let work_items =
+            if device.is_processor { 16 } else { REGISTERS_PER_UNIT / self.registers() };
         device.compute_units * (work_items / group_size).max(1)
     }
 
