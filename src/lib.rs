@@ -73,6 +73,13 @@ pub use ops::{
 };
 pub use runtime::{DeviceBuffer, DeviceMatrix, Engine, Floor, PinnedBuffer, Tuning};
 
+/// Makes doctests of the Rust in the manual. `tests/docs.rs` fails if a page with Rust is missing here.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/results.md")]
+    struct Results;
+}
+
 /// Property tests are seeded, so that a failure repeats.
 #[cfg(test)]
 fn seeded_cases(cases: u32) -> proptest::test_runner::Config {
