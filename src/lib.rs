@@ -78,6 +78,22 @@ pub use runtime::{DeviceBuffer, DeviceMatrix, Engine, Floor, PinnedBuffer, Tunin
 mod manual {
     #[doc = include_str!("../docs/results.md")]
     struct Results;
+    #[doc = include_str!("../docs/library.md")]
+    struct Library;
+    #[doc = include_str!("../docs/merkle.md")]
+    struct Merkle;
+    #[doc = include_str!("../docs/fields.md")]
+    struct Fields;
+    #[doc = include_str!("../docs/fixnum.md")]
+    struct Fixnum;
+    #[doc = include_str!("../docs/trace.md")]
+    struct Trace;
+    #[doc = include_str!("../docs/proofs.md")]
+    struct Proofs;
+    #[doc = include_str!("../docs/tfhe.md")]
+    struct Tfhe;
+    #[doc = include_str!("../docs/guides/rust.md")]
+    struct RustGuide;
 }
 
 /// Property tests are seeded, so that a failure repeats.
