@@ -7,31 +7,52 @@
 #include "cl/common/constant_time.cl"
 #include "cl/fixnum/number.cl"
 
-// a = a * 2^shift, rounded down and cut to its size, if the mask is set. Only the divisor decides
-// the mask.
-FUNCTION void shift_masked(u32 *a, u32 size, i32 shift, u32 mask) {
+// Moves the digits of `a` up by `count` places, or down if it is negative, if the mask is set. Only
+// the divisor decides the mask.
+FUNCTION void shift_digits_masked(u32 *a, u32 size, i32 count, u32 mask) {
     if (!SECRET_DIVISOR && !mask) {
         return;
     }
-    ROLLED for (u32 done = 0; done < size; done++) {
-        u32 i = shift > 0 ? size - 1 - done : done;
-        a[i] = masked_select(mask, number_bits(a, size, (i32)(32 * i) - shift), a[i]);
+    EACH_DIGIT(done, size) {
+        u32 i = count > 0 ? size - 1 - done : done, source = i - count;
+        a[i] = masked_select(mask, source < size ? a[source] : 0, a[i]);
+    }
+}
+
+// These shift by less than 32 bits, which takes the same time for every count.
+FUNCTION void shift_bits_up(u32 *a, u32 size, u32 bits) {
+    u64 window = 0;
+    EACH_DIGIT(i, size) {
+        window = (u64)a[i] << 32 | window >> 32;
+        a[i] = (u32)(window >> (32 - bits));
+    }
+}
+
+FUNCTION void shift_bits_down(u32 *a, u32 size, u32 bits) {
+    u64 window = 0;
+    EACH_DIGIT(done, size) {
+        window = window << 32 | a[size - 1 - done];
+        a[size - 1 - done] = (u32)(window >> bits);
     }
 }
 
 // Shifts both numbers up until the divisor's top bit is set, and returns by how many bits. As in a
-// barrel shifter, each power of two is a step.
+// barrel shifter, each power of two of the whole digits is a step.
 FUNCTION u32 normalise(u32 *dividend, u32 size, u32 *divisor, u32 divisor_size) {
-    u32 shift = 0;
-    ROLLED for (u32 step = 32U << (31 - clz(divisor_size)); step > 0; step /= 2) {
-        u32 shifts =
-            mask_of(step < 32 ? divisor[divisor_size - 1] >> (32 - step) == 0
-                              : number_equals(divisor + divisor_size - step / 32, step / 32, 0));
-        shift_masked(divisor, divisor_size, (i32)step, shifts);
-        shift_masked(dividend, size, (i32)step, shifts);
-        shift += step & shifts;
+    u32 digits = 0, bits = 0;
+    ROLLED for (u32 step = 1U << (31 - clz(divisor_size)); step > 0; step /= 2) {
+        u32 shifts = mask_of(number_equals(divisor + divisor_size - step, step, 0));
+        shift_digits_masked(divisor, divisor_size, (i32)step, shifts);
+        shift_digits_masked(dividend, size, (i32)step, shifts);
+        digits += step & shifts;
     }
-    return shift;
+    // A processor's `clz` may branch on its operand.
+    for (u32 step = 16; step > 0; step /= 2) {
+        bits += step & mask_of(divisor[divisor_size - 1] << bits >> (32 - step) == 0);
+    }
+    shift_bits_up(divisor, divisor_size, bits);
+    shift_bits_up(dividend, size, bits);
+    return 32 * digits + bits;
 }
 
 // (2^64 - 1) / leading, for a digit whose top bit is set. It goes a bit at a time, because the time
@@ -81,9 +102,10 @@ ROUTINE void number_divide(u32 *quotient, u32 *a, u32 size, const u32 *divisor, 
         // The digit is now right or, rarely, one too high.
         u32 borrow = 0;
         for (u32 i = 0; i < length; i++) {
-            u64 difference = part[i] - ((u64)scaled[i] * digit + borrow);
-            part[i] = (u32)difference;
-            borrow = 0 - (u32)(difference >> 32);
+            // x - y is ~(~x + y), which makes the step one multiply-add.
+            u64 complement = (u64)scaled[i] * digit + ~part[i] + borrow;
+            part[i] = ~(u32)complement;
+            borrow = (u32)(complement >> 32);
         }
         u32 is_negative = mask_of(borrow > part[length]);
         number_add_masked(part, part, scaled, is_negative, length);
@@ -91,8 +113,9 @@ ROUTINE void number_divide(u32 *quotient, u32 *a, u32 size, const u32 *divisor, 
             quotient[position] = digit - (is_negative & 1);
         }
     }
-    ROLLED for (u32 step = 1; step < 32 * length; step *= 2) {
-        shift_masked(dividend, length, -(i32)step, mask_of(shift & step));
+    shift_bits_down(dividend, length, shift % 32);
+    ROLLED for (u32 step = 1; step < length; step *= 2) {
+        shift_digits_masked(dividend, length, -(i32)step, mask_of(shift / 32 & step));
     }
     number_resize(a, size, dividend, length);
 }

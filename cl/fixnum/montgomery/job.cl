@@ -11,4 +11,8 @@
 #define JOB_OTHER(limbs) (JOB_VALUE(limbs) + (limbs))   // the second factor; for a power, 1
 #define JOB_INVERSE(limbs) (JOB_OTHER(limbs) + (limbs)) // one limb, or all for tensor cores
 
+// Only in a Paillier decryption: the other prime's inverse, a digit in each word, and then whether
+// it exists.
+#define JOB_PRIME_INVERSE(limbs) (JOB_INVERSE(limbs) + (limbs))
+
 #endif

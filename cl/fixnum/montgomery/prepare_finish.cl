@@ -30,14 +30,46 @@ FUNCTION void load_inputs(ModularInputs *inputs, Operands operands, u32 which) {
 #endif
 }
 
+#if OP_PAILLIER_DECRYPT
+// Writes the inverse of the other prime modulo the job's own.
+FUNCTION void write_prime_inverse(JobSlot slot, Operands operands, u32 which) {
+    u32 own[OTHER_DIGITS], other[OTHER_DIGITS], inverse[OTHER_DIGITS + 1] = {0};
+    load_operand(own, OTHER_DIGITS, operands, 1 + which, DIGITS);
+    load_operand(other, OTHER_DIGITS, operands, 2 - which, DIGITS);
+    inverse[OTHER_DIGITS] = modular_invert(inverse, other, own, OTHER_DIGITS);
+    EACH_DIGIT(i, OTHER_DIGITS + 1) {
+        slot.words[(JOB_PRIME_INVERSE(slot.limbs) + i) * slot.stride] = inverse[i];
+    }
+}
+
+// Returns whether it exists.
+FUNCTION bool read_prime_inverse(u32 *inverse, JobSlot slot) {
+    GLOBAL const u64 *words = slot.words + JOB_PRIME_INVERSE(slot.limbs) * slot.stride;
+    EACH_DIGIT(i, OTHER_DIGITS) {
+        inverse[i] = (u32)words[i * slot.stride];
+    }
+    return words[OTHER_DIGITS * slot.stride] & 1;
+}
+#endif
+
 // Slots past the last item repeat it, because every cooperative group must reach the shuffles.
+//
+// A Paillier decryption has twice as many work-groups. The odd ones invert the primes, which takes
+// about as long as the rest, so a batch that leaves the device half idle gets the inverses free.
 KERNEL void fixnum_prepare(OPERAND_BUFFERS, WAVE_PARAMETERS) {
-    u64 index = get_global_id(0);
+    u64 index =
+        (u64)get_group_id(0) / (1 + OP_PAILLIER_DECRYPT) * get_local_size(0) + get_local_id(0);
     if (index >= slots) {
         return;
     }
     DECLARE_OPERANDS(operands, min(start + index / JOBS_PER_ITEM, count - 1));
     DECLARE_SLOT(slot, index);
+#if OP_PAILLIER_DECRYPT
+    if (get_group_id(0) % 2) {
+        write_prime_inverse(slot, operands, index % 2);
+        return;
+    }
+#endif
     ModularInputs inputs;
     load_inputs(&inputs, operands, index % JOBS_PER_ITEM);
 #if OP_MUL_WIDE
@@ -70,7 +102,7 @@ FUNCTION bool decrypt(u32 *message, Operands operands, JobSlot slot) {
         read_result(power, slot, &inputs, 1);
         number_divide(quotient, power, MODULUS_DIGITS, prime, size);
         is_valid &= number_equals(power, size, 1);
-        is_valid &= modular_invert(inverse, primes[1 - which], prime, size);
+        is_valid &= read_prime_inverse(inverse, slot);
         number_sub(residue, prime, quotient, size);
         modular_multiply(residue, residue, inverse, prime, size);
     }

@@ -181,6 +181,11 @@ FUNCTION void product_columns(limb *high, limb *low, const limb *a, const limb *
 
 FUNCTION void montgomery_product(CoopGroup coop, limb *a, const limb *b, bool squares,
                                  const Modulus *modulus) {
+    // The widest products are larger than the instruction cache. Warps that stay in step share the
+    // fetching of their code, but with secret exponents they would all scan their tables at once.
+    if (LIMBS > 10 && !SECRET_EXPONENT) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
     limb quotient[LIMBS];
     product_columns(a, quotient, a, b, squares, modulus);
 }

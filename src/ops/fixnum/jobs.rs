@@ -115,7 +115,8 @@ impl Planner<'_> {
             .define("SPARE_BITS", form.all_limbs() * form.limb_bits - bits)
             .switch("SLIDING_WINDOWS", has_public_exponent)
             .switch("SEPARATE_REDUCTION", self.variant == Variant::Redc);
-        let job_words = 2 + exponent_digits + 4 * form.all_limbs() as usize;
+        let inverse_words = if batch.op == Op::PaillierDecrypt { other_digits + 1 } else { 0 };
+        let job_words = 2 + exponent_digits + 4 * form.all_limbs() as usize + inverse_words;
         Ok((form, [tasks, jobs].map(of_this_kind), job_words))
     }
 
@@ -161,8 +162,10 @@ impl Planner<'_> {
                 [self.operand_args(), vec![Arg::Scratch(0)], sizes.map(Arg::Word).into()].concat();
             let job_args = vec![Arg::Scratch(0), Arg::Scratch(1), Arg::Word(slots), chain];
             let finish_args = [&wave[..], &[Arg::Output, chain]].concat();
+            // In a Paillier decryption, every second group inverts the primes.
+            let task_groups = slots.div_ceil(task_group_size.into()) * jobs_per_item;
             plan.launches.extend([
-                Launch::over(slots, task_group_size, tasks, "fixnum_prepare", wave),
+                Launch::of_groups(task_groups, task_group_size, tasks, "fixnum_prepare", wave),
                 Launch::of_groups(groups, group_size, jobs, "fixnum_montgomery", job_args),
                 Launch::over(items, task_group_size, tasks, "fixnum_finish", finish_args),
             ]);

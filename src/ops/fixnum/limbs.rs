@@ -165,7 +165,7 @@ impl LimbLayout {
     fn registers(&self) -> u32 {
         let for_limbs = match (self.limb, self.limbs) {
             (Limb::Integer, limbs) => 5 * limbs,
-            // As HOLDS_DIFFERENCES in the kernel.
+            // As CACHE_DIFFERENCES in the kernel.
             (Limb::Fp64, 10) => 220,
             (Limb::Fp64, limbs) => 10 * limbs,
             (Limb::Tensor, limbs) => {
