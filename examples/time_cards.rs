@@ -123,6 +123,8 @@ fn time_tfhe(timings: &mut Timings, count: usize) -> Result<()> {
         server.apply(engine, tfhe::Op::Add, &[&list[..count], &list[..count]], None)
     };
     timings.measure((&format!("tfhe, {count} sums of 64 bits"), count), agree, add)?;
+    let quarter = count.div_ceil(4);
+    timings.compare(&format!("tfhe, {quarter} sums"), agree, |engine| add(engine, quarter))?;
     timings.compare("tfhe, 1 sum, by layers", agree, |engine| add(engine, 1)).map(drop)
 }
 
@@ -183,7 +185,7 @@ fn main() -> Result<()> {
     })?;
 
     if "tfhe".starts_with(&timings.chosen) {
-        time_tfhe(&mut timings, (128 >> shrink).max(2))?;
+        time_tfhe(&mut timings, (512 >> shrink).max(2))?;
     }
     timings.print_model();
     Ok(())

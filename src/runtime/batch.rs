@@ -130,9 +130,7 @@ impl Engine {
             && let (Axis::Columns(_), Some(columns), Some(results)) =
                 (operation.axis(), units(), results)
         {
-            return call.with_row_blocks(columns, results(), |blocks| {
-                call.run_columns(self, 0..columns, blocks)
-            });
+            return call.run_in_column_ranges(self, columns, results());
         }
         outcome.map_err(|error| self.name_first(error))
     }

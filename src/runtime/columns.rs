@@ -60,6 +60,18 @@ impl<O: Cacheable, T: Send> Call<'_, O, T> {
         outcome
     }
 
+    /// Runs a whole call, whose columns do not all fit the device at once.
+    pub fn run_in_column_ranges(
+        &self,
+        member: &Engine,
+        columns: u64,
+        results: &mut [T],
+    ) -> Result<()> {
+        self.with_row_blocks(columns, results, |blocks| {
+            self.run_columns(member, 0..columns, blocks)
+        })
+    }
+
     /// Takes as many of the columns at a time as fit the device.
     pub fn run_columns(
         &self,

@@ -60,12 +60,10 @@ impl<O: Cacheable, T: Send> Call<'_, O, T> {
             Axis::Columns(_) if division.is_for_one_member() => {
                 let mut rest = Some(results);
                 let place = |_| rest.take().expect("one member works");
-                group.run(engine, division, place, |member, range, results| {
+                group.run(engine, division, place, |member, _, results| {
                     match member.run_share(self.operation, self.inputs, self.output, results) {
                         Err(error) if error.is_lack_of_memory() => {
-                            self.with_row_blocks(units, results, |blocks| {
-                                self.run_columns(member, range, blocks)
-                            })
+                            self.run_in_column_ranges(member, units, results)
                         }
                         outcome => outcome,
                     }
