@@ -16,6 +16,9 @@ use tfhe::{
     shortint::{self, client_key::atomic_pattern::AtomicPatternClientKey},
 };
 
+/// A batch this small gets another kernel, with a cluster of work-groups for each bootstrap.
+const SMALL_BATCH: usize = 32;
+
 /// The base-2 logarithm of the noise's mean square, where the torus is 1.
 fn noise<'a>(
     key: &LweSecretKeyView<'_, u64>,
@@ -75,13 +78,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             Vec::from_iter(blocks.chunks(1).map(|block| keys.import(Type::BLOCK, block)));
         for selector in &arguments[1..] {
             let engine = Engine::open(selector)?;
-            let switched = keys.ours.apply(&engine, Op::KeySwitch, &[&imported], None)?;
-            let results = keys.ours.apply(&engine, Op::Bootstrap, &[&imported], None)?;
-            report(
-                selector,
-                switched.iter().map(Ciphertext::words).collect(),
-                results.iter().map(Ciphertext::words).collect(),
-            );
+            for batch in [imported.len().max(1), SMALL_BATCH] {
+                let apply = |op| -> fieldbench::Result<Vec<Ciphertext>> {
+                    let parts = imported
+                        .chunks(batch)
+                        .map(|part| keys.ours.apply(&engine, op, &[part], None));
+                    Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
+                };
+                let (switched, results) = (apply(Op::KeySwitch)?, apply(Op::Bootstrap)?);
+                report(
+                    &format!("{selector} in batches of {batch}"),
+                    switched.iter().map(Ciphertext::words).collect(),
+                    results.iter().map(Ciphertext::words).collect(),
+                );
+            }
         }
     }
     Ok(())
