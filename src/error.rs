@@ -1,6 +1,6 @@
 use std::{fmt::Display, io};
 
-/// Everything that can go wrong, sorted by what the caller can do about it.
+/// The errors of this crate. The variants are grouped by what the caller can do about them.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -33,7 +33,7 @@ pub enum Error {
         /// The likely cause, and what to do about it.
         advice: String,
     },
-    /// A device buffer was given to another engine than the one that made it.
+    /// A device buffer was passed to an engine other than the one that made it.
     #[error("the buffer belongs to another engine")]
     OtherEngine,
     /// The work is valid, but this device has no kernel for it with these settings.
@@ -52,10 +52,11 @@ pub enum Error {
     /// Too little of the device's memory is free. The engine stays usable.
     #[error("the device is out of memory")]
     OutOfMemory,
-    /// A kernel did not compile, or does not take its arguments. Holds the compiler's log.
+    /// A kernel did not compile, or its arguments do not match its parameters. The string is the
+    /// compiler's log.
     #[error("{0}")]
     Build(String),
-    /// A proof does not show its claim.
+    /// A proof failed verification. The string names the check that failed.
     #[error("the proof is rejected: {0}")]
     Rejected(&'static str),
     /// A driver call failed, and the device may be unusable from here on.
@@ -64,7 +65,7 @@ pub enum Error {
     /// One member of an engine of several devices failed.
     #[error("{device}: {source}")]
     Member {
-        /// Its name, such as `cuda:1`.
+        /// The device's name, such as `cuda:1`.
         device: String,
         /// What an engine of that device alone would have returned.
         source: Box<Error>,
@@ -80,17 +81,20 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the same work could succeed in smaller parts.
+    /// Whether this is `OutOfMemory` or `TooLarge`, so that the same work might succeed in smaller
+    /// parts.
     pub fn is_lack_of_memory(&self) -> bool {
         matches!(self.without_member(), Self::OutOfMemory | Self::TooLarge { .. })
     }
 
-    /// What an engine of one device would have returned.
+    /// Returns the cause inside a [`Member`](Self::Member) error. Any other error is returned as it
+    /// is.
     pub fn without_member(&self) -> &Self {
         if let Self::Member { source, .. } = self { source } else { self }
     }
 
-    /// Names the member that failed, unless the caller is at fault or it is named already.
+    /// Wraps the error with the name of the device that failed. Errors in the caller's input, and
+    /// errors that are wrapped already, stay as they are.
     pub(crate) fn of_member(self, device: impl Display) -> Self {
         match self {
             Self::Input(_)
@@ -107,7 +111,7 @@ impl Error {
     }
 }
 
-/// A result whose error is ours, unless another is named.
+/// A `Result` whose error type defaults to [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Names the file or stream that an I/O error is about.

@@ -12,8 +12,8 @@
 //! # Ok::<(), fieldbench::Error>(())
 //! ```
 //!
-//! Each operation's `device` module takes and returns a [`DeviceBuffer`] or a [`DeviceMatrix`], so that
-//! a chain of them makes no trip through the host:
+//! Each operation also has a `device` module, whose functions take and return a [`DeviceBuffer`] or
+//! a [`DeviceMatrix`]. The results of one call then stay on the device for the next:
 //!
 //! ```
 //! use fieldbench::{DeviceMatrix, Engine, field::{self, Goldilocks, Op}, ntt::{self, Direction}};
@@ -32,7 +32,8 @@
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
-// The lower layers have some items that only the harness uses. A build with it finds what is truly dead.
+// Some items in the lower layers are used only by the harness. The build with `cli` still reports
+// code that nothing uses.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod block;

@@ -1,4 +1,5 @@
-//! A plan on a device: first with its kernels and tables, and then with its buffers.
+//! Loads a plan onto a device in two steps. `Prepared` has its compiled kernels and tables, and
+//! `BoundPlan` adds the buffers for one set of inputs.
 
 use std::{
     sync::Arc,
@@ -16,18 +17,20 @@ use crate::{
     device::{Call, CallArg, Hold, Kernel},
 };
 
-/// What a plan needs on a device, whatever its data. Threads may share it.
+/// A plan with its compiled kernels and uploaded tables. It does not depend on the data, so calls
+/// and threads can share it.
 pub struct Prepared {
     pub plan: Arc<Plan>,
-    /// One for each launch.
+    /// The kernel of each launch.
     kernels: Vec<Kernel>,
     tables: Vec<Storage>,
-    /// What building its programs took, or fetching them from a cache.
+    /// The time that compiling its programs took, or loading them from the cache.
     pub build_time: Duration,
 }
 
 impl Prepared {
-    /// Only a plan's keys need `inputs`.
+    /// Compiles the plan's programs and uploads its tables. `inputs` is read only for tables that
+    /// are cryptographic keys.
     pub fn new(context: &Context, plan: Arc<Plan>, inputs: &[&[u8]]) -> Result<Arc<Self>> {
         let built = context.build(&plan.programs)?;
         let kernels = plan.launches.iter();
@@ -56,7 +59,8 @@ pub struct BoundPlan<'a> {
 }
 
 impl Context {
-    /// Room for the plan's output. Host steps leave theirs on the host, and need none.
+    /// Allocates the plan's output. A plan with host steps returns its output on the host, so it
+    /// gets an empty placeholder.
     pub fn allocate_output(
         &self,
         plan: &Plan,
@@ -73,7 +77,8 @@ impl Context {
         sizes.iter().map(|&bytes| self.pool.allocate(bytes, 0)).collect()
     }
 
-    /// Loads a plan, runs it once on a poisoned output, and reads that. `running` is as for
+    /// Runs a plan once and downloads its output. The output is first filled with a poison byte, so
+    /// that any part that no kernel writes shows up as wrong. `running` is as for
     /// [`BoundPlan::first_run`].
     pub fn run_once(
         &self,
@@ -102,7 +107,8 @@ impl Context {
 }
 
 impl<'a> BoundPlan<'a> {
-    /// Each input is moved to where the plan reads it, if it is not there.
+    /// Binds a plan to its buffers. Each input is copied to the host or to the device, if the plan
+    /// reads it there and it is not there yet.
     pub fn new(
         context: &'a Context,
         prepared: Arc<Prepared>,
@@ -168,7 +174,7 @@ impl<'a> BoundPlan<'a> {
         }
     }
 
-    /// Panics if the argument is no buffer.
+    /// The buffer that an argument refers to. Panics if the argument is not a buffer.
     pub fn storage(&self, arg: Arg) -> &Storage {
         match arg {
             Arg::Output => &self.output,
@@ -182,7 +188,8 @@ impl<'a> BoundPlan<'a> {
         }
     }
 
-    /// Keeps the output of a run's host steps.
+    /// Stores the output that the host steps returned, if there are any, and passes on their stage
+    /// times.
     fn end_run(&mut self, (output, stages): (Option<Block>, StageTimes)) -> StageTimes {
         self.has_run = true;
         if let Some(block) = output {
@@ -191,13 +198,14 @@ impl<'a> BoundPlan<'a> {
         stages
     }
 
-    /// Runs the plan, and need not wait for its last launches. Returns the stages that it names.
+    /// Runs the plan, but may return before its last launches have finished. Returns the time of
+    /// each stage that its host steps name.
     pub fn start(&mut self) -> Result<StageTimes> {
         Steps::run(self, LaunchMode::Queued).map(|run| self.end_run(run))
     }
 
-    /// Runs the plan a launch at a time. `running` is told `false` while the driver may be compiling,
-    /// and `true` once a kernel has started.
+    /// Runs the plan one launch at a time. `running` is called with `false` while the driver may be
+    /// compiling, and with `true` once a kernel has started.
     pub fn first_run(&mut self, running: &mut dyn FnMut(bool)) -> Result<()> {
         Steps::run(self, LaunchMode::First(running)).map(|run| _ = self.end_run(run))
     }

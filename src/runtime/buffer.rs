@@ -14,19 +14,20 @@ use crate::{Block, Error, Result};
 ///
 /// Values are checked as they are uploaded, so operations need not check them again.
 pub trait DeviceElement: Sealed {
-    /// An element on the host.
+    /// The Rust type of an element on the host.
     type Host: Clone + Send + Sync + 'static;
 
-    /// How a list is checked and written.
+    /// Describes how a list of elements is checked and uploaded.
     #[doc(hidden)]
     fn input(values: &[Self::Host]) -> Input<'_>;
 
-    /// How a list is read. An element takes a multiple of 4 bytes on the device.
+    /// Describes how a list of elements is downloaded. An element takes a multiple of 4 bytes on
+    /// the device.
     #[doc(hidden)]
     fn output() -> Output<'static, Self::Host>;
 }
 
-/// Keeps other crates from adding elements, on whose checks the kernels would rest.
+/// Stops other crates from adding element types, because the kernels rely on each type's checks.
 pub trait Sealed {}
 
 macro_rules! plain_words {
@@ -48,10 +49,11 @@ macro_rules! plain_words {
 }
 plain_words!(u32, u64);
 
-/// A list on an engine's device. It never changes, clones share it, and the last one frees it.
+/// An immutable list on an engine's device. Clones share its memory, which is freed when the last
+/// one is dropped.
 ///
-/// An operation returns its buffer at once, while its kernels are still queued. Downloading waits for
-/// them, and reports any fault of theirs.
+/// An operation returns its buffer at once, while its kernels are still queued. Downloading waits
+/// for them, and returns an error if one of them failed.
 pub struct DeviceBuffer<E> {
     engine: Engine,
     storage: Storage,
@@ -64,8 +66,9 @@ impl<E: DeviceElement> DeviceBuffer<E> {
         Ok(Self::new(engine, engine.upload(&E::input(values))?))
     }
 
-    /// As [`upload`](Self::upload), for a secret. It waits for the copy and wipes what that went through.
-    /// The buffer, and every buffer that is computed from it, is wiped when it is freed.
+    /// Uploads secret values, like [`upload`](Self::upload). It waits for the copy, and then wipes
+    /// the staging memory. The buffer, and every buffer that is computed from it, is wiped when it
+    /// is freed.
     pub fn upload_secret(engine: &Engine, values: &[E::Host]) -> Result<Self> {
         Ok(Self::new(engine, engine.upload(&E::input(values).secret_if(true))?))
     }
@@ -75,7 +78,7 @@ impl<E: DeviceElement> DeviceBuffer<E> {
         Self { engine: engine.clone(), storage, element: PhantomData }
     }
 
-    /// Its data, for an operation of this engine.
+    /// The buffer's data. It is an error if the buffer belongs to another engine.
     pub(crate) fn storage(&self, engine: &Engine) -> Result<Storage> {
         match Arc::ptr_eq(&self.engine.shared, &engine.shared) {
             true => Ok(self.storage.clone()),
@@ -92,22 +95,23 @@ impl<E: DeviceElement> DeviceBuffer<E> {
         self.storage.bytes() / E::output().record_bytes
     }
 
-    /// Whether it has no elements.
+    /// Whether the buffer has no elements.
     pub fn is_empty(&self) -> bool {
         self.storage.bytes() == 0
     }
 
-    /// Its elements, once the operations that make it have ended.
+    /// Waits for the operations that compute the buffer, and copies its elements to the host.
     pub fn download(&self) -> Result<Vec<E::Host>> {
         self.engine.download(&self.storage, &E::output())
     }
 
-    /// As [`download`](Self::download), into a slice of its length.
+    /// Like [`download`](Self::download), but writes into a slice, which must be as long as the
+    /// buffer.
     pub fn download_into(&self, results: &mut [E::Host]) -> Result<()> {
         self.engine.download_into(&self.storage, &E::output(), results)
     }
 
-    /// Queues a copy of some of its elements.
+    /// Queues a copy of a range of its elements into a new buffer.
     pub fn slice(&self, range: Range<usize>) -> Result<Self> {
         if range.start > range.end || range.end > self.len() {
             return Err(Error::Input(format!("{self:?} has no elements {range:?}")));
@@ -115,7 +119,7 @@ impl<E: DeviceElement> DeviceBuffer<E> {
         Ok(self.clone().into_matrix(1)?.row_range(range)?.buffer)
     }
 
-    /// The same data as rows of that many elements, which must divide its length.
+    /// Views the buffer as a matrix, without copying it. `columns` must divide its length.
     pub fn into_matrix(self, columns: usize) -> Result<DeviceMatrix<E>> {
         match columns > 0 && self.len().is_multiple_of(columns) {
             true => Ok(DeviceMatrix { buffer: self, columns }),
@@ -127,14 +131,16 @@ impl<E: DeviceElement> DeviceBuffer<E> {
     }
 }
 
-/// A matrix on an engine's device, a row after another. It is also the [`DeviceBuffer`] of its elements.
+/// A row-major matrix on an engine's device. It dereferences to the [`DeviceBuffer`] of its
+/// elements.
 pub struct DeviceMatrix<E> {
     buffer: DeviceBuffer<E>,
     columns: usize,
 }
 
 impl<E: DeviceElement> DeviceMatrix<E> {
-    /// Checks the values, and copies them to the device as rows of that many.
+    /// Checks the values, and copies them to the device as a matrix with `columns` elements in each
+    /// row.
     pub fn upload(engine: &Engine, values: &[E::Host], columns: usize) -> Result<Self> {
         DeviceBuffer::upload(engine, values)?.into_matrix(columns)
     }
@@ -149,17 +155,17 @@ impl<E: DeviceElement> DeviceMatrix<E> {
         self.columns
     }
 
-    /// Queues a copy of some of its rows.
+    /// Queues a copy of a range of its rows into a new matrix.
     pub fn row_range(&self, rows: Range<usize>) -> Result<Self> {
         self.submatrix(rows, 0..self.columns)
     }
 
-    /// Queues a copy of some of its columns. There must be at least one.
+    /// Queues a copy of a range of its columns into a new matrix. The range must not be empty.
     pub fn column_range(&self, columns: Range<usize>) -> Result<Self> {
         self.submatrix(0..self.rows(), columns)
     }
 
-    /// Queues a copy of the rows with these numbers, in this order.
+    /// Queues a copy of the rows at these indices, in this order, into a new matrix.
     pub fn select_rows(&self, rows: &[usize]) -> Result<Self> {
         if let Some(row) = rows.iter().find(|&&row| row >= self.rows()) {
             return Err(Error::Input(format!("{self:?} has no row {row}")));

@@ -1,4 +1,5 @@
-//! Runs some columns of a call, for a member of an engine or because all of them do not fit.
+//! Runs an operation on a range of a matrix's columns. The range is either one device's share, or
+//! as many columns as fit in memory.
 
 use std::ops::Range;
 
@@ -7,8 +8,8 @@ use parking_lot::Mutex;
 use super::{Engine, Input, Output, engine::Cacheable, records::CHUNK_BYTES, split::Call};
 use crate::{Error, Result, device::STAGE_BYTES};
 
-/// Gives `visit` the columns in ranges of `width`, which get narrower whenever it lacks the device's
-/// memory.
+/// Calls `visit` on consecutive ranges of `width` columns. Whenever it runs out of device memory,
+/// the width is halved and the range is tried again.
 pub fn in_column_ranges(
     Range { mut start, end }: Range<usize>,
     mut width: usize,
@@ -24,7 +25,8 @@ pub fn in_column_ranges(
     Ok(())
 }
 
-/// A call's results in blocks of whole rows. All members write into each row, so they take turns on a block.
+/// A call's results, cut into blocks of whole rows. Every device writes its columns into every row,
+/// so each block has a lock.
 pub struct RowBlocks<'a, T> {
     blocks: Vec<Mutex<&'a mut [T]>>,
     rows_in_block: usize,
@@ -33,7 +35,7 @@ pub struct RowBlocks<'a, T> {
 }
 
 impl<O: Cacheable, T: Send> Call<'_, O, T> {
-    /// Lets `work` fill the results, which have that many columns.
+    /// Cuts the results, which are rows of `columns` columns, into blocks for `work` to fill.
     pub fn with_row_blocks(
         &self,
         columns: u64,
@@ -43,7 +45,8 @@ impl<O: Cacheable, T: Send> Call<'_, O, T> {
         let layout = self.operation.layout();
         let (row_bytes, column_bytes) =
             (layout.record_bytes, layout.record_bytes / columns as usize);
-        // Blocks must be of one size, and a batch in parts may be cut after any row.
+        // All blocks must have the same size. A batch that runs in parts may be cut after any row,
+        // so its blocks are single rows.
         let rows_in_block = match self.operation.with_records(1) {
             Some(_) => 1,
             None => {
@@ -53,7 +56,8 @@ impl<O: Cacheable, T: Send> Call<'_, O, T> {
         let blocks = results.chunks_mut(rows_in_block * row_bytes / self.output.record_bytes);
         let blocks = blocks.map(Mutex::new).collect();
         let outcome = work(&RowBlocks { blocks, rows_in_block, row_bytes, column_bytes });
-        // Only the whole input tells which bad element is the first, and where it is.
+        // A range of columns cannot tell which bad element comes first, or give its index, so the
+        // whole input is checked again.
         if let Err(Error::Input(_)) = outcome {
             self.inputs.iter().try_for_each(Input::check_all)?;
         }
@@ -72,7 +76,7 @@ impl<O: Cacheable, T: Send> Call<'_, O, T> {
         })
     }
 
-    /// Takes as many of the columns at a time as fit the device.
+    /// Computes these columns on one device, as many at a time as fit its memory.
     pub fn run_columns(
         &self,
         member: &Engine,

@@ -15,13 +15,16 @@ use crate::{
     device::{Device, DeviceInfo, Program, Queue},
 };
 
-/// Threads share it. None holds a lock while it uses rayon, whose waiting threads take up other tasks.
+/// An open device with its memory pool, compiled programs and uploaded tables.
+///
+/// Threads share it. No thread may hold one of its locks while it calls rayon, because a waiting
+/// rayon thread runs other tasks, which could need the same lock.
 pub struct Context {
     pub device: Device,
     pub info: DeviceInfo,
     pub pool: Arc<Pool>,
     programs: Programs,
-    /// The copy of each table whose block is still alive.
+    /// The device's copy of each table, for as long as the table's block on the host is alive.
     tables: Mutex<Vec<(Weak<Block>, Storage)>>,
     pub(super) idle_stages: Mutex<Vec<Stages>>,
 }
@@ -46,13 +49,13 @@ impl Context {
         self.programs.get(&self.device, &Vec::from_iter(programs))
     }
 
-    /// A new buffer with the input in it.
+    /// Allocates a buffer, and uploads the input to it.
     pub fn upload(&self, input: &Input<'_>) -> Result<Storage> {
         let storage = self.pool.allocate(input.bytes(), 0)?.secret_if(input.is_secret);
         self.write(storage.buffer(), input).map(|()| storage)
     }
 
-    /// The same data on the device.
+    /// Uploads the data, unless it is on the device already.
     pub fn to_device(&self, storage: &Storage) -> Result<Storage> {
         match storage {
             Storage::Host(block) => self.upload(&Input::copy(block).secret_if(storage.is_secret())),
@@ -60,7 +63,7 @@ impl Context {
         }
     }
 
-    /// The same data on the host.
+    /// Downloads the data, unless it is on the host already.
     pub fn to_host(&self, storage: &Storage) -> Result<Arc<Block>> {
         if let Storage::Host(block) = storage {
             return Ok(block.clone());
@@ -69,7 +72,8 @@ impl Context {
         self.read(storage, &Output::copy(), &mut block).map(|()| block.into())
     }
 
-    /// The block on the device, where it stays as long as anything holds the block.
+    /// Returns the device's copy of a table, and uploads it if there is none. The copy is kept for
+    /// as long as anything holds the block.
     pub fn table(&self, block: &Arc<Block>) -> Result<Storage> {
         let wanted = Arc::downgrade(block);
         self.forget_dead_tables();

@@ -1,4 +1,5 @@
-//! Downloads. The bus carries the next pieces while the cores copy or convert the last one.
+//! Downloads through staging buffers. The device copies the next pieces while the host's cores copy
+//! or convert the previous one.
 
 use std::collections::VecDeque;
 
@@ -12,7 +13,8 @@ use crate::{
     device::{Buffer, Direction, Event, Queue, STAGE_BYTES, Transfers},
 };
 
-/// Reads outputs in the order that they are pushed. Each is known by its number in that order.
+/// A queue of downloads, which finish in the order that they were pushed. They are numbered in that
+/// order.
 pub struct Downloads<'a, 'b, T> {
     context: &'a Context,
     queue: Queue,
@@ -20,9 +22,10 @@ pub struct Downloads<'a, 'b, T> {
     ring: Option<Ring<'a>>,
     pushed: usize,
     waiting: VecDeque<Piece<'a, T>>,
-    /// Each with the number of its stage.
+    /// The pieces that are being copied, each with the index of its staging buffer.
     staged: VecDeque<(Piece<'a, T>, usize)>,
-    /// The number and the end of each copy that goes straight to pinned results.
+    /// The downloads that go straight to pinned results, each with its number and the event that
+    /// marks its end.
     direct: VecDeque<(usize, Event)>,
 }
 
@@ -33,7 +36,8 @@ struct Piece<'a, T> {
     whole_bytes: usize,
     is_secret: bool,
     results: &'a mut [T],
-    /// The end of the kernels that write it, for an output's first piece.
+    /// An event that marks the end of the kernels that write the buffer. Only a download's first
+    /// piece has it.
     after: Option<Event>,
 }
 
@@ -43,7 +47,8 @@ impl<'a, 'b, T: Send> Downloads<'a, 'b, T> {
         Self { context, queue, output, ring: None, pushed: 0, waiting, staged, direct }
     }
 
-    /// Starts to read the start of `from`, after the kernels that are queued now.
+    /// Starts a download that fills `results` from the beginning of `from`. It runs after the
+    /// kernels that are queued now.
     pub fn push(
         &mut self,
         transfers: &mut Transfers<'a>,
@@ -76,7 +81,8 @@ impl<'a, 'b, T: Send> Downloads<'a, 'b, T> {
             self.direct.push_back((number, end));
             return Ok(());
         }
-        // The parts of a batch overlap each other, so their pieces can be as long as a stage.
+        // The parts of a batch already overlap with each other, so their pieces can fill a whole
+        // staging buffer.
         let length = piece_bytes(
             if is_apart { STAGES * STAGE_BYTES } else { whole_bytes },
             output.record_bytes,
@@ -112,7 +118,7 @@ impl<'a, 'b, T: Send> Downloads<'a, 'b, T> {
         Ok(())
     }
 
-    /// Waits until all but the last `spared` outputs are in their results.
+    /// Waits until every download except the last `spared` has been written to its results.
     pub fn finish(&mut self, spared: usize) -> Result<()> {
         let end = self.pushed.saturating_sub(spared);
         while let Some((_, copy)) = self.direct.pop_front_if(|(number, _)| *number < end) {
@@ -129,7 +135,7 @@ impl<'a, 'b, T: Send> Downloads<'a, 'b, T> {
 }
 
 impl Context {
-    /// Reads the start of `from`, once all that is queued has ended.
+    /// Waits for all queued work, and fills `results` from the beginning of `from`.
     pub fn read<T: Send>(
         &self,
         from: &Storage,

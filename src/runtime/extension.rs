@@ -1,16 +1,19 @@
-//! Runs operations that are not ours. Nothing checks what their kernels do, so that is `unsafe`.
+//! Runs operations that other crates define. Nothing checks what their kernels do, so these calls
+//! are `unsafe`.
 
 use super::{Engine, Input, Operation, Output, engine::check_sizes};
 use crate::{Block, Result};
 
 impl Engine {
-    /// Runs your own operation on host inputs. Equal operations must have the same plan, which is kept.
+    /// Runs your own operation on inputs from the host. The engine caches plans, so operations that
+    /// compare equal must have the same plan.
     ///
     /// # Safety
     ///
-    /// On these inputs, each kernel of the plan must stay within its buffers and leave its inputs and
-    /// tables as they are. Each argument must be of its parameter's kind and size, which OpenCL cannot
-    /// always tell. On a processor's driver, kernels run in this process's memory.
+    /// On these inputs, each kernel of the plan must stay within its buffers, and must not write to
+    /// its inputs or tables. Each argument must have the kind and size of its parameter, which
+    /// OpenCL cannot always check. With a processor's OpenCL driver, kernels run in this process
+    /// and can corrupt its memory.
     pub unsafe fn call<O: Operation + Clone + PartialEq + 'static, T: Clone + Send + 'static>(
         &self,
         operation: &O,
@@ -20,11 +23,13 @@ impl Engine {
         self.run(operation, inputs, output)
     }
 
-    /// Runs any operation from and to plain bytes, and plans it anew each time.
+    /// Runs any operation on raw bytes, and returns the bytes of its output. Its plan is not
+    /// cached.
     ///
     /// # Safety
     ///
-    /// As for [`Engine::call`]. Our own operations meet that for valid inputs, such as canonical elements.
+    /// The conditions of [`Engine::call`] apply. This crate's operations meet them if the inputs
+    /// are valid, such as canonical elements.
     pub unsafe fn execute(&self, operation: &dyn Operation, inputs: &[&[u8]]) -> Result<Block> {
         let layout = operation.layout();
         self.check_tuning(operation)?;

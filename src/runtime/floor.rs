@@ -1,4 +1,4 @@
-//! Times the transfers and the kernels of the last call apart.
+//! Times the transfers and the kernels of an engine's last call separately.
 
 use std::{
     sync::Arc,
@@ -12,12 +12,14 @@ use super::{
 };
 use crate::{Block, Error, Result};
 
-/// The times of a call's parts, one after another. A large batch overlaps them, and takes less.
+/// The time of a call's transfers and that of its kernels, each measured alone. A large batch
+/// overlaps the two, so it can take less than their sum.
 #[derive(Clone, Copy, Debug)]
 pub struct Floor {
-    /// Plain copies of its inputs and its output, from and to memory that is in use already.
+    /// The time to upload the inputs and download the output, with no conversions and with host
+    /// memory that is already mapped.
     pub transfers: Duration,
-    /// As a run's sample.
+    /// The time of the kernels, measured in the same way as a benchmark's sample.
     pub kernels: Duration,
 }
 
@@ -27,7 +29,7 @@ pub struct LastCall {
     prepared: Arc<Prepared>,
     inputs: Vec<KeptInput>,
     output_bytes: usize,
-    /// How many times as large the whole call was.
+    /// The size of the whole call, divided by that of this part.
     scale: f64,
 }
 
@@ -76,7 +78,8 @@ impl Engine {
         let _earlier = self.shared.last_call.lock().take();
     }
 
-    /// Makes the operation on these inputs the last call, for a wrapper that uploaded them itself.
+    /// Records this operation and its inputs as the last call. It is for functions that upload
+    /// their inputs themselves.
     pub(crate) fn note_call(&self, operation: &impl Cacheable, inputs: Vec<Storage>) -> Result<()> {
         let output_bytes = operation.layout().output_bytes() as usize;
         if let Some(context) = self.context().filter(|_| output_bytes > 0) {
@@ -89,16 +92,19 @@ impl Engine {
         Ok(())
     }
 
-    /// Times the parts of the last call on host slices, which must have succeeded. Each is a median of
-    /// five. For a batch that went through in parts, one part is timed and scaled up. A hiding
-    /// commitment or proof is not kept, and so cannot be timed. Neither can a call that ran on the host.
+    /// Repeats the transfers and the kernels of the last call on host slices, and times them
+    /// separately. Each time is the median of five. For a batch that ran in parts, one part is
+    /// timed and the result is scaled up.
+    ///
+    /// The last call must have succeeded. A hiding commitment or proof cannot be timed, because its
+    /// inputs are not kept. Neither can a call that ran on the host.
     pub fn floor_of_last_call(&self) -> Result<Floor> {
         let last = self.shared.last_call.lock().clone();
         let Some((context, last)) = self.context().zip(last) else {
             return Err(Error::Input("the engine holds no last call on a device".into()));
         };
         let LastCall { prepared, inputs, output_bytes, scale } = last;
-        // All ones is a valid exponent, message and prime.
+        // A secret is replaced by all ones, which is accepted as an exponent, a message or a prime.
         let inputs = Vec::from_iter(inputs.into_iter().map(|input| match input {
             KeptInput::Public(input) => input,
             KeptInput::Secret(bytes) => Block::copy_of(&vec![u8::MAX; bytes]).into(),

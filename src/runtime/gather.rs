@@ -8,7 +8,8 @@ use crate::{
     device::{DeviceInfo, Program},
 };
 
-/// The inputs are the matrix, and `count` of its row numbers as 64-bit words.
+/// Copies chosen rows into a new matrix. The inputs are the matrix, and `count` row indices as
+/// 64-bit words.
 #[derive(Clone, PartialEq)]
 pub struct Gather {
     pub source_bytes: usize,

@@ -13,28 +13,28 @@ pub enum Kind {
     OneOf(Vec<u64>),
     /// A whole number in a range.
     Size {
-        /// The least.
+        /// The smallest value that is allowed.
         min: u64,
-        /// The greatest.
+        /// The largest value that is allowed.
         max: u64,
     },
     /// A power of two in a range.
     PowerOfTwo {
-        /// The least.
+        /// The smallest value that is allowed.
         min: u64,
-        /// The greatest.
+        /// The largest value that is allowed.
         max: u64,
     },
-    /// A size, or up to three joined by `x`, whose product is at most `max`.
+    /// A size, or up to three sizes joined by `x`, such as `16x8`. Their product is at most `max`.
     Shape {
-        /// The greatest product.
+        /// The largest product that is allowed.
         max: u64,
     },
-    /// What `accepts` takes, which `what` describes. A whole number becomes a number.
+    /// Any text that `accepts` approves. Text that is a whole number is stored as a number.
     Text {
-        /// The values, in words.
+        /// A description of the valid values, for help and error messages.
         what: &'static str,
-        /// Tests a value.
+        /// Returns whether a value is valid.
         accepts: fn(&str) -> bool,
     },
     /// The value of a macro in a user's kernel.
@@ -44,7 +44,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Whether it takes this value as it stands.
+    /// Whether the value is valid for this kind of key.
     pub fn admits(&self, value: &Value) -> bool {
         let text = value.to_string();
         let number = text.parse::<u64>().ok();
@@ -88,32 +88,35 @@ impl fmt::Display for Kind {
     }
 }
 
-/// One axis of a matrix.
+/// A named parameter of a workload, such as `size`. A config can list several values for it, and
+/// each combination of values is a case.
 #[derive(Clone, Debug)]
 pub struct Key {
-    /// What configs call it.
+    /// The key's name in configs and in `--set`.
     pub name: Cow<'static, str>,
-    /// What `list` says of it.
+    /// The description that `fieldbench list` prints.
     pub help: &'static str,
-    /// The values that it takes.
+    /// The values that the key accepts.
     pub kind: Kind,
-    /// `None` leaves the choice to the device.
+    /// The value for a config that does not set the key. With `None`, the operation chooses one for
+    /// the device.
     pub default: Option<Value>,
-    /// A tuning key changes how the output is computed, and not what it is.
+    /// Whether it is a tuning key, which changes how the output is computed but not the output
+    /// itself.
     pub tunes: bool,
-    /// `compute` takes this key from its input.
+    /// Whether `compute` derives the key's value from its input, as it does for sizes.
     pub from_input: bool,
-    /// Whether the key means anything, given the keys that are declared before it.
+    /// Returns whether the key applies, given the values of the keys that are declared before it.
     pub applies: fn(&Settings) -> bool,
 }
 
 impl Key {
     /// The name of the key that chooses among an operation's kernels.
     pub const VARIANT: &str = "variant";
-    /// The name of the key for the work-items in a group.
+    /// The name of the key that sets the work-group size.
     pub const GROUP_SIZE: &str = "work_group_size";
 
-    /// A key of the problem that always applies.
+    /// Makes a key that always applies, and is not a tuning key.
     pub fn new(name: &'static str, help: &'static str, kind: Kind, default: Option<Value>) -> Self {
         Self {
             name: name.into(),
@@ -126,23 +129,23 @@ impl Key {
         }
     }
 
-    /// The first word is the default.
+    /// Makes a key that takes one of these words. The first is the default.
     pub fn word(name: &'static str, help: &'static str, words: &[&'static str]) -> Self {
         let default = words.first().map(|&word| Value::Text(word.into()));
         Self::new(name, help, Kind::Word(words.to_vec()), default)
     }
 
-    /// One of an enum's variants, of which the first is the default.
+    /// Makes a key whose values are the names of an enum's variants. The first is the default.
     pub fn choice<T: strum::VariantNames>(name: &'static str, help: &'static str) -> Self {
         Self::word(name, help, T::VARIANTS)
     }
 
-    /// A key whose default is a number.
+    /// Makes a key whose default is a number.
     pub fn number(name: &'static str, help: &'static str, kind: Kind, default: u64) -> Self {
         Self::new(name, help, kind, Some(Value::Number(default)))
     }
 
-    /// A size of the input.
+    /// Makes a key for a size, which `compute` derives from its input.
     pub fn size(name: &'static str, help: &'static str, kind: Kind, default: u64) -> Self {
         Self { from_input: true, ..Self::number(name, help, kind, default) }
     }
@@ -153,7 +156,7 @@ impl Key {
         Self::number("chain", "dependent operations on each element", kind, 1)
     }
 
-    /// The first word is the default.
+    /// Makes the key `variant` with these values. The first is the default.
     pub fn variant(words: &[&'static str]) -> Self {
         Self::word(Self::VARIANT, "which kernels run", words).tuning()
     }
@@ -164,7 +167,7 @@ impl Key {
         Self::new(Self::GROUP_SIZE, "work-items in a group", kind, None).tuning()
     }
 
-    /// The keys, with `variant` and `work_group_size` added if they lack them.
+    /// Adds `variant` and `work_group_size` to the keys, unless they are there already.
     pub fn with_common(mut keys: Vec<Self>) -> Vec<Self> {
         for common in [Self::variant(&["tuned"]), Self::group_size()] {
             if keys.iter().all(|key| key.name != common.name) {
@@ -174,17 +177,17 @@ impl Key {
         keys
     }
 
-    /// Makes it a key of the [`Tuning`](super::Tuning), and not of the problem.
+    /// Marks the key as part of the [`Tuning`](super::Tuning) instead of the problem.
     pub fn tuning(self) -> Self {
         Self { tunes: true, ..self }
     }
 
-    /// Takes its default away. A case then has the key only if its config names it.
+    /// Removes the key's default. A case then has the key only if its config sets it.
     pub fn optional(self) -> Self {
         Self { default: None, ..self }
     }
 
-    /// Leaves it out of cases for which it means nothing.
+    /// Limits the key to the cases for which `applies` returns true.
     pub fn only_if(self, applies: fn(&Settings) -> bool) -> Self {
         Self { applies, ..self }
     }

@@ -1,7 +1,8 @@
 //! The pool of a device's memory.
 //!
-//! Allocating takes long and freeing waits for the device, so dropped buffers are kept for the next
-//! operation. That is safe while kernels still use them, because all kernels go through one queue.
+//! Allocating is slow, and freeing waits for the device, so dropped buffers are kept for the next
+//! operation. It is safe to reuse a buffer while queued kernels still read it, because all kernels
+//! run in order on one queue.
 
 use std::sync::Arc;
 
@@ -13,18 +14,20 @@ use crate::{
     device::{Buffer, Device, Queue},
 };
 
-/// The pool keeps this many idle buffers, within this share of the device's memory.
+/// The pool keeps at most this many idle buffers. Together they take at most 1 / `IDLE_SHARE` of
+/// the device's memory.
 const MAX_IDLE_BUFFERS: usize = 64;
 const IDLE_SHARE: u64 = 4;
 
-/// An idle buffer serves a request that is smaller by up to a fifth, or by this many bytes.
+/// An idle buffer is reused for a request that is smaller by up to a fifth, or by up to this many
+/// bytes.
 const SPARE_BYTES: usize = 4096;
 
-/// Where some data lies. Clones share it.
+/// Data on the device or on the host. Clones share it.
 #[derive(Clone)]
 pub enum Storage {
     Device(Arc<Allocation>),
-    /// All of `cpu`'s data, and what the host has computed or is to read.
+    /// Data that the host has computed or will read. On `cpu`, all data is of this kind.
     Host(Arc<Block>),
 }
 
@@ -36,12 +39,13 @@ impl Storage {
         }
     }
 
-    /// Secret data is wiped when it is dropped, and so is all that is copied or computed from it.
+    /// Whether the data is secret. Secret data is wiped when it is dropped, and so is everything
+    /// that is copied or computed from it.
     pub fn is_secret(&self) -> bool {
         self.secrecy().is_set()
     }
 
-    /// Marks the data itself, for all that share it.
+    /// Marks the data as secret, for all clones of this storage.
     pub fn mark_secret_if(&self, is_secret: bool) {
         self.secrecy().set_if(is_secret);
     }
@@ -81,7 +85,7 @@ impl From<Block> for Storage {
     }
 }
 
-/// A buffer that is no pool's.
+/// Wraps a buffer that does not belong to a pool.
 impl From<Buffer> for Storage {
     fn from(buffer: Buffer) -> Self {
         Self::Device(Arc::new(Allocation::new(buffer.bytes(), buffer, None)))
@@ -91,7 +95,7 @@ impl From<Buffer> for Storage {
 /// A buffer that goes back to its pool when it is dropped.
 pub struct Allocation {
     buffer: Buffer,
-    /// What was asked for. The buffer may be longer.
+    /// The size that was requested. The buffer may be longer.
     bytes: usize,
     pool: Option<Arc<Pool>>,
     secrecy: Secrecy,
@@ -111,7 +115,8 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         if let Some(pool) = &self.pool {
             if self.secrecy.is_set() {
-                // Every later use waits for the kernels' queue, and reports any fault of this.
+                // The wipe is queued before any later use of the buffer. If it fails, that use
+                // reports the error.
                 let _ = pool.device.fill(&self.buffer, 0, 0..self.bytes);
             }
             pool.take_back(self.buffer.clone());
@@ -126,11 +131,11 @@ pub struct Pool {
 }
 
 struct State {
-    /// The latest comes last.
+    /// The buffers that can be reused, from the oldest to the most recently dropped.
     idle: Vec<Buffer>,
     used_bytes: u64,
     limit: u64,
-    /// What each new buffer is filled with, in the harness.
+    /// The byte that the harness fills each new buffer with.
     poison: Option<u8>,
 }
 
@@ -158,7 +163,7 @@ impl Pool {
         Arc::new(Self { device, max_idle_bytes: memory_bytes / IDLE_SHARE, state })
     }
 
-    /// Refuses what could not fit even if nothing else were there.
+    /// Returns `TooLarge` if this many bytes would not fit even in an empty pool.
     pub fn check_fit(&self, needed: u64) -> Result<()> {
         match self.limit() {
             limit if needed > limit => Err(Error::TooLarge { needed, limit, unit: "bytes" }),
@@ -166,15 +171,16 @@ impl Pool {
         }
     }
 
-    /// A driver may keep a buffer until the kernels that use it have ended, so this waits for those.
-    /// Otherwise a long queue could hold any amount of memory. A fault shows at the next wait too.
+    /// Frees the buffers, after waiting for the queued kernels. A driver may hold on to a buffer
+    /// until the kernels that use it have finished, so without the wait a long queue could hold any
+    /// amount of memory. An error is ignored here, because the next wait reports it too.
     fn free(&self, buffers: Vec<Buffer>) {
         if !buffers.is_empty() {
             let _ = self.device.finish(Queue::Compute);
         }
     }
 
-    /// Room for `bytes`, and for `guard_bytes` after them. Its contents are undefined.
+    /// Allocates `bytes`, followed by `guard_bytes` more. The contents are undefined.
     pub fn allocate(self: &Arc<Self>, bytes: usize, guard_bytes: usize) -> Result<Storage> {
         let buffer = self.take(bytes + guard_bytes)?;
         Ok(Storage::Device(Arc::new(Allocation::new(bytes, buffer, Some(self.clone())))))
@@ -207,7 +213,8 @@ impl Pool {
         let mut state = self.state.lock();
         state.used_bytes -= buffer.bytes() as u64;
         let most = self.max_idle_bytes.min(state.limit.saturating_sub(state.used_bytes));
-        // One that is too large to keep goes first, so that it does not push the others out.
+        // A buffer that is too large to keep is put first in line to be freed, so that it does not
+        // evict the others.
         let place = if buffer.bytes() as u64 <= most { state.idle.len() } else { 0 };
         state.idle.insert(place, buffer);
         let surplus = state.shrink_idle(most);
@@ -215,7 +222,8 @@ impl Pool {
         self.free(surplus);
     }
 
-    /// Fills all idle and all future buffers with the byte, so that no earlier output can pass for a new one.
+    /// Fills all idle and all future buffers with the byte, so that an earlier output cannot be
+    /// mistaken for a new one.
     #[cfg(feature = "cli")]
     pub fn set_poison(&self, byte: u8) -> Result<()> {
         self.state.lock().poison = Some(byte);

@@ -1,7 +1,7 @@
 //! Runs operations on a device: the engine, its buffers, plans and settings.
 //!
-//! Most programs need only what the crate's root offers. The rest is for writing an [`Operation`] of
-//! your own.
+//! Most programs need only the types that the crate's root exports. The rest is for writing an
+//! [`Operation`] of your own.
 
 mod batch;
 mod bound_plan;

@@ -1,55 +1,58 @@
-//! What an engine can run.
+//! The trait `Operation`, which describes a computation that an engine can run.
 
 use std::ops::Range;
 
 use super::{Key, Plan, Tuning, TuningClass};
 use crate::{Error, Result, device::DeviceInfo};
 
-/// The sizes of an operation's data. The output is a row of records of one size.
+/// The sizes of an operation's inputs and output. The output is a list of records of equal size,
+/// such as digests or rows.
 pub struct Layout {
-    /// The size of each input.
+    /// The size of each input, in bytes.
     pub input_bytes: Vec<u64>,
     /// How many records the output has.
     pub records: u64,
-    /// The size of each record.
+    /// The size of each output record, in bytes.
     pub record_bytes: usize,
-    /// What throughput counts.
+    /// The number of items that throughput is counted in.
     pub items: u64,
 }
 
 impl Layout {
-    /// The size of the output.
+    /// The size of the output, in bytes.
     pub fn output_bytes(&self) -> u64 {
         self.records * self.record_bytes as u64
     }
 
-    /// The sizes of the inputs and of the output.
+    /// The size of each input and then that of the output, in bytes.
     pub fn data_bytes(&self) -> Vec<u64> {
         [&self.input_bytes[..], &[self.output_bytes()]].concat()
     }
 
-    /// For a part of `whole` with that many records or terms, the bytes of each input for one of them.
-    /// An input that goes whole to each part has 0.
+    /// The bytes that one record or term takes in each input, where `self` is a part of `whole`
+    /// with `count` of them. It is 0 for an input that every part gets in full.
     pub(super) fn strides(&self, whole: &Self, count: u64) -> Vec<usize> {
         let sizes = self.input_bytes.iter().zip(&whole.input_bytes);
         sizes.map(|(part, whole)| if part < whole { (part / count) as usize } else { 0 }).collect()
     }
 }
 
-/// What the members of an engine of several devices divide among them.
+/// The dimension along which an operation is split among several devices.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Axis {
     /// The output's records, as for [`Operation::with_records`].
     Records,
-    /// This many independent columns. Each input has rows as long as the output's records, and a
-    /// column holds whole records of each [`Input`](super::Input) and of the [`Output`](super::Output).
+    /// The columns of a matrix, of which there are this many. They must be independent. Each input
+    /// has rows as long as the output's records, and a column holds whole records of each
+    /// [`Input`](super::Input) and of the [`Output`](super::Output).
     Columns(u64),
-    /// The terms of a sum. An input is either the same for all terms, or holds as many bytes for each.
+    /// The terms of a sum. Each input is either shared by all terms, or has the same number of
+    /// bytes for each term.
     Terms {
-        /// How many there are.
+        /// The number of terms.
         count: u64,
-        /// Makes the whole output from those of the shares.
+        /// Adds up the devices' partial outputs, and writes the final output.
         add: fn(&[&[u8]], &mut [u8]),
     },
 }
@@ -59,15 +62,17 @@ pub trait Operation: Send + Sync {
     /// The sizes of its inputs and its output.
     fn layout(&self) -> Layout;
 
-    /// The kernels and launches for this device. Planning must be quick, and must allocate little.
+    /// Plans the kernels and launches for this device. It must be quick and allocate little,
+    /// because a dry run calls it for every case.
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan>;
 
-    /// Works out the whole output on the host's cores. This is what `cpu` runs, and what kernels are
-    /// checked against.
+    /// Computes the whole output on the host's cores. The device `cpu` runs this, and kernels are
+    /// checked against it.
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()>;
 
-    /// Whether `run_on_host` ends sooner than the kernels would on this processor, their launches
-    /// included. [`Engine::best`](super::Engine::best) then takes it, so it must keep secrets as they do.
+    /// Whether `run_on_host` is faster than launching and running the kernels on this processor. If
+    /// so, [`Engine::best`](super::Engine::best) runs it instead, so it must protect secrets as
+    /// well as the kernels do.
     fn is_faster_on_host(&self, _processor: &DeviceInfo) -> bool {
         false
     }
@@ -77,8 +82,9 @@ pub trait Operation: Send + Sync {
         Vec::new()
     }
 
-    /// The same operation on this many records, if its records are independent. An engine can then
-    /// run it in parts. An input must either be the same for all records, or hold as many bytes for each.
+    /// Returns the same operation on this many records, or `None` if the records are not
+    /// independent. It lets an engine run the operation in parts. Each input must either be shared
+    /// by all records, or have the same number of bytes for each record.
     fn with_records(&self, _records: u64) -> Option<Self>
     where
         Self: Sized,
@@ -86,17 +92,19 @@ pub trait Operation: Send + Sync {
         None
     }
 
-    /// What a winner of `tune --save` is stored and looked up by. With `None` it has no winners.
+    /// The name and sizes under which `tune --save` stores this operation's best settings. With
+    /// `None`, the operation never uses saved settings.
     fn tuning_class(&self) -> Option<TuningClass> {
         None
     }
 
-    /// What [`with_share`](Self::with_share) counts.
+    /// The dimension along which [`with_share`](Self::with_share) splits the operation.
     fn axis(&self) -> Axis {
         Axis::Records
     }
 
-    /// The same operation on this range of its axis, for one of several devices.
+    /// Returns the same operation on this range of its [`axis`](Self::axis), as one device's share,
+    /// or `None` if it cannot be split.
     fn with_share(&self, range: Range<u64>) -> Option<Self>
     where
         Self: Sized,
@@ -104,14 +112,15 @@ pub trait Operation: Send + Sync {
         self.with_records(range.end - range.start)
     }
 
-    /// Roughly how many work-items one record keeps busy. Parts are large enough to fill the device.
+    /// Roughly how many work-items one record keeps busy. The engine uses it to make each part
+    /// large enough to fill the device.
     fn work_items_per_record(&self) -> u64 {
         1
     }
 }
 
 impl dyn Operation + '_ {
-    /// The plan, unless it or the data is beyond the device's limits.
+    /// Makes the plan, and returns an error if it or the data exceeds the device's limits.
     pub(crate) fn fitting_plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         if tuning.work_group_size > Some(device.max_group_size) {
             let most = device.max_group_size;

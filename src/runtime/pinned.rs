@@ -12,8 +12,9 @@ use crate::{Error, Result, device::Pinned};
 
 /// A list in page-locked host memory, which a card copies from and to without the host's help.
 ///
-/// Use it, or any part of it, wherever a call of its engine takes a slice. Pinning takes about as long
-/// as ten copies, so keep a buffer for many calls. On a processor it is an ordinary list.
+/// Use it, or any part of it, wherever a call on its engine takes a slice. Pinning takes about as
+/// long as ten copies, so keep a buffer for many calls. If the device is a processor, the memory is
+/// not pinned.
 pub struct PinnedBuffer<T>(Memory<T>);
 
 enum Memory<T> {
@@ -22,9 +23,9 @@ enum Memory<T> {
 }
 
 impl<T: Pod> PinnedBuffer<T> {
-    /// A list of that many zeros.
+    /// Allocates a list of `length` zeros.
     pub fn zeroed(engine: &Engine, length: usize) -> Result<Self> {
-        // OpenCL promises no more than this of mapped memory.
+        // OpenCL guarantees only this alignment for mapped memory.
         const { assert!(align_of::<T>() <= 128, "the type's alignment is too large") };
         let bytes = length.checked_mul(size_of::<T>()).ok_or(Error::OutOfMemory)?;
         Ok(Self(match engine.context().filter(|context| !context.info.is_processor && bytes > 0) {
@@ -33,7 +34,7 @@ impl<T: Pod> PinnedBuffer<T> {
         }))
     }
 
-    /// A copy of the values.
+    /// Allocates a list, and copies the values into it.
     pub fn from_slice(engine: &Engine, values: &[T]) -> Result<Self> {
         let mut buffer = Self::zeroed(engine, values.len())?;
         buffer.copy_from_slice(values);

@@ -12,40 +12,46 @@ use crate::{
     device::{DeviceInfo, Program},
 };
 
-/// CUDA's limit, which every OpenCL device also meets.
+/// The most work-groups in a dimension. It is CUDA's limit, and every OpenCL device allows as many.
 const MAX_GROUPS: u64 = i32::MAX as u64;
 
 /// What a device must do to turn a problem's inputs into its output.
 #[derive(Default)]
 pub struct Plan {
-    /// The sources to build. Launches name them by their place.
+    /// The programs to compile. A [`Launch`] refers to one by its index.
     pub programs: Vec<Program>,
-    /// Constants to upload. [`Arg::Table`] names them by their place.
+    /// The constant tables to upload. [`Arg::Table`] refers to one by its index.
     pub tables: Vec<Table>,
     /// The sizes in bytes of working buffers, whose contents start undefined.
     pub scratch: Vec<usize>,
     /// The scratch buffers that host steps fill only in their [first run](Steps::is_first_run).
     pub kept_scratch: Vec<Arg>,
-    /// With any of these, the output starts as a copy of the first input, and is worked on in place.
+    /// Ranges of the output that kernels get as separate buffers. If there are any, the output
+    /// starts as a copy of the first input, and the kernels change it in place.
     pub parts: Vec<Part>,
-    /// The vectors and structures that kernels take by value. [`Arg::Value`] names them by their place.
+    /// The vectors and structures that kernels take by value. [`Arg::Value`] refers to one by its
+    /// index.
     pub values: Vec<Arc<[u8]>>,
-    /// They are made in this order, unless `host` makes them.
+    /// The kernel launches. They run in this order, unless `host` is set and starts them itself.
     pub launches: Vec<Launch>,
-    /// Makes the launches, where the host has work between them. Its clock then gives the time.
+    /// A function that starts the launches, for a plan that has work for the host between them.
+    /// Such a plan is timed by the host's clock.
     pub host: Option<HostSteps>,
     /// The inputs that only the host steps read. They are not uploaded.
     pub host_inputs: Vec<usize>,
-    /// `None` where nobody has counted.
+    /// The work that the plan must do, from which a benchmark computes its share of the device's
+    /// peak rate. It is `None` if that has not been counted.
     pub work: Option<Work>,
 }
 
-/// Constants beside the inputs. They are made once the plan is to run, so that planning is quick, and
-/// stay on the device as long as anything holds their block.
+/// Constant data that kernels read, such as twiddle factors. It is computed only when the plan
+/// first runs, so that planning is quick. It stays on the device for as long as anything holds its
+/// block.
 pub struct Table {
-    /// Its size.
+    /// The table's size in bytes.
     pub bytes: usize,
-    /// It follows from the inputs, so the user of an emitted file brings their own.
+    /// Whether the table is a cryptographic key that is derived from the inputs. The user of an
+    /// emitted file must then supply their own.
     pub is_key: bool,
     #[allow(clippy::type_complexity)]
     make: Box<dyn Fn(&[&[u8]]) -> Arc<Block> + Send + Sync>,
@@ -53,7 +59,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// Only a key needs the inputs, and only at the first call.
+    /// Returns the table's data, which is computed at the first call. Only a key reads `inputs`.
     pub fn contents(&self, inputs: &[&[u8]]) -> &Arc<Block> {
         let block = self.made.get_or_init(|| (self.make)(inputs));
         assert_eq!(block.len(), self.bytes, "the table has another size than was planned");
@@ -61,27 +67,30 @@ impl Table {
     }
 }
 
-/// Runs a whole plan, and returns its output. That stays on the host, and no kernel may use it.
+/// A function that runs a whole plan from the host, and returns its output. That output stays on
+/// the host, so no launch may use [`Arg::Output`].
 pub type HostSteps = Arc<dyn Fn(&mut Steps<'_>) -> Result<Block> + Send + Sync>;
 
 /// A range of the output that kernels get as a buffer of its own.
 pub struct Part {
-    /// Starts at a multiple of 4096.
+    /// The range in bytes. It must start at a multiple of 4096.
     pub bytes: Range<usize>,
-    /// What it holds at the start does not matter, so it is not restored between runs.
+    /// Whether kernels only write to the range. It then need not be restored between runs.
     pub is_write_only: bool,
 }
 
-/// The least that a plan's method must do, in the units of a device's ceilings.
+/// The least work that a plan's algorithm must do, in the units in which a device's peak rates are
+/// measured.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
-    /// Read from and written to the device's memory, besides the inputs and the output once each.
+    /// The bytes that are read from or written to the device's memory, besides reading the inputs
+    /// and writing the output once.
     pub extra_bytes: f64,
-    /// Products of 32 by 32 bits.
+    /// The number of multiplications of 32 by 32 bits.
     pub integer_products: f64,
-    /// FP64 instructions.
+    /// The number of FP64 instructions.
     pub fp64_operations: f64,
-    /// Products of bytes on tensor cores.
+    /// The number of multiplications of bytes on tensor cores.
     pub byte_products: f64,
 }
 
@@ -108,7 +117,7 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// A launch of that many groups, in one dimension.
+    /// Makes a one-dimensional launch of `groups` work-groups.
     pub fn of_groups(
         groups: u64,
         group_size: u32,
@@ -125,7 +134,7 @@ impl Launch {
         }
     }
 
-    /// A launch with enough groups for that many work-items.
+    /// Makes a one-dimensional launch with enough work-groups for `work_items` work-items.
     pub fn over(
         work_items: u64,
         group_size: u32,
@@ -137,7 +146,8 @@ impl Launch {
     }
 }
 
-/// A kernel's argument. Buffers go by their place in the problem's or the plan's list.
+/// An argument of a kernel. A buffer is given by its index in the operation's inputs, or in one of
+/// the plan's lists.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arg {
     /// One of the operation's inputs.
@@ -152,11 +162,11 @@ pub enum Arg {
     Part(usize),
     /// A 64-bit integer.
     Word(u64),
-    /// The low `bytes` of `bits`.
+    /// A scalar of any size, which is the low `bytes` bytes of `bits`.
     Scalar {
         /// The value's bits.
         bits: u64,
-        /// Its size, from 1 to 8.
+        /// The value's size in bytes, from 1 to 8.
         bytes: usize,
     },
     /// One of the plan's vectors or structures.
@@ -166,7 +176,7 @@ pub enum Arg {
 }
 
 impl Plan {
-    /// The index of the program, which is added if it is new.
+    /// Adds a program unless the plan has it already, and returns its index.
     pub fn add_program(&mut self, program: Program) -> usize {
         let known = self.programs.iter().position(|known| *known == program);
         known.unwrap_or_else(|| {
@@ -175,7 +185,8 @@ impl Plan {
         })
     }
 
-    /// The argument that stands for the new table.
+    /// Adds a table of `bytes` bytes, and returns its argument. `make` computes it when the plan
+    /// first runs.
     pub fn add_table<B: Into<Arc<Block>>>(
         &mut self,
         bytes: usize,
@@ -186,13 +197,14 @@ impl Plan {
         Arg::Table(self.tables.len() - 1)
     }
 
-    /// A table that is at hand.
+    /// Adds a table that has been computed already, and returns its argument.
     pub fn add_block(&mut self, block: Block) -> Arg {
         let block = Arc::new(block);
         self.add_table(block.len(), move || block.clone())
     }
 
-    /// A table that follows from the problem's inputs.
+    /// Adds a cryptographic key that `make` derives from the problem's inputs, and returns its
+    /// argument.
     pub fn add_key(
         &mut self,
         bytes: usize,
@@ -207,7 +219,7 @@ impl Plan {
         Arg::Table(self.tables.len() - 1)
     }
 
-    /// The argument that stands for the new buffer.
+    /// Adds a scratch buffer of `bytes` bytes, and returns its argument.
     pub fn add_scratch(&mut self, bytes: u64) -> Arg {
         self.scratch.push(bytes.max(1) as usize);
         Arg::Scratch(self.scratch.len() - 1)
@@ -225,7 +237,8 @@ impl Plan {
         self.tables.iter().map(|table| table.bytes).chain(self.scratch.iter().copied())
     }
 
-    /// All the device memory that it takes, with inputs and an output of these sizes.
+    /// The total bytes of device memory that the plan needs, given the sizes of its inputs and
+    /// output.
     pub fn device_bytes(&self, data_bytes: &[u64]) -> u64 {
         data_bytes.iter().sum::<u64>() + self.own_buffer_bytes().sum::<usize>() as u64
     }

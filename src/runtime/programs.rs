@@ -10,7 +10,8 @@ use crate::{
     device::{Device, Kernel, Module, Program},
 };
 
-/// With more programs than this, all are forgotten before the next one is built. Plans keep theirs.
+/// When the cache has more programs than this, it is cleared before the next build. Plans keep the
+/// kernels that they hold.
 const MAX_PROGRAMS: usize = 256;
 
 #[derive(Default)]
@@ -23,14 +24,14 @@ pub struct Programs {
 pub struct Built {
     /// The error is the compiler's log.
     module: Result<Module, String>,
-    /// What building took, or fetching it from a cache.
+    /// The time that compiling took, or loading the program from the cache on disk.
     pub time: Duration,
     kernels: Mutex<HashMap<String, Kernel>>,
 }
 
 impl Programs {
-    /// Builds those of the programs that are new, side by side. One that does not compile fails when
-    /// it is asked for a kernel.
+    /// Returns these programs, and compiles those that are new in parallel. A compile error is
+    /// kept, and is returned when a kernel of that program is requested.
     pub fn get(&self, device: &Device, programs: &[&Program]) -> Result<Vec<Arc<Built>>> {
         let known = |built: &HashMap<Program, Arc<Built>>| {
             Option::from_iter(programs.iter().map(|&program| built.get(program).cloned()))

@@ -1,7 +1,7 @@
 //! Checks on the device that each number of a list is below a limit.
 //!
-//! The host's cores read memory hardly faster than the bus does, so their check would hold up a batch
-//! that goes straight from pinned memory.
+//! The host's cores read memory hardly faster than the bus copies it. So a check on the host would
+//! slow down a batch that is uploaded straight from pinned memory.
 
 use bytemuck::cast_slice;
 
@@ -13,10 +13,11 @@ use crate::{
 
 pub const FLAG_BYTES: usize = size_of::<u32>();
 
-/// The output is a flag. A number out of range sets it, and nothing clears it.
+/// Checks `count` numbers against a limit. The output is a flag, which any number that is not below
+/// the limit sets. The kernel never clears it.
 #[derive(Clone, PartialEq)]
 pub struct RangeCheck {
-    /// In digits, lowest first. Each number has as many.
+    /// The limit in 32-bit digits, lowest first. Each number has the same number of digits.
     pub limit: Vec<u32>,
     pub count: u64,
 }

@@ -8,26 +8,28 @@ use rayon::prelude::*;
 
 use crate::{Block, Result};
 
-/// A core takes this much at a time.
+/// The bytes that one core copies or converts at a time.
 pub const CHUNK_BYTES: usize = 128 << 10;
 
-/// Waking the other cores takes about as long as copying this much.
+/// A copy of up to this size runs on one core, because waking the others would take about as long.
 const MAX_SERIAL_BYTES: usize = 2 << 20;
 
-/// Gets the index of a record, and the bytes of some records from there on.
+/// Checks a chunk of records. It gets the index of the first one, and the chunk's bytes.
 type Check<'a> = Box<dyn Fn(usize, &[u8]) -> Result<()> + Sync + 'a>;
 type Write<'a> = Box<dyn Fn(usize, &mut [u8]) -> Result<()> + Sync + 'a>;
 type AsBytes<T> = fn(&mut [T]) -> &mut [u8];
 type Read<'a, T> = Box<dyn Fn(&[u8], &mut [T]) + Sync + 'a>;
 
-/// Says how the records of one of an operation's inputs are written. A record has at most 8 MiB.
+/// One input of an operation: a list on the host, with the way to check it and convert it to the
+/// bytes that kernels read. It is a list of records of equal size, each of at most 8 MiB.
 pub struct Input<'a> {
     records: usize,
     pub(super) record_bytes: usize,
     source: Source<'a>,
-    /// Its copies are wiped.
+    /// Whether the input is secret, so that its copies must be wiped.
     pub(super) is_secret: bool,
-    /// Its check passes just when each record is below this number, so a device can make it.
+    /// Set if the check only requires each record to be below this number. The device can then do
+    /// the check instead.
     pub(super) limit: Option<Vec<u32>>,
 }
 
@@ -37,7 +39,7 @@ enum Source<'a> {
 }
 
 impl<'a> Input<'a> {
-    /// The values as they lie in memory.
+    /// Makes an input whose bytes are those of the values, with no check or conversion.
     pub fn copy<T: Pod + Sync>(values: &'a [T]) -> Self {
         let bytes = cast_slice(values);
         Self {
@@ -49,7 +51,8 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// As `copy`. `check` gets each chunk of records, with the index of its first.
+    /// Makes an input that is copied as it is, and checked. `check` is called on each chunk of
+    /// records, with the index of the chunk's first record.
     pub fn checked(
         bytes: &'a [u8],
         record_bytes: usize,
@@ -65,7 +68,8 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// `write` must fill all of the record of an index, which has that many words.
+    /// Makes an input of `records` records of `words` words each. `write` gets a record's index,
+    /// and must fill all of its words.
     pub fn each<W: Pod>(
         records: usize,
         words: usize,
@@ -85,7 +89,8 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// The same columns of each row of `length` words.
+    /// Makes an input from a range of columns of a row-major matrix, whose rows have `length`
+    /// words.
     pub fn column<W: Pod + Sync>(rows: &'a [W], length: usize, columns: Range<usize>) -> Self {
         Self::each(rows.len() / length, columns.len(), move |row, record| {
             record.copy_from_slice(&rows[row * length..][columns.clone()]);
@@ -93,7 +98,8 @@ impl<'a> Input<'a> {
         })
     }
 
-    /// The bytes for some of an operation's records, where each has `stride`. With 0 they share all.
+    /// The range of bytes that belongs to these records of the operation, each of which has
+    /// `stride` bytes. A stride of 0 means that all records share the whole input.
     pub(super) fn range(&self, stride: usize, records: Range<u64>) -> Range<usize> {
         match stride {
             0 => 0..self.bytes(),
@@ -101,7 +107,8 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// The records in a range of its bytes. An error still gives a record's place in the whole.
+    /// The part of the input in this range of bytes. An error still gives a record's index in the
+    /// whole input.
     pub(super) fn part(&self, range: Range<usize>) -> Input<'_> {
         let (skipped, records) = (range.start / self.record_bytes, range.len() / self.record_bytes);
         let source = match &self.source {
@@ -118,8 +125,8 @@ impl<'a> Input<'a> {
         Input { records, record_bytes, source, is_secret, limit: self.limit.clone() }
     }
 
-    /// The same bytes of each row, which must be whole records. An error may not give a record's place
-    /// in the whole.
+    /// The part of the input that has the bytes `own` of each row. Those must be whole records. The
+    /// index in an error may not be that in the whole input.
     pub(super) fn columns(&self, row_bytes: usize, own: Range<usize>) -> Input<'_> {
         let record_bytes = own.len();
         let write = move |first: usize, place: &mut [u8]| {
@@ -129,7 +136,8 @@ impl<'a> Input<'a> {
                 pairs.for_each(|(cells, row)| cells.copy_from_slice(&row[own.clone()]));
             };
             match &self.source {
-                // A limit is the same at every place, so all the cells are checked at once.
+                // A check against a limit does not depend on a record's index, so it can run on the
+                // gathered columns.
                 Source::Bytes(bytes, check) if check.is_none() || self.limit.is_some() => {
                     gather(&bytes[range]);
                     check.as_ref().map_or(Ok(()), |check| check(0, place))
@@ -205,18 +213,19 @@ impl<'a> Input<'a> {
     }
 }
 
-/// Says how an operation's output becomes a list of results.
+/// Describes how the bytes of an operation's output are converted to a list of results of type `T`.
 pub struct Output<'a, T> {
-    /// The lock lets threads share an output whose results are not `Sync`.
+    /// The value that a new list of results is filled with. The lock lets threads share it even if
+    /// `T` is not `Sync`.
     pub(super) blank: Mutex<T>,
     pub(super) record_bytes: usize,
-    /// Set if results are the output's bytes as they lie.
+    /// Set if the results are the output's bytes, with no conversion.
     pub(super) as_bytes: Option<AsBytes<T>>,
     read: Read<'a, T>,
 }
 
 impl<'a, T: Send> Output<'a, T> {
-    /// The values as they lie in memory.
+    /// Makes an output whose bytes are those of the results, with no conversion.
     pub fn copy() -> Self
     where
         T: Pod,
@@ -230,7 +239,8 @@ impl<'a, T: Send> Output<'a, T> {
         }
     }
 
-    /// `read` puts a record of that many words over `blank`, or over an earlier result.
+    /// Makes an output with records of `words` words each. `read` converts one record, and
+    /// overwrites either a copy of `blank` or a recycled result.
     pub fn each<W: Pod>(blank: T, words: usize, read: impl Fn(&[W], &mut T) + Sync + 'a) -> Self {
         let read = move |bytes: &[u8], results: &mut [T]| {
             let pairs = cast_slice(bytes).chunks_exact(words).zip(results);
@@ -240,7 +250,8 @@ impl<'a, T: Send> Output<'a, T> {
         Self { blank, record_bytes: words * size_of::<W>(), as_bytes: None, read: Box::new(read) }
     }
 
-    /// Reads the same bytes of each of some rows, which have `row_bytes` in all.
+    /// Converts `bytes` into the range `own` of each of these rows. A whole row has `row_bytes`
+    /// bytes.
     pub(super) fn fill_columns(
         &self,
         bytes: &[u8],
@@ -254,7 +265,8 @@ impl<'a, T: Send> Output<'a, T> {
         pairs.for_each(|(cells, row)| (self.read)(cells, &mut row[start..end]));
     }
 
-    /// Reads a piece of a transfer of `whole_bytes`.
+    /// Converts one piece of a download into `results`. The whole download has `whole_bytes` bytes,
+    /// which decides how many cores are used.
     pub(super) fn fill(&self, bytes: &[u8], results: &mut [T], whole_bytes: usize) {
         let (read, size) = (&self.read, self.record_bytes);
         let records = chunk_records(whole_bytes, size, self.as_bytes.is_some());
@@ -263,7 +275,7 @@ impl<'a, T: Send> Output<'a, T> {
     }
 }
 
-/// The records that a core takes at a time, in a transfer of that many bytes.
+/// The number of records that one core handles at a time, in a transfer of `bytes` bytes.
 fn chunk_records(bytes: usize, record_bytes: usize, is_copy: bool) -> usize {
     if is_copy && bytes <= MAX_SERIAL_BYTES { MAX_SERIAL_BYTES } else { CHUNK_BYTES }
         .div_ceil(record_bytes)

@@ -29,7 +29,7 @@ impl fmt::Display for Value {
 }
 
 impl Value {
-    /// For people: large powers of two read `2^20`.
+    /// Formats the value for display. A large power of two is written like `2^20`.
     pub fn short(&self) -> String {
         match *self {
             Self::Number(n) if n > 4096 && n.is_power_of_two() => format!("2^{}", n.ilog2()),
@@ -37,7 +37,7 @@ impl Value {
         }
     }
 
-    /// The sizes of a number or of a shape such as `16x8`, padded with ones.
+    /// Parses a number, or a shape such as `16x8`, into three sizes. Missing sizes are 1.
     pub fn shape(&self) -> Option<[u64; 3]> {
         let mut shape = [1; 3];
         for (axis, size) in self.to_string().split('x').enumerate() {
@@ -66,7 +66,8 @@ impl Settings {
         self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    /// The value as a number, or as the enum whose variants the key's words name.
+    /// Parses the key's value as a number or as an enum's variant. It is an error if the key is not
+    /// set, or does not parse.
     pub fn parse<T: FromStr>(&self, key: &str) -> Result<T> {
         let value = self.get(key).and_then(|value| value.to_string().parse().ok());
         value.ok_or_else(|| Error::Input(format!("`{key}` is missing or not valid")))
@@ -85,17 +86,19 @@ impl fmt::Display for Settings {
     }
 }
 
-/// How a problem is run on a device.
+/// The settings that choose how an operation runs: its variant of the kernels, its work-group size,
+/// and its own tuning keys. They affect its speed, but not what it computes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tuning {
     /// Which of the operation's kernels run. Every operation has `tuned`.
     pub variant: String,
-    /// `None` takes the device's default.
+    /// The number of work-items in a work-group. `None` uses the default for the device.
     pub work_group_size: Option<u32>,
     /// The sides of a group in several dimensions, whose product is `work_group_size`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group_shape: Option<[u32; 3]>,
-    /// The workload's own tuning keys; one that is left out is chosen by device.
+    /// The operation's own tuning keys. For any that is left out, the operation chooses a value for
+    /// the device.
     pub keys: Settings,
 }
 
@@ -106,7 +109,8 @@ impl Default for Tuning {
 }
 
 impl Tuning {
-    /// A tuning that leaves the operation's own keys to the device.
+    /// Makes a tuning with this variant and work-group size, and none of the operation's own keys
+    /// set.
     pub fn new(variant: &str, work_group_size: Option<u32>) -> Self {
         Self {
             variant: variant.into(),
@@ -116,7 +120,7 @@ impl Tuning {
         }
     }
 
-    /// Takes a number, or a shape such as `16x8`.
+    /// Sets the work-group size from a number, or from a shape such as `16x8`.
     pub(crate) fn set_group(&mut self, value: &Value) {
         let shape = value.shape().unwrap_or([1; 3]).map(|side| side as u32);
         self.work_group_size = Some(shape.iter().product());
@@ -188,17 +192,18 @@ impl Tuning {
         )
     }
 
-    /// The default tuning of the `plain` variant, or of `tuned` if this is that variant.
+    /// The default tuning of a different variant, to cross-check this one. That is `plain`, or
+    /// `tuned` if this variant is `plain`.
     pub(crate) fn other_variant(&self, plain: &str) -> Self {
         if self.variant == plain { Self::default() } else { Self::new(plain, None) }
     }
 
-    /// The chosen size, or else the device's default.
+    /// The work-group size that is set, or else the device's default.
     pub fn group_size(&self, device: &DeviceInfo) -> u32 {
         self.work_group_size.unwrap_or(device.default_group_size()).max(1)
     }
 
-    /// The variant, as the enum whose variants name them.
+    /// Parses the variant's name into the operation's enum of variants.
     pub fn variant<T: FromStr>(&self) -> Result<T> {
         let unknown = |_| Error::Input(format!("there is no variant `{}`", self.variant));
         self.variant.parse().map_err(unknown)

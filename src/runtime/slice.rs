@@ -8,11 +8,12 @@ use crate::{
 
 const WORD_BYTES: usize = size_of::<u32>();
 
-/// All sizes count words.
+/// Copies `rows` rows of `width` words, of which the first is at `start`. All sizes are in 32-bit
+/// words.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Slice {
     pub source_words: usize,
-    /// From the start of a row of the source to that of the next.
+    /// The distance from the start of one row of the source to the start of the next.
     pub pitch: usize,
     pub start: usize,
     pub rows: usize,
@@ -27,12 +28,12 @@ impl Program {
 }
 
 impl Slice {
-    /// All of a matrix.
+    /// The slice that covers a whole matrix.
     pub fn whole(rows: usize, width: usize) -> Self {
         Self { source_words: rows * width, pitch: width, start: 0, rows, width }
     }
 
-    /// Adds the copy to a plan. In the target, the rows lie a pitch apart from a start on.
+    /// Adds the copy to a plan. In the target, row i is written at `start + i * pitch`.
     pub fn add_to(
         &self,
         plan: &mut Plan,

@@ -1,7 +1,8 @@
 //! Staging buffers, and uploads.
 //!
-//! A card copies several times as fast from pinned memory as from ordinary pages, so other data goes
-//! through pinned stages. The cores check, convert and copy one piece while the bus carries the last.
+//! A card copies several times as fast from pinned memory as from ordinary pages. So data that is
+//! not pinned goes through pinned staging buffers, called stages. The host's cores check, convert
+//! and copy one piece while the device copies the previous one.
 
 use std::ops::Range;
 
@@ -15,13 +16,14 @@ use crate::{
 
 pub const STAGES: usize = 4;
 
-/// Rings that are kept while no transfer uses them.
+/// The most sets of stages that are kept while no transfer uses them.
 const MAX_IDLE_RINGS: usize = 4;
 
-/// A transfer is cut into a piece for each stage, so that they overlap, unless they would be shorter.
+/// A transfer is cut into one piece for each stage, so that the pieces overlap in time. But a piece
+/// is never shorter than this.
 const MIN_PIECE_BYTES: usize = 2 << 20;
 
-/// The length of a transfer's pieces. Each is whole records, and fits a stage.
+/// The size of each piece of a transfer. A piece holds whole records, and fits in a stage.
 pub fn piece_bytes(bytes: usize, record_bytes: usize) -> usize {
     let wanted = bytes.div_ceil(STAGES).next_multiple_of(CHUNK_BYTES);
     (wanted.clamp(MIN_PIECE_BYTES, STAGE_BYTES) / record_bytes).max(1) * record_bytes
@@ -37,20 +39,20 @@ pub struct Stages {
 /// A set of stages that one transfer has to itself, so that no thread waits for another.
 pub struct Ring<'a> {
     own: Stages,
-    /// How much of each stage's start has held a secret.
+    /// The number of bytes at the start of each stage that have held a secret.
     secret_bytes: [usize; STAGES],
     device: &'a Device,
     idle: &'a Mutex<Vec<Stages>>,
 }
 
 impl Ring<'_> {
-    /// The number of the stage that was used longest ago.
+    /// Moves on to the stage that was used longest ago, and returns its index.
     pub fn advance(&mut self) -> usize {
         self.own.last = (self.own.last + 1) % STAGES;
         self.own.last
     }
 
-    /// Has that much of a stage wiped when the transfer ends.
+    /// Marks the first `bytes` bytes of a stage to be wiped when the transfer ends.
     pub fn wipe_later(&mut self, number: usize, bytes: usize) {
         self.secret_bytes[number] = self.secret_bytes[number].max(bytes);
     }
@@ -86,7 +88,8 @@ impl Context {
         (0..STAGES).filter(|_| !self.info.is_processor).try_for_each(|n| ring.stage(n).map(drop))
     }
 
-    /// Writes the start of a buffer after all that is queued. It waits only for pinned or secret inputs.
+    /// Uploads the input to the beginning of the buffer, after all queued work. It waits for the
+    /// copy only if the input is pinned or secret.
     pub fn write(&self, buffer: &Buffer, input: &Input<'_>) -> Result<()> {
         self.device.with_transfers(|transfers| {
             self.start_upload(

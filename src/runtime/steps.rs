@@ -18,13 +18,15 @@ pub type StageTimes = IndexMap<&'static str, Duration>;
 
 pub enum LaunchMode<'a> {
     Queued,
-    /// Told `false` while the driver may be compiling, and `true` once a kernel has started.
+    /// Each launch runs by itself. The function is called with `false` while the driver may be
+    /// compiling, and with `true` once a kernel has started.
     First(&'a mut dyn FnMut(bool)),
-    /// Each launch runs by itself, and its time is added to its place.
+    /// Each launch runs by itself, and its time is added to its entry in the slice.
     Timed(&'a mut [Duration]),
 }
 
-/// A plan's launches and buffers, as its host steps see them.
+/// The handle through which a plan's [`HostSteps`](super::HostSteps) start its launches, and read
+/// and write its buffers.
 pub struct Steps<'a> {
     plan: &'a BoundPlan<'a>,
     mode: LaunchMode<'a>,
@@ -33,7 +35,7 @@ pub struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    /// Goes through the plan. One with host steps gives its output.
+    /// Runs the whole plan. If it has host steps, their output is returned.
     pub(super) fn run(
         plan: &'a BoundPlan<'a>,
         mode: LaunchMode<'a>,
@@ -46,18 +48,18 @@ impl<'a> Steps<'a> {
         Ok((output, steps.stages))
     }
 
-    /// Whether the plan has yet to run on these buffers. A later run has the same inputs, and finds
-    /// the plan's `kept_scratch` as the last one left it.
+    /// Whether this is the plan's first run on these buffers. A later run has the same inputs, and
+    /// finds the plan's `kept_scratch` as the previous run left it.
     pub fn is_first_run(&self) -> bool {
         !self.plan.has_run
     }
 
-    /// Makes these of the plan's launches, and need not wait for them.
+    /// Starts this range of the plan's launches. It may return before they have finished.
     pub fn launch(&mut self, mut launches: Range<usize>) -> Result<()> {
         launches.try_for_each(|launch| self.launch_with(launch, &[]))
     }
 
-    /// Makes one launch, with the words as further arguments.
+    /// Starts one launch, with these words appended to its arguments.
     pub fn launch_with(&mut self, launch: usize, words: &[u64]) -> Result<()> {
         let (mut call, device) = (self.plan.calls[launch].clone(), &self.plan.context.device);
         call.args.extend(words.iter().map(|&word| CallArg::Value(word, size_of::<u64>())));
@@ -73,23 +75,25 @@ impl<'a> Steps<'a> {
         }
     }
 
-    /// Reads the start of a buffer, once all launches have ended.
+    /// Waits for all launches so far, and fills `bytes` from the beginning of a buffer.
     pub fn read(&mut self, buffer: Arg, bytes: &mut [u8]) -> Result<()> {
         self.plan.context.read(self.plan.storage(buffer), &Output::copy(), bytes)
     }
 
-    /// Writes the start of a scratch buffer, after all launches so far.
+    /// Copies `bytes` to the beginning of a scratch buffer, after all launches so far.
     pub fn write(&mut self, buffer: Arg, bytes: &[u8]) -> Result<()> {
         let target = self.plan.storage(buffer);
         self.plan.context.write(target.buffer(), &Input::copy(bytes).secret_if(target.is_secret()))
     }
 
-    /// An input that the plan lists in `host_inputs`. Panics for any other.
+    /// Returns the bytes of an input that the plan lists in `host_inputs`. Panics for any other
+    /// input.
     pub fn host_input(&self, index: usize) -> &'a [u8] {
         self.plan.storage(Arg::Input(index)).host_bytes()
     }
 
-    /// Counts the time since the last stage ended for this one.
+    /// Ends a stage of the plan. The time since the previous stage ended is reported under this
+    /// name.
     pub fn end_stage(&mut self, name: &'static str) {
         *self.stages.entry(name).or_default() +=
             std::mem::replace(&mut self.stage_start, Instant::now()).elapsed();

@@ -1,4 +1,5 @@
-//! The settings that `tune --save` found, their file, and which of them a call gets.
+//! The file in which `tune --save` stores the best settings, or winners, and the choice of a winner
+//! for a call.
 
 use std::{collections::BTreeMap, fmt, fs, path::Path};
 
@@ -12,10 +13,11 @@ use crate::{
     error::About,
 };
 
-/// The defaults adapt to a call's size, so they are safer than a winner from much further away.
+/// A winner applies only to calls whose sizes are within this factor of its own. Further away, the
+/// defaults are safer, because they adapt to the size.
 const MAX_SIZE_RATIO: f64 = 4.0;
 
-/// What a saved winner is looked up by.
+/// The name and sizes of an operation, under which `tune --save` stores its best settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TuningClass {
     pub(super) operation: String,
@@ -23,7 +25,8 @@ pub struct TuningClass {
 }
 
 impl TuningClass {
-    /// `operation` must be the same for a call and its winner, and the named sizes must be near.
+    /// Makes the class of an operation. A call uses saved settings only if their `operation` is the
+    /// same, and each of their named sizes is within a factor of 4 of the call's.
     pub fn new(operation: impl Into<String>, sizes: &[(&str, u64)]) -> Self {
         let sizes = sizes.iter().map(|&(name, size)| (name.into(), size)).collect();
         Self { operation: operation.into(), sizes }
@@ -40,12 +43,13 @@ impl TuningClass {
     }
 }
 
-/// Cards of one model share their winners, whatever their place in the list or their driver's version.
+/// Identifies a model of device. Cards of one model share their winners, whatever their index or
+/// their driver's version.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Model {
     backend: Backend,
     name: String,
-    /// A slice of a card may have the name of the whole.
+    /// A partition of a card, such as a MIG instance, may have the same name as the whole card.
     compute_units: u32,
 }
 
@@ -94,7 +98,7 @@ pub struct Winners {
 struct File<W> {
     #[serde(flatten)]
     version: Version,
-    /// A changed digit would otherwise pass for a setting that had been checked.
+    /// Without this, an edited or damaged setting would be taken for one that `tune` had verified.
     checksum: String,
     #[serde(flatten)]
     contents: W,
@@ -143,7 +147,7 @@ impl Winners {
         self.winners.push(Entry { device, class, tuning });
     }
 
-    /// Refuses a device that has no winner in the file, which lies at `path`.
+    /// Returns an error if the file has no winner for this device. `path` is only for the message.
     pub(super) fn check_device(&self, device: &DeviceInfo, path: &Path) -> Result<()> {
         let models = IndexSet::<_>::from_iter(self.winners.iter().map(|entry| &entry.device));
         let own = Model::of(device);
@@ -158,7 +162,8 @@ impl Winners {
         }
     }
 
-    /// The winner whose sizes are nearest. Of two that are as near, it is the one saved later.
+    /// The winner whose sizes are nearest to those of `class`. In a tie, it is the one that was
+    /// saved later.
     pub(super) fn nearest(&self, device: &DeviceInfo, class: &TuningClass) -> Option<&Tuning> {
         let device = Model::of(device);
         let own = self.winners.iter().rev().filter(|entry| entry.device == device);
