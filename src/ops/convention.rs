@@ -2,8 +2,8 @@
 
 use crate::{Error, Result, ops::field::Field};
 
-/// Whose commitments to match, bit for bit. It fixes the root of unity, the coset, the order of an
-/// extension's rows, and how a row is hashed.
+/// The prover whose commitments to match, bit for bit. It determines the root of unity, the coset,
+/// the order of an extension's rows, and how a row is hashed.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
 )]
@@ -23,14 +23,15 @@ pub enum Convention {
 )]
 #[strum(serialize_all = "snake_case")]
 pub enum Order {
-    /// Value i belongs to the i-th power of the root.
+    /// Entry i is the value at the i-th power of the root of unity.
     Natural,
-    /// Value i belongs to the power whose bits are those of i, reversed.
+    /// Entry i is the value at the j-th power of the root of unity, where j is i with its bits
+    /// reversed.
     BitReversed,
 }
 
 impl Convention {
-    /// The one whose roots of unity apply where none is named.
+    /// The convention whose roots of unity are used if the caller names none.
     pub(crate) fn default_for(field: Field) -> Self {
         if field == Field::Goldilocks { Self::Winterfell } else { Self::Plonky3 }
     }
@@ -48,7 +49,7 @@ impl Convention {
 }
 
 impl Order {
-    /// Where value `index` of 2^log_count lies. It is also which value lies at that place.
+    /// The position of value `index` among 2^log_count values. The mapping is its own inverse.
     pub(crate) fn place(self, index: usize, log_count: u32) -> usize {
         match self {
             Self::Natural => index,

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-/// Holds the values of the last `MAX` keys that were new.
+/// A cache of the last `MAX` values that were computed.
 pub struct Memo<K, V, const MAX: usize>(Mutex<Vec<(K, V)>>);
 
 impl<K: PartialEq, V: Clone, const MAX: usize> Memo<K, V, MAX> {
@@ -10,7 +10,8 @@ impl<K: PartialEq, V: Clone, const MAX: usize> Memo<K, V, MAX> {
         Self(Mutex::new(Vec::new()))
     }
 
-    /// No lock is held during `make`, since a thread that waits within rayon may come back here.
+    /// Returns the key's value, and calls `make` if it is not cached. No lock is held during
+    /// `make`, because a thread that waits inside rayon may run another task that calls this too.
     pub fn get(&self, key: K, make: impl FnOnce(&K) -> V) -> V {
         let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, value)) = kept().iter().find(|(known, _)| *known == key) {

@@ -33,12 +33,12 @@ pub fn generator(field: Field) -> u64 {
     on_plonky3!(field, F => F::GENERATOR.as_canonical_u64())
 }
 
-/// Miden takes the same root.
+/// Plonky3's root of unity of order 2^log_order. Miden uses the same one.
 pub fn root_of_unity(field: Field, log_order: u32) -> u64 {
     on_plonky3!(field, F => F::two_adic_generator(log_order as usize).as_canonical_u64())
 }
 
-/// `word` must not be 0.
+/// The inverse of `word`, which must not be 0.
 pub fn inverse(field: Field, word: u64) -> u64 {
     on_plonky3!(field, F => F::from_u64(word).inverse().as_canonical_u64())
 }
@@ -48,12 +48,12 @@ pub fn square_repeatedly(field: Field, word: u64, squarings: u32) -> u64 {
     on_plonky3!(field, F => F::from_u64(word).exp_power_of_2(squarings as usize).as_canonical_u64())
 }
 
-/// From an element's little-endian bytes.
+/// Reads an element from its little-endian bytes.
 pub fn read<F: PrimeField64>(bytes: &[u8]) -> F {
     let mut word = [0; 8];
     word[..size_of::<F>()].copy_from_slice(bytes);
     let word = u64::from_le_bytes(word);
-    // A narrow word spares the 31-bit fields a long division.
+    // Converting from 32 bits saves the 31-bit fields a 64-bit division.
     if size_of::<F>() == 4 { F::from_u32(word as u32) } else { F::from_u64(word) }
 }
 

@@ -1,4 +1,4 @@
-//! Fiat and Shamir's transcript, on Merlin.
+//! The transcript for the Fiat-Shamir transform, built on Merlin.
 
 use ark_bls12_381::Fr;
 use ark_ff::PrimeField;
@@ -6,7 +6,7 @@ use ark_serialize::CanonicalSerialize;
 
 pub struct Transcript(merlin::Transcript);
 
-/// The items one after another, with points compressed.
+/// Serialises the items one after another, with points in compressed form.
 pub fn to_bytes<T: CanonicalSerialize>(items: &[T]) -> Vec<u8> {
     let mut bytes = Vec::new();
     // Writing to memory cannot fail.
@@ -23,7 +23,8 @@ impl Transcript {
         self.0.append_message(label, &to_bytes(items));
     }
 
-    /// For long data, which Merlin would take on one core.
+    /// Absorbs the BLAKE3 hash of long data. BLAKE3 runs on all cores, whereas Merlin would use
+    /// one.
     pub fn absorb_digest(&mut self, label: &'static [u8], bytes: &[u8]) {
         self.0
             .append_message(label, blake3::Hasher::new().update_rayon(bytes).finalize().as_bytes());
@@ -35,7 +36,7 @@ impl Transcript {
         Fr::from_le_bytes_mod_order(&bytes)
     }
 
-    /// The challenge that follows a round's message.
+    /// Absorbs a round's message, and returns the round's challenge.
     pub fn round<T: CanonicalSerialize>(&mut self, label: &'static [u8], message: &[T]) -> Fr {
         self.absorb(label, message);
         self.challenge(label)

@@ -8,8 +8,8 @@ use strum::VariantArray;
 use super::{Extension, Field, PrimeField, host::HostElement, on_extension_host};
 use crate::runtime::{DeviceElement, Input};
 
-/// A [`PrimeField`] or an [`ExtensionField`](super::ExtensionField). Its `Host` is that trait's
-/// `Element`.
+/// A field that element-wise operations accept: a [`PrimeField`] or an
+/// [`ExtensionField`](super::ExtensionField). Its `Host` type is that trait's `Element`.
 pub trait FiniteField: DeviceElement<Host: Pod> {
     /// The same field as a value.
     #[doc(hidden)]
@@ -20,6 +20,7 @@ impl<F: PrimeField> FiniteField for F {
     const ANY: AnyField = AnyField::Prime(F::FIELD);
 }
 
+/// A prime field or an extension field, chosen at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AnyField {
     Prime(Field),
@@ -57,9 +58,9 @@ impl AnyField {
         }
     }
 
-    /// What a product costs, in products of the base field. It takes one for each pair of
-    /// coefficients, but a reduction only for each of the result's. In a 31-bit field the reduction
-    /// is half of the work.
+    /// The cost of a multiplication, counted in multiplications in the base field. It takes one
+    /// product for each pair of coefficients, but only one reduction for each coefficient of the
+    /// result. In a 31-bit field, the reduction is half of a multiplication's work.
     pub fn base_products(self) -> f64 {
         let degree = self.degree() as f64;
         if self.base().element_bytes() == 4 {

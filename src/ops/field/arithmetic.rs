@@ -29,7 +29,7 @@ impl Arithmetic {
         }
     }
 
-    /// The digits of an element, as kernels take them.
+    /// The digits of a value as a list of C literals, lowest first.
     pub fn digit_list(self, value: &BigUint) -> String {
         let digits: Vec<_> = match self.has_long_digits {
             true => value.iter_u64_digits().map(|digit| format!("{digit:#x}UL")).collect(),

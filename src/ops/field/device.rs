@@ -3,7 +3,8 @@
 use super::{FiniteField, Op, elementwise::Elementwise};
 use crate::{DeviceBuffer, Engine, Result};
 
-/// Queues `op` at each place of one or two buffers of one length.
+/// Queues `op` on each element of one buffer, or on each pair of elements of two buffers of equal
+/// length.
 pub fn apply<F: FiniteField>(
     engine: &Engine,
     op: Op,

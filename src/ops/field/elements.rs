@@ -9,7 +9,8 @@ use crate::{
 };
 
 impl Field {
-    /// An input that refuses elements at or above p. `place` says where an index is, for the message.
+    /// An input that refuses elements at or above p. `place` describes an element's index for the
+    /// error message.
     pub(crate) fn input<'a>(
         self,
         bytes: &'a [u8],
@@ -41,7 +42,8 @@ impl Field {
     }
 }
 
-/// Settles nearly every list, in a loop that the compiler turns into vectors.
+/// A quick check that compares only each element's top digit, in a loop that the compiler
+/// vectorises. Nearly every valid list passes it.
 fn tops_are_below<F: HostField>(digits: &[u32], top: u32) -> bool {
     let length = F::BITS.div_ceil(32) as usize;
     digits.chunks_exact(length).fold(true, |all, element| all & (element[length - 1] < top))

@@ -14,7 +14,8 @@ use crate::{
     runtime::{Arg, Key, Launch, Layout, Operation, Plan, Tuning, TuningClass, Work},
 };
 
-/// An inverse or a quotient that does not exist comes out as 0.
+/// An operation on field elements a and b, or on a alone. The inverse of 0, and a division by 0,
+/// give 0.
 #[derive(
     Clone,
     Copy,
@@ -40,14 +41,14 @@ pub enum Op {
     Inv,
     /// a divided by b.
     Div,
-    /// The second operand, as an integer, is the exponent. Extension fields refuse it.
+    /// a to the power of b, which is read as an integer. Extension fields do not have it.
     Pow,
-    /// As `Inv`, with one inversion for many elements.
+    /// The inverse of a, by Montgomery's trick, which shares one inversion among many elements.
     BatchInv,
 }
 
 impl Op {
-    /// How many lists it takes: 1 or 2.
+    /// The number of operands, which is 1 or 2.
     pub fn operands(self) -> usize {
         if matches!(self, Self::Sqr | Self::Inv | Self::BatchInv) { 1 } else { 2 }
     }
@@ -74,14 +75,16 @@ pub enum Variant {
     Portable,
 }
 
-/// Elements or vectors that share one inversion: the most that leave a GPU enough work-items.
+/// The choices for how many elements, or SIMD vectors, share one inversion. A GPU gets the largest
+/// that still leaves `WORK_ITEMS_PER_UNIT` work-items for each compute unit.
 const BATCH_INVERSE_LENGTHS: [u64; 3] = [128, 32, 8];
 const WORK_ITEMS_PER_UNIT: u64 = 200;
 
-/// Independent elements in a work-item, for fields that fit a word.
+/// The independent elements that each work-item handles, in fields whose elements fit in a word.
 const WORD_ITEMS_PER_THREAD: u64 = 4;
 
-/// An extension's coefficients are independent already, and its products are long.
+/// The same for extension fields. They need fewer, because one product already has many independent
+/// instructions.
 const EXTENSION_ITEMS_PER_THREAD: u64 = 2;
 
 /// The host works on this many elements at a time, side by side.
@@ -96,7 +99,7 @@ pub struct Elementwise {
 }
 
 impl Elementwise {
-    /// For operands of these lengths.
+    /// Checks that the operands' lengths suit the operation.
     pub fn new(field: AnyField, op: Op, lengths: impl Iterator<Item = usize>) -> Result<Self> {
         op.check_field(field)?;
         match (op.operands(), &Vec::from_iter(lengths)[..]) {
@@ -175,7 +178,8 @@ impl Operation for Elementwise {
         let base = self.field.base();
         let mut arithmetic =
             if is_tuned { Arithmetic::tuned(base, device) } else { Arithmetic::portable(base) };
-        // A power is one long chain, which several vectors side by side keep from stalling.
+        // An exponentiation is one long chain of dependent products. Working on several vectors at
+        // once hides their latency.
         if self.op.is_slow() && arithmetic.lanes > 1 {
             arithmetic.lanes = 16;
         }
@@ -216,7 +220,7 @@ impl Operation for Elementwise {
             Op::Mul => product,
             Op::Sqr => 0.75 * product,
             Op::BatchInv => 3.0 * product,
-            // Division steps take about as many digit products as this.
+            // safegcd takes about as many digit products as this many field multiplications.
             Op::Inv | Op::Div if is_tuned && base.is_wide() => 12.0,
             // An extension's inverse takes one in the base field, and little else.
             Op::Inv | Op::Div | Op::Pow => bits,
@@ -242,7 +246,7 @@ impl Operation for Elementwise {
         Some(Self { count, ..self.clone() })
     }
 
-    /// These take less time than a launch.
+    /// The host finishes a call of this size in less time than a kernel launch takes.
     fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
         let bytes = self.field.element_bytes() as u64;
         let is_cheap = matches!(self.op, Op::Mul | Op::Add | Op::Sub | Op::Sqr);

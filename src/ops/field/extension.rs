@@ -10,7 +10,8 @@ use crate::{
     runtime::{DeviceElement, Input, Output, Sealed},
 };
 
-/// An extension field as a type. An element is its canonical coefficients, the lowest first.
+/// An extension field as a type parameter, such as [`Babybear4`]. An element is an array of
+/// canonical coefficients, with the constant term first.
 pub trait ExtensionField: FiniteField {
     /// The field of the coefficients.
     type Base: PrimeField;
@@ -46,7 +47,7 @@ macro_rules! extensions {
                 match self { $(Self::$name => $degree,)* }
             }
 
-            /// The constant and the linear coefficient of x to the power of the degree.
+            /// The `[a, b]` for which x^degree = a + b * x in this field.
             fn top_power(self) -> [i32; 2] {
                 match self { $(Self::$name => $top_power,)* }
             }
@@ -96,7 +97,8 @@ macro_rules! extensions {
     };
 }
 
-// An extension is its name, its coefficients, its `top_power` and its type on the host.
+// Each entry gives the extension's name, its base field and degree, its `top_power`, and the type
+// that computes in it on the host.
 extensions! { $
     /// BabyBear modulo x^4 - 11, as in Plonky3.
     Babybear4 = [Babybear; 4], [11, 0],

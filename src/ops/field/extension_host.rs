@@ -51,9 +51,9 @@ impl<F: PrimeField64 + BinomiallyExtendable<DEGREE>, const DEGREE: usize> HostEl
     }
 }
 
-/// An extension of winter-math 0.13, kept clear of a fault. Its `double` leaves about one result in
-/// 2^32 at or above p, and a sum or a difference with that can be wrong. Its products and squares
-/// use `double`, and so do its inverses.
+/// Wraps an extension field of winter-math 0.13, to work around a bug. Its `double` leaves about
+/// one result in 2^32 at or above p, and a sum or difference with such a value can be wrong. Its
+/// products, squares and inverses all use `double`.
 #[derive(Clone, Copy)]
 pub struct Winterfell<E>(E);
 
@@ -79,8 +79,8 @@ impl<E: FieldElement> Sub for Winterfell<E> {
 impl<E: FieldElement<BaseField = BaseElement>> Mul for Winterfell<E> {
     type Output = Self;
 
-    /// A product doubles only this term. The fault needs its Montgomery form to be just above p / 2,
-    /// and then its negative is below.
+    /// A product calls `double` only on `term`. The bug strikes only if that term's Montgomery form
+    /// is just above p / 2. Its negative is then below p / 2, so -(a * -b) is safe.
     fn mul(self, other: Self) -> Self {
         let term = self.0.base_element(1) * other.0.base_element(1);
         match term.double().inner() < BaseElement::MODULUS {
@@ -119,7 +119,7 @@ impl<E: FieldElement<BaseField = BaseElement> + 'static> HostElement for Winterf
         Self(others.0.mul_base((self * others).0.base_element(0).inv()))
     }
 
-    /// Montgomery's trick, which passes over zeros.
+    /// Inverts all elements by Montgomery's trick, and leaves zeros as they are.
     fn invert_all(elements: &mut Vec<Self>) {
         let (mut product, mut steps) = (Self(E::ONE), Vec::with_capacity(elements.len()));
         for element in elements.iter_mut().filter(|element| element.0 != E::ZERO) {

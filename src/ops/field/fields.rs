@@ -1,4 +1,4 @@
-//! The fields, and the figures that follow from a modulus.
+//! The prime fields, and the constants that are derived from each modulus.
 
 use std::fmt::Debug;
 
@@ -7,7 +7,8 @@ use num_bigint::BigUint;
 
 use super::host::{HostElement, HostField};
 
-/// A field as a type. An element is a canonical integer, with its least significant word first.
+/// A prime field as a type parameter, such as [`Goldilocks`]. An element is an integer below the
+/// modulus, with its least significant word first.
 pub trait PrimeField {
     /// An element on the host.
     type Element: Pod + Debug + Send + Sync;
@@ -26,6 +27,7 @@ macro_rules! fields {
         }
 
         $(
+            #[doc = concat!("The field `", $text, "` as a type parameter.")]
             #[doc = concat!("Its elements are `", stringify!($element), "`.")]
             pub struct $name;
 
@@ -50,8 +52,9 @@ macro_rules! fields {
     };
 }
 
-// A field is its name, its element and its type on the host. All else follows from the modulus, which
-// has at most 31 bits, or fills an even number of 32-bit digits but for the top bit.
+// Each entry gives the field's name, its element type, and the type that computes in it on the
+// host. Everything else is derived from the modulus. That must have at most 31 bits, or fill an
+// even number of 32-bit digits with the top bit clear.
 fields! { $
     Goldilocks = "goldilocks", u64, winter_math::fields::f64::BaseElement;
     Babybear = "babybear", u32, crate::ops::field::host::BabyBear;
@@ -62,12 +65,13 @@ fields! { $
 }
 
 impl Field {
-    /// Its prime.
+    /// The field's prime modulus.
     pub fn modulus(self) -> BigUint {
         on_host!(self, F => F::modulus())
     }
 
-    /// The longest transform has 2 to this many elements.
+    /// The largest k for which the field has a root of unity of order 2^k. No transform can be
+    /// longer than 2^k.
     pub fn two_adicity(self) -> u32 {
         on_host!(self, F => <F as HostField>::TWO_ADICITY)
     }
@@ -90,12 +94,13 @@ impl Field {
         1e-9 * (3 + (self.element_bytes() / 8).pow(2)) as f64
     }
 
-    /// The products of 32 by 32 bits in one of the field's.
+    /// The number of 32 by 32-bit multiplications in one field multiplication.
     pub(crate) fn digit_products(self) -> f64 {
         if self == Self::Goldilocks {
             return 4.0;
         }
-        // The reduction needs none for a modulus whose lowest digits are 1 and all ones.
+        // If the modulus's two lowest digits are 1 and 2^32 - 1, the reduction needs no
+        // multiplications for those two.
         let digits = self.modulus().to_u32_digits();
         let free = if digits.starts_with(&[1, u32::MAX]) { 2 } else { 0 };
         (digits.len() * (2 * digits.len() - free)) as f64

@@ -16,11 +16,11 @@ pub trait HostElement:
 {
     const LIBRARY: &str;
 
-    /// From a canonical element in little-endian bytes.
+    /// Reads a canonical element from little-endian bytes.
     fn read(bytes: &[u8]) -> Self;
     fn write(self, bytes: &mut [u8]);
     fn squared(self) -> Self;
-    /// 0 gives 0, here and in `invert_all`.
+    /// The inverse. That of 0 is 0, here and in `invert_all`.
     fn inverted(self) -> Self;
     fn invert_all(elements: &mut Vec<Self>);
 }
@@ -32,7 +32,7 @@ pub trait HostField: HostElement {
     fn modulus() -> BigUint;
     fn power(self, exponent: &[u8]) -> Self;
     fn root_of_unity(log_order: u32) -> Self;
-    /// The library's transform of one size, from 2.
+    /// Returns a function that runs the library's transform of this size, which is at least 2.
     fn transformer(size: usize, is_inverse: bool) -> impl Fn(&mut Vec<Self>) + Sync;
 
     fn small(value: u32) -> Self {

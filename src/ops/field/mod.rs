@@ -35,7 +35,8 @@ use crate::{
     runtime::{Input, Output},
 };
 
-/// Applies `op` at each place of one or two lists of canonical elements.
+/// Applies `op` to each element of one list, or to each pair of elements of two lists of equal
+/// length. An element that is not below the modulus is an error.
 pub fn apply<F: FiniteField>(
     engine: &Engine,
     op: Op,
@@ -45,7 +46,8 @@ pub fn apply<F: FiniteField>(
     engine.run(&operation, &inputs::<F>(operands), &Output::copy())
 }
 
-/// As [`apply`], into a slice as long as the operands. After an error its contents mean nothing.
+/// Like [`apply`], but writes into a slice that is as long as the operands. After an error, its
+/// contents are unspecified.
 pub fn apply_into<F: FiniteField>(
     engine: &Engine,
     op: Op,
@@ -61,7 +63,8 @@ fn inputs<'a, F: FiniteField>(operands: &[&'a [F::Host]]) -> Vec<Input<'a>> {
     named.map(|(list, name)| F::ANY.input(cast_slice(list), name)).collect()
 }
 
-/// Makes Goldilocks words canonical. Plonky3 and Miden keep theirs below 2^64, but not always below p.
+/// Reduces each word modulo the Goldilocks prime p. Plonky3 and Miden allow any word below 2^64,
+/// but this crate accepts only words below p.
 pub fn reduce_goldilocks(words: &mut [u64]) {
     use rayon::prelude::*;
 

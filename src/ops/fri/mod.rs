@@ -1,8 +1,9 @@
 //! The steps of opening polynomials with FRI, on data that stays on the device.
 //!
-//! Values lie as in Plonky3: on the coset of [`Domain::new`](crate::lde::Domain::new) for its convention,
-//! in bit-reversed order. Points and coefficients are canonical. Every step is linear in the values, so
-//! those may be in Montgomery form, and results then have that form too.
+//! A polynomial's values are laid out as in Plonky3: they are on the coset that
+//! [`Domain::new`](crate::lde::Domain::new) gives for its convention, in bit-reversed order. Points
+//! and coefficients must be canonical. The values may be in Montgomery form, because every step is
+//! linear in them, and the results are then in that form too.
 
 pub(crate) mod step;
 
@@ -15,14 +16,15 @@ use super::{
 };
 use crate::{DeviceBuffer, DeviceMatrix, Engine, Error, Result, runtime::Storage};
 
-/// A point z outside a coset, with 1 / (z - x) for each of the coset's points x.
+/// A point z at which polynomials are opened. It lies outside their coset, and holds 1 / (z - x) on
+/// the device for each point x of the coset.
 pub struct Point<E: ExtensionField> {
     z: E::Host,
     inverses: DeviceBuffer<E>,
 }
 
 impl<E: ExtensionField> Point<E> {
-    /// Queues the inverses for the coset of this many points.
+    /// Queues the computation of 1 / (z - x) for the coset of `rows` points.
     pub fn new(engine: &Engine, z: E::Host, rows: usize) -> Result<Self> {
         let (field, log_rows) = (E::EXTENSION.base(), log_size::<E>(rows)?);
         let constants = [
@@ -33,8 +35,9 @@ impl<E: ExtensionField> Point<E> {
         Ok(Self { z, inverses: enqueue(engine, Kind::Denominators, rows, &constants, [])? })
     }
 
-    /// Queues each column's value at the point, by the barycentric formula. The matrix is an extension
-    /// with this blow-up, and has a row for each point of the coset.
+    /// Queues the evaluation of each column's polynomial at this point, by the barycentric formula.
+    /// The matrix must be a low-degree extension with this blow-up, with a row for each point of
+    /// the coset.
     pub fn evaluate(
         &self,
         engine: &Engine,
@@ -47,7 +50,8 @@ impl<E: ExtensionField> Point<E> {
                 "{rows} rows cannot be an extension with blow-up {blowup}"
             )));
         }
-        // The first n rows are a smaller coset with the same shift s. Its factor is ((z / s)^n - 1) / n.
+        // The first n rows are the values on a smaller coset with the same shift s. The barycentric
+        // formula for that coset has the factor ((z / s)^n - 1) / n.
         let (extension, used, mut constants) =
             (E::EXTENSION, (rows / blowup) as u64, [E::Host::zeroed(); 2]);
         on_extension_host!(extension, H => {
@@ -68,8 +72,9 @@ impl<E: ExtensionField> Point<E> {
         )
     }
 
-    /// Queues `factor` times (f(z) - f(x)) / (z - x) for each x, plus `addend`. `at_point` is f(z), in the
-    /// form of the values.
+    /// Queues `factor` times (f(z) - f(x)) / (z - x) for each point x of the coset, plus `addend`
+    /// if there is one. `values` holds f(x), and `at_point` is f(z), which is in Montgomery form if
+    /// the values are.
     pub fn quotient(
         &self,
         engine: &Engine,
@@ -93,7 +98,7 @@ impl<E: ExtensionField> Point<E> {
     }
 }
 
-/// Queues the sum of the columns, each times its coefficient.
+/// Queues the linear combination of the matrix's columns with these coefficients.
 pub fn combine<E: ExtensionField>(
     engine: &Engine,
     matrix: &DeviceMatrix<E::Base>,
@@ -109,8 +114,11 @@ pub fn combine<E: ExtensionField>(
     enqueue(engine, kind, matrix.rows(), coefficients, [matrix.storage(engine)?])
 }
 
-/// Queues one round that halves the values: f's even part, plus `beta` times its odd part. As in Plonky3,
-/// the values count as lying on the subgroup itself. `addend` has half as many, and comes with its factor.
+/// Queues one round of FRI folding, which halves the number of values. The result is the even part
+/// of the polynomial, plus `beta` times its odd part. As in Plonky3, the values are treated as
+/// lying on the subgroup, and not on its coset.
+///
+/// `addend` is a list of the result's length and a factor. Their product is added to the result.
 pub fn fold<E: ExtensionField>(
     engine: &Engine,
     values: &DeviceBuffer<E>,
@@ -135,7 +143,8 @@ pub fn fold<E: ExtensionField>(
     )
 }
 
-/// The same data as a matrix of coefficients, with this many elements of the extension in a row.
+/// Views a list of extension elements as a matrix over the base field, without copying it. Each row
+/// has the coefficients of `columns` elements.
 pub fn flatten<E: ExtensionField>(
     values: &DeviceBuffer<E>,
     columns: usize,
@@ -155,7 +164,7 @@ fn log_size<E: ExtensionField>(rows: usize) -> Result<u32> {
     }
 }
 
-/// An element of the base field.
+/// Embeds an element of the base field in the extension.
 fn constant<E: ExtensionField>(word: u64) -> E::Host {
     let mut element = E::Host::zeroed();
     bytes_of_mut(&mut element)[..size_of::<u64>()].copy_from_slice(&word.to_le_bytes());

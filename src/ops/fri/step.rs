@@ -15,10 +15,11 @@ use crate::{
 /// A barycentric sum is split among about this many work-items for each compute unit.
 const WORK_ITEMS_PER_UNIT: u64 = 1024;
 
-/// The partial sums that a work-item adds up.
+/// The most partial sums that one work-item adds up.
 const MAX_TERMS: u64 = 64;
 
-/// The kernels say what each computes, and from which constants. Those are the first input.
+/// The steps of FRI. The first input of each is a list of constants. `cl/fri/steps.cl` says what
+/// those are, and what each step computes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Denominators,
@@ -49,7 +50,7 @@ pub struct Step {
     pub log_rows: u32,
 }
 
-/// An element of the base field, from its bytes.
+/// Reads an element of the base field, and embeds it in the extension.
 pub fn from_base<E: HostElement>(extension: Extension, bytes: &[u8]) -> E {
     let mut padded = [0; 32];
     padded[..bytes.len()].copy_from_slice(bytes);

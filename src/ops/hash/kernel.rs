@@ -1,4 +1,4 @@
-//! Chooses the form of a hash's kernel for a device.
+//! Chooses how a hash's kernel is configured for a device.
 
 use super::{Form, Hash, Hasher, Role};
 use crate::{
@@ -13,14 +13,16 @@ use crate::{
     runtime::{Arg, Key, Launch, Plan, Tuning},
 };
 
-/// Eight states, in three whole warps.
+/// The work-group size when twelve work-items share each Rescue state. It holds eight states, and
+/// is three whole warps.
 const SHARED_GROUP_SIZE: u32 = 96;
 
 /// Up to this many states for each compute unit, a launch is bound by latency, and sharing a
 /// Rescue state among twelve work-items shortens it.
 const SHARED_STATES_PER_UNIT: u64 = 64;
 
-/// With fewer groups some cores would wait for others, so each work-item becomes a group.
+/// On a processor, fewer work-groups than this for each core would leave some cores waiting for
+/// others. Each work-item then becomes its own work-group.
 const MIN_GROUPS_PER_CORE: u64 = 16;
 
 /// Processors with vectors this wide have fused multiply-adds.
@@ -34,7 +36,7 @@ pub enum TablePlace {
     Constant,
 }
 
-/// What Poseidon2's linear layers compute on.
+/// The type of number that Poseidon2's linear layers compute with.
 #[derive(Clone, Copy, PartialEq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Limbs {
@@ -50,7 +52,7 @@ impl Limbs {
     }
 }
 
-/// One form of a hash, and the size of its work-groups.
+/// The configuration of a hash's kernel, including its work-group size.
 #[derive(Clone, Copy)]
 pub struct HashKernel<'a> {
     hasher: Hasher,
@@ -82,7 +84,7 @@ impl<'a> HashKernel<'a> {
         }
     }
 
-    /// The fastest form for a launch of `states` states.
+    /// The fastest configuration for a launch of `states` states.
     pub fn tuned(
         (hasher, role): (Hasher, Role),
         (tuning, device): (&Tuning, &'a DeviceInfo),
@@ -122,7 +124,7 @@ impl<'a> HashKernel<'a> {
         SHARED_STATES_PER_UNIT * u64::from(device.compute_units)
     }
 
-    /// A family of kernels that includes `cl/hash/digest.cl`.
+    /// The program for a family of kernels, which must include `cl/hash/digest.cl`.
     pub fn program(&self, family: &'static str) -> Program {
         let name = match self.hasher.hash {
             Hash::Rescue(_) => "rescue",
@@ -147,7 +149,8 @@ impl<'a> HashKernel<'a> {
         let program = match self.hasher.hash {
             Hash::Rescue(hash) => {
                 let instance = hash.instance();
-                // RPX has fewer inverse S-boxes and more other code, and is slower with both forms.
+                // The inverse S-box can use the FP64 and the integer units at once. RPX has fewer
+                // inverse S-boxes and more other code, and that would make it slower.
                 let mixes =
                     uses_ptx && self.device.capabilities().fast_fp64 && !instance.has_cubic_rounds;
                 let (interleave, on_doubles) = match lanes {
@@ -176,7 +179,7 @@ impl<'a> HashKernel<'a> {
             TablePlace::Global => program,
             TablePlace::Local => program.switch("TABLE_IN_LOCAL_MEMORY", true),
             TablePlace::Constant => {
-                // Each level of each tree asks for it.
+                // Every level of every tree needs this text, so it is cached.
                 static TEXTS: Memo<(Hasher, Role), String, 8> = Memo::new();
                 let words = table.iter().map(|word| format!("{word:#x}UL"));
                 let text = TEXTS.get((self.hasher, self.role), |_| Vec::from_iter(words).join(","));
@@ -214,8 +217,9 @@ impl<'a> HashKernel<'a> {
         }
     }
 
-    /// The factors that convert between the form in memory and the hash's own. In the 31-bit fields,
-    /// Plonky3 gives BLAKE3 the bytes of the Montgomery form.
+    /// Defines the factors that convert elements to or from Montgomery form, where memory and the
+    /// hash use different forms. In the 31-bit fields, Plonky3 gives BLAKE3 the bytes of the
+    /// Montgomery form.
     fn define_forms(&self, mut program: Program) -> Program {
         let Hasher { field, hash, form, .. } = self.hasher;
         let own = match hash {
@@ -264,7 +268,8 @@ impl Hasher {
     fn table(self, role: Role) -> Vec<u64> {
         match self.hash {
             Hash::Rescue(hash) => hash.table(),
-            // The initialisation vector is the fractions of the first primes' square roots, as in SHA-256.
+            // As in SHA-256, the initialisation vector is the fractional parts of the square roots
+            // of the first eight primes.
             Hash::Blake3 => Vec::from(
                 [2u128, 3, 5, 7, 11, 13, 17, 19].map(|prime| ((prime << 64).isqrt() as u32).into()),
             ),
@@ -272,7 +277,8 @@ impl Hasher {
         }
     }
 
-    /// Adds the table that kernels take, and counts the work of that many permutations.
+    /// Adds the hash's table of constants to the plan, and adds `permutations` permutations to the
+    /// plan's count of work.
     pub fn add_to(self, plan: &mut Plan, role: Role, permutations: u64) -> Arg {
         if let Some(products) = self.digit_products(role) {
             plan.work.get_or_insert_default().integer_products += products * permutations as f64;

@@ -18,24 +18,26 @@ pub const DIGEST_BYTES: usize = 32;
 /// A hash for the rows and the nodes of a Merkle tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hash {
-    /// One of the Rescue family, in Goldilocks.
+    /// A hash of the Rescue family. These exist only in Goldilocks.
     Rescue(rescue::Hash),
-    /// Poseidon2 with Plonky3's default constants: of width 12 in Goldilocks, and otherwise 16.
+    /// Poseidon2 with Plonky3's default constants. Its width is 12 in Goldilocks, and 16 in the
+    /// 31-bit fields.
     Poseidon2,
-    /// Poseidon2 of width 24 for rows, and of width 16 for nodes. Not in Goldilocks.
+    /// Poseidon2 of width 24 for rows, and of width 16 for nodes. It exists only in the 31-bit
+    /// fields.
     Poseidon2Wide,
     /// BLAKE3, with digests of 32 bytes.
     Blake3,
 }
 
 impl Hash {
-    /// Every hash.
+    /// Lists all the hashes.
     pub fn all() -> impl Iterator<Item = Self> {
         let rescue = rescue::Hash::VARIANTS.iter().copied().map(Self::Rescue);
         rescue.chain([Self::Poseidon2, Self::Poseidon2Wide, Self::Blake3])
     }
 
-    /// What configs call it.
+    /// The hash's name in configs, such as `poseidon2`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Rescue(hash) => hash.into(),
@@ -75,13 +77,13 @@ impl FromStr for Hash {
     }
 }
 
-/// What the words of a matrix stand for.
+/// How field elements are represented in the words of a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// A word is the element.
+    /// Each word is the element's value.
     Canonical,
-    /// A word is the element times 2^32 in the 31-bit fields, as in Plonky3's memory, or times 2^64 in
-    /// Goldilocks, as in Winterfell's.
+    /// Each word is the element's value times R, modulo p. R is 2^32 in the 31-bit fields, as in
+    /// Plonky3's memory, and 2^64 in Goldilocks, as in Winterfell's.
     Montgomery,
 }
 
@@ -151,7 +153,8 @@ impl Hasher {
         length.div_ceil(self.rate(Role::Row))
     }
 
-    /// The products of 32 by 32 bits in a permutation. `None` for a hash that has none.
+    /// The number of 32 by 32-bit multiplications in a permutation. It is `None` for BLAKE3, which
+    /// has none.
     pub fn digit_products(self, role: Role) -> Option<f64> {
         match self.hash {
             Hash::Rescue(hash) => Some(hash.digit_products()),

@@ -19,7 +19,7 @@ pub struct Instance {
     partial_rounds: usize,
     /// Each entry of the inner matrix's diagonal is a factor, divided by 2 to the power of a shift.
     diagonal: Vec<(i32, u32)>,
-    /// As `cl/hash/poseidon2/permutation.cl` takes them.
+    /// The round constants, in the layout that `cl/hash/poseidon2/permutation.cl` describes.
     pub constants: Vec<u64>,
 }
 
@@ -138,9 +138,10 @@ impl Instance {
     }
 }
 
-/// The vector that the outer matrix takes to this one.
+/// Multiplies a vector by the inverse of the external matrix.
 fn undo_external_layer<F: PrimeField64, const WIDTH: usize>(vector: &[F; WIDTH]) -> [F; WIDTH] {
-    // With n blocks, the sum over a place is n + 1 times what was added to each of its elements.
+    // The matrix adds the same value to one position of each block of four. With n blocks, the
+    // results at that position sum to n + 1 times that value.
     let added = |place: usize| {
         vector[place..].iter().step_by(4).copied().sum::<F>() / F::from_usize(WIDTH / 4 + 1)
     };

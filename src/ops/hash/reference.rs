@@ -20,7 +20,8 @@ use crate::ops::{
     rescue,
 };
 
-/// From the bytes of a row, or of two digests, to those of a digest.
+/// A function that hashes the bytes of a row, or of two digests, and writes the bytes of the
+/// digest.
 pub type HostHash = Box<dyn Fn(&[u8], &mut [u8]) + Sync>;
 
 impl Hasher {
@@ -96,7 +97,8 @@ impl Hasher {
     fn by_rescue(self, hash: rescue::Hash) -> HostHash {
         Box::new(move |row, digest| {
             let mut words = Vec::from_iter(self.goldilocks_words(row));
-            // Miden's trees tag no length, and its hashes tag whole blocks with 0.
+            // Miden's trees do not put the row's length into the state. Its hashes put in the
+            // length modulo 8, so padding the row to whole blocks gives the same digest.
             if self.convention == Convention::Miden {
                 words.resize(words.len().next_multiple_of(rescue::instance::RATE), 0);
             }

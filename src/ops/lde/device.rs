@@ -1,4 +1,5 @@
-//! Extensions of matrices that stay on the device. The number of rows must be a power of two.
+//! Low-degree extensions of matrices that stay on the device. The number of rows must be a power of
+//! two.
 
 use super::{
     Domain,
@@ -12,7 +13,7 @@ use crate::{
     },
 };
 
-/// Queues the extension of each column, from its values in natural order.
+/// Queues the low-degree extension of each column. The input rows are in natural order.
 pub fn extend<F: PrimeField>(
     engine: &Engine,
     domain: &Domain,
@@ -21,7 +22,8 @@ pub fn extend<F: PrimeField>(
     enqueue(engine, domain, Stages::Both, values)
 }
 
-/// The first stage of [`extend`]: row i of the result has each column's coefficient of x^i.
+/// Queues the first half of [`extend`], which is an inverse transform of each column. Row i of the
+/// result holds each column's coefficient of x^i.
 pub fn interpolate<F: PrimeField>(
     engine: &Engine,
     convention: Convention,
@@ -35,7 +37,8 @@ pub fn interpolate<F: PrimeField>(
     )
 }
 
-/// The second stage of [`extend`], from the coefficients that [`interpolate`] gives.
+/// Queues the second half of [`extend`], which evaluates the coefficients from [`interpolate`] on
+/// the domain.
 pub fn evaluate<F: PrimeField>(
     engine: &Engine,
     domain: &Domain,

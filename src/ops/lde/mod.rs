@@ -36,29 +36,31 @@ pub struct Domain {
 }
 
 impl Domain {
-    /// The prover's own coset of `blowup` times as many points as there are rows. Row i of an extension
-    /// is then the prover's leaf i.
+    /// Makes the coset that this prover uses, with `blowup` points for each row of the trace. Row i
+    /// of an extension is then the prover's leaf i.
     pub fn new(convention: Convention, blowup: usize) -> Self {
         let order =
             if convention == Convention::Plonky3 { Order::BitReversed } else { Order::Natural };
         Self { convention, blowup, shift: None, order }
     }
 
-    /// The coset that starts at this canonical element.
+    /// Replaces the coset's shift, which is its first point. It must be a nonzero element below the
+    /// modulus.
     #[must_use]
     pub fn with_shift(self, shift: u64) -> Self {
         Self { shift: Some(shift), ..self }
     }
 
-    /// The same points in this order.
+    /// Sets the order of the coset's points, and so of an extension's rows.
     #[must_use]
     pub fn with_order(self, order: Order) -> Self {
         Self { order, ..self }
     }
 }
 
-/// Extends a matrix with rows of `columns` elements. The number of rows must be a power of two. If the
-/// device has no room for all columns at once, they go through in parts.
+/// Computes the low-degree extension of each column of a row-major matrix. The number of rows must
+/// be a power of two. If the device has no room for all columns at once, they are extended a few at
+/// a time.
 pub fn extend<F: PrimeField>(
     engine: &Engine,
     domain: &Domain,

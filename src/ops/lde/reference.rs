@@ -25,7 +25,8 @@ impl Lde {
     pub fn on_host(&self, input: &[u8], output: &mut [u8]) {
         let row_bytes = self.columns as usize * self.field.element_bytes();
         match self.convention {
-            // A constant has the same value everywhere, and winter-math takes no transform of one.
+            // A single row holds constant polynomials, which have the same value everywhere.
+            // winter-math has no transform of size 1.
             _ if self.log_rows == 0 => {
                 output.chunks_mut(row_bytes).for_each(|row| row.copy_from_slice(input))
             }

@@ -1,4 +1,4 @@
-//! The problem of extending each column of a matrix, or of one of its two stages.
+//! The operation that extends each column of a matrix, or does one of the two stages of that.
 
 use std::ops::Range;
 
@@ -27,7 +27,7 @@ pub enum Stages {
     Both,
 }
 
-/// The input is in natural order.
+/// The low-degree extension of a matrix whose rows are in natural order.
 #[derive(Clone, PartialEq)]
 pub struct Lde {
     pub field: Field,
@@ -128,7 +128,8 @@ impl Lde {
     }
 }
 
-/// The field's generator. Miden raises it to a power, so that squaring a coset gives that of half the size.
+/// The coset's default shift, which is the field's generator. Miden raises that to a power, so that
+/// squaring the points of a coset gives the coset of half the size.
 fn default_shift(field: Field, convention: Convention, log_height: u32) -> u64 {
     let squarings =
         if convention == Convention::Miden { field.two_adicity() - log_height } else { 0 };

@@ -18,7 +18,7 @@ use crate::{
 
 type Digest = [u8; DIGEST_BYTES];
 
-/// How rows are hashed.
+/// How a [`Commitment`] hashes its rows and nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
     pub(crate) convention: Convention,
@@ -28,25 +28,28 @@ pub struct Config {
 }
 
 impl Config {
-    /// As this prover does with this hash, for canonical elements.
+    /// Makes a config that hashes as this prover does with this hash. It expects canonical
+    /// elements.
     pub fn new(convention: Convention, hash: impl Into<Hash>) -> Self {
         Self { convention, hash: hash.into(), form: Form::Canonical, partition: None }
     }
 
-    /// For matrices whose words have this form. Opened rows have it too.
+    /// Sets the form of the matrices' elements. Opened rows are returned in the same form.
     #[must_use]
     pub fn with_form(self, form: Form) -> Self {
         Self { form, ..self }
     }
 
-    /// As Winterfell's `PartitionOptions` ask: a row of any other length is cut into parts of up to this
-    /// many elements, and its leaf is the hash of their digests.
+    /// Hashes rows in partitions, as Winterfell's `PartitionOptions` do. Unless a row has exactly
+    /// `elements` elements, it is cut into partitions of up to that many, and its leaf is the hash
+    /// of their digests.
     #[must_use]
     pub fn with_partition_size(self, elements: usize) -> Self {
         Self { partition: Some(elements), ..self }
     }
 
-    /// The hashing of each height's rows, tallest first, with the numbers of its matrices.
+    /// Groups the matrices by height, tallest first. Returns the operation that hashes each group's
+    /// rows, with the indices of its matrices.
     fn by_height(&self, field: Field, shapes: &[Shape]) -> Result<Vec<(RowDigests, Vec<usize>)>> {
         let hasher = Hasher::new(field, self.hash, self.convention, self.form)?;
         let fault = match shapes.len() {
@@ -85,15 +88,16 @@ pub struct Shape {
     pub columns: usize,
 }
 
-/// What proves one leaf.
+/// The rows at one leaf of a [`Commitment`], with the Merkle path that proves them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Opening<E> {
-    /// A row of each matrix, in their order. One with half as many rows gives that of half the index.
+    /// One row of each matrix, in the order of the matrices. A matrix with 1/2^k as many rows as
+    /// the tallest gives the row at the leaf's index divided by 2^k.
     pub rows: Vec<Vec<E>>,
-    /// The leaf itself.
+    /// The leaf's digest.
     pub leaf: Digest,
-    /// The leaf's sibling, and then its ancestors' from the bottom up. For a cap of height h, leave out
-    /// the last h.
+    /// The leaf's sibling, and then the sibling of each ancestor, from the bottom up. For a cap of
+    /// height h, leave out the last h.
     pub path: Vec<Digest>,
 }
 
@@ -103,10 +107,11 @@ enum Matrix<F: PrimeField> {
     Host(Vec<F::Element>),
 }
 
-/// Matrices, and the Merkle tree over their rows. Both stay on the device, unless it had no room for
-/// them.
+/// Some matrices and the Merkle tree over their rows. Both stay on the device if it has room for
+/// them, and are otherwise kept on the host.
 ///
-/// A digest has 32 bytes: BLAKE3's output, or another hash's canonical elements as little-endian words.
+/// A digest has 32 bytes. They are BLAKE3's output, or for any other hash its canonical elements as
+/// little-endian words.
 pub struct Commitment<F: PrimeField> {
     engine: Engine,
     shapes: Vec<Shape>,
@@ -170,12 +175,13 @@ impl<F: PrimeField> Commitment<F> {
         &self.shapes
     }
 
-    /// The number of leaves, which is that of the tallest matrix's rows.
+    /// The number of leaves, which equals the number of rows of the tallest matrix.
     pub fn leaves(&self) -> usize {
         self.leaves.bytes() / DIGEST_BYTES
     }
 
-    /// A matrix, unless the commitment went through the device in parts.
+    /// The matrix at this index, if it is on the device. It is `None` if the commitment is kept on
+    /// the host.
     pub fn device_matrix(&self, number: usize) -> Option<&DeviceMatrix<F>> {
         match self.matrices.get(number)? {
             Matrix::Device(matrix) => Some(matrix),
@@ -183,7 +189,8 @@ impl<F: PrimeField> Commitment<F> {
         }
     }
 
-    /// A matrix's elements, if the commitment went through the device in parts.
+    /// The elements of the matrix at this index, if the commitment did not fit the device and is
+    /// kept on the host.
     pub fn host_matrix(&self, number: usize) -> Option<&[F::Element]> {
         match self.matrices.get(number)? {
             Matrix::Device(_) => None,
@@ -191,8 +198,9 @@ impl<F: PrimeField> Commitment<F> {
         }
     }
 
-    /// Gives `visit` a matrix on the device, with the range of its columns. One that lies on the host is
-    /// uploaded some columns at a time. If `visit` then lacks memory, it is called again with fewer.
+    /// Calls `visit` with the matrix at this index on the device, and the range of columns that it
+    /// holds. If the matrix is kept on the host, it is uploaded and visited a few columns at a
+    /// time. If `visit` then runs out of memory, it is called again with fewer columns.
     pub fn for_each_part(
         &self,
         number: usize,
@@ -215,12 +223,13 @@ impl<F: PrimeField> Commitment<F> {
         }
     }
 
-    /// The digest at the top of the tree. It waits for the device.
+    /// Waits for the device, and returns the root of the tree.
     pub fn root(&self) -> Result<Digest> {
         Ok(self.cap(0)?[0])
     }
 
-    /// The 2^height nodes that lie this far below the root.
+    /// Returns the Merkle cap of this height: the 2^height nodes that are `height` levels below the
+    /// root.
     pub fn cap(&self, height: usize) -> Result<Vec<Digest>> {
         let depth = self.leaves().ilog2() as usize;
         if height > depth {
@@ -233,7 +242,7 @@ impl<F: PrimeField> Commitment<F> {
         self.digests_at(level, &Vec::from_iter(start..start + (1 << height)))
     }
 
-    /// Opens each of these leaves. Only the opened rows and their paths cross the bus.
+    /// Opens the leaves at these indices. Only the opened rows and their paths are downloaded.
     pub fn open(&self, indices: &[usize]) -> Result<Vec<Opening<F::Element>>> {
         let count = self.leaves();
         if let Some(index) = indices.iter().find(|&&index| index >= count) {
@@ -278,7 +287,8 @@ fn pick_rows<T: Clone>(elements: &[T], columns: usize, rows: &[usize]) -> Vec<T>
     rows.iter().flat_map(|row| &elements[row * columns..][..columns]).cloned().collect()
 }
 
-/// Commitments can fill a device so that even the chosen rows have no room. All rows are then downloaded.
+/// Downloads the chosen rows. Commitments can fill a device so far that even a copy of those rows
+/// does not fit, and then the whole matrix is downloaded.
 fn read_rows<E: DeviceElement>(matrix: &DeviceMatrix<E>, rows: &[usize]) -> Result<Vec<E::Host>> {
     match matrix.select_rows(rows) {
         Err(error) if error.is_lack_of_memory() => {

@@ -30,8 +30,8 @@ pub fn build(
     DeviceBuffer::new(engine, nodes).into_matrix(DIGEST_ELEMENTS)
 }
 
-/// Queues the tree over the rows of the matrices, whose heights must be powers of two. Only Plonky3's
-/// convention takes more than one.
+/// Queues the hashing of the matrices' rows, and the Merkle tree over them. Their heights must be
+/// powers of two. Only Plonky3's convention accepts more than one matrix.
 pub fn commit<F: PrimeField>(
     engine: &Engine,
     config: &Config,

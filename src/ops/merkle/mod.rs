@@ -22,11 +22,12 @@ use crate::{
     runtime::{Output, Tuning},
 };
 
-/// Commits to the rows of row-major matrices, each of which comes with its number of columns. Their
-/// heights must be powers of two. Only Plonky3's convention takes more than one.
+/// Hashes the rows of row-major matrices, and builds a Merkle tree over them. Each matrix is given
+/// as its elements and its number of columns. Their heights must be powers of two. Only Plonky3's
+/// convention accepts more than one matrix.
 ///
-/// If the device has no room for them, the rows go through it in parts, and the commitment keeps a copy
-/// on the host.
+/// If the device has no room for them, the rows are hashed in parts, and the commitment keeps a
+/// copy of the matrices on the host.
 pub fn commit<F: PrimeField>(
     engine: &Engine,
     config: &Config,
@@ -50,7 +51,7 @@ pub fn commit<F: PrimeField>(
     }
 }
 
-/// A whole tree on the host, over leaves that it borrows.
+/// A Merkle tree of Rescue digests, in the host's memory. It borrows its leaves.
 #[derive(Clone, Debug)]
 pub struct MerkleTree<'a> {
     leaves: &'a [Digest],
@@ -58,7 +59,8 @@ pub struct MerkleTree<'a> {
 }
 
 impl<'a> MerkleTree<'a> {
-    /// The number of leaves must be a power of two, from 2, and their elements canonical.
+    /// Computes the tree's inner nodes on the engine's device. The number of leaves must be a power
+    /// of two, from 2, and their elements must be below the Goldilocks modulus.
     pub fn build(engine: &Engine, hash: rescue::Hash, leaves: &'a [Digest]) -> Result<Self> {
         let operation = MerkleNodes::new(Hasher::rescue(hash), leaves.len() as u64)?;
         let input =
@@ -66,7 +68,7 @@ impl<'a> MerkleTree<'a> {
         Ok(Self { leaves, nodes: engine.run(&operation, &[input], &Output::copy())? })
     }
 
-    /// As [`build`](Self::build), on [`Engine::with_tuning`].
+    /// Like [`build`](Self::build), but with these settings. See [`Engine::with_tuning`].
     pub fn build_with(
         engine: &Engine,
         hash: rescue::Hash,
@@ -92,7 +94,8 @@ impl<'a> MerkleTree<'a> {
         &self.nodes
     }
 
-    /// The authentication path of a leaf: its sibling, and then its ancestors' from the bottom up.
+    /// The authentication path of a leaf: its sibling, and then the sibling of each ancestor, from
+    /// the bottom up.
     pub fn path(&self, leaf: usize) -> Result<Vec<Digest>> {
         let count = self.leaves.len();
         if leaf >= count {
@@ -104,7 +107,7 @@ impl<'a> MerkleTree<'a> {
     }
 }
 
-/// Its inner nodes, which [`Engine::recycle`] takes.
+/// Takes the tree's inner nodes, so that a tree can be passed to [`Engine::recycle`].
 impl From<MerkleTree<'_>> for Vec<Digest> {
     fn from(tree: MerkleTree<'_>) -> Self {
         tree.nodes

@@ -1,4 +1,5 @@
-//! The problem of computing every inner node. The level of `width` nodes starts at `width - 1`.
+//! The operation that computes every inner node of a Merkle tree. In its output, the level of
+//! `width` nodes starts at index `width - 1`.
 
 use rayon::prelude::*;
 use strum::VariantNames;
@@ -18,7 +19,8 @@ pub enum Variant {
     Tuned,
     /// One launch a level.
     PerLevel,
-    /// After the lowest level, each group climbs as far as it can in a launch.
+    /// After the lowest level, each work-group computes as many levels of its subtree as it can in
+    /// one launch.
     Subtree,
     /// One launch a level, with the constants copied to local memory.
     LocalConstants,
@@ -41,13 +43,14 @@ impl Variant {
     }
 }
 
-/// The inputs are the leaves, and then the digests for each of `injected`.
+/// The inner nodes of a tree. The inputs are the leaves, and then a list of row digests for each
+/// entry of `injected`.
 #[derive(Clone, PartialEq)]
 pub struct MerkleNodes {
     pub hasher: Hasher,
     pub leaves: u64,
-    /// The widths of the levels, widest first, where each node is merged with the digest of a row of
-    /// shorter matrices, as Plonky3 does.
+    /// The widths of the levels at which shorter matrices join the tree, widest first. As in
+    /// Plonky3, each node of such a level is merged with the digest of one of their rows.
     pub injected: Vec<u64>,
 }
 
@@ -170,7 +173,7 @@ impl Operation for MerkleNodes {
         tuning_keys()
     }
 
-    /// So few merges take less time than the launches.
+    /// The host finishes so few merges in less time than the kernel launches take.
     fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
         self.leaves <= 16
     }

@@ -1,4 +1,4 @@
-//! The problem of hashing each row of some matrices of one height.
+//! The operation that hashes each row of some matrices of equal height.
 
 use rayon::prelude::*;
 
@@ -10,14 +10,15 @@ use crate::{
     runtime::{Arg, Key, Layout, Operation, Plan, Slice, Tuning, TuningClass},
 };
 
-/// Row i of all matrices, one after another, is hashed as one row.
+/// The digests of rows. Digest i is the hash of row i of all matrices, joined in order.
 #[derive(Clone, PartialEq)]
 pub struct RowDigests {
     pub hasher: Hasher,
     pub rows: u64,
-    /// The columns of each matrix.
+    /// The number of columns of each matrix.
     pub widths: Vec<u64>,
-    /// A row of any other length is cut into parts of up to this many elements, whose digests are then hashed.
+    /// Winterfell's partition size. Unless a row has exactly this many elements, it is cut into
+    /// parts of up to that many, whose digests are then hashed.
     pub partition: Option<u64>,
 }
 

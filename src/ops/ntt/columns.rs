@@ -16,7 +16,7 @@ use crate::{
 /// A GPU reads whole sectors of this size, so a tile should be at least as wide.
 const SECTOR_BYTES: u32 = 32;
 
-/// The widest load.
+/// The most bytes that one load instruction fetches.
 const MAX_RUN_BYTES: u32 = 16;
 
 /// A transform this short is done in one round, where the radix allows.
@@ -27,13 +27,13 @@ const TWIDDLE_GROUP_SIZE: u32 = 64;
 #[derive(Clone, Copy, PartialEq)]
 pub struct ColumnTransforms {
     pub field: Field,
-    /// Whose root of unity it takes.
+    /// The prover whose root of unity is used.
     pub convention: Convention,
     pub direction: Direction,
-    /// The input has 2 to this many rows.
+    /// The base-2 logarithm of the input's number of rows.
     pub log_size: u32,
     pub columns: u64,
-    /// The output has 2 to this many rows for each of the input. It is 0 for an inverse.
+    /// The base-2 logarithm of the blow-up. It is 0 for an inverse.
     pub log_blowup: u32,
     /// The first point of the output's coset. It is 1 for an inverse.
     pub shift: u64,
@@ -53,7 +53,8 @@ enum Rows {
 struct Tile {
     log_points: u32,
     log_radix: u32,
-    /// The turns that its columns take at local memory.
+    /// The tile's columns use local memory in this many turns, because they may not all fit at
+    /// once.
     turns: u32,
 }
 
@@ -149,7 +150,7 @@ impl Passes<'_> {
         self.transforms.field.element_bytes() as u32
     }
 
-    /// `None` if transforms of this size do not fit a group.
+    /// The tile for transforms of this size, or `None` if they do not fit in a work-group.
     fn tile(&self, log_points: u32) -> Option<Tile> {
         if log_points <= self.max_log_radix.min(MAX_LOG_SINGLE_ROUND) {
             return Some(Tile { log_points, log_radix: log_points, turns: 1 });
@@ -170,7 +171,7 @@ impl Passes<'_> {
         Some(Tile { log_points, log_radix, turns })
     }
 
-    /// As few passes as fit, of sizes that are as equal as can be.
+    /// Splits the transform into as few passes as possible, of nearly equal sizes.
     fn tiles(&self) -> Vec<Tile> {
         let log_size = self.transforms.log_size;
         let split = |count: u32| {
@@ -179,7 +180,8 @@ impl Passes<'_> {
         (1..).find_map(split).expect("passes of one stage always fit")
     }
 
-    /// The transforms of each coset in a pass. One is of as many columns as there are lanes.
+    /// The number of transforms in a pass, for each coset. With SIMD vectors, one transform covers
+    /// a column in each lane.
     fn transforms_in(&self, tile: Tile) -> u64 {
         let ColumnTransforms { log_size, columns, .. } = *self.transforms;
         columns.div_ceil(self.arithmetic.lanes.into()) << (log_size - tile.log_points)
@@ -195,7 +197,8 @@ impl Passes<'_> {
             * u64::from(self.group_size * self.arithmetic.lanes * self.element_bytes())
     }
 
-    /// The buffers are the first pass's source, that between the passes, and the last pass's target.
+    /// Adds a launch for each pass. The three buffers are the first pass's source, the buffer
+    /// between passes, and the last pass's target.
     fn add_to(&self, plan: &mut Plan, tiles: Vec<Tile>, buffers: [(Arg, Rows); 3]) -> Result<()> {
         on_host!(self.transforms.field, F => self.add_in_field::<F>(plan, &tiles, buffers))
     }
@@ -258,7 +261,7 @@ impl Passes<'_> {
         Ok(())
     }
 
-    /// The twiddle factors that one load fetches.
+    /// The number of twiddle factors that one load fetches.
     fn run_length(&self, tile: Tile) -> u32 {
         (MAX_RUN_BYTES / self.element_bytes()).clamp(1, 1 << tile.log_radix)
     }

@@ -1,7 +1,8 @@
 //! Number-theoretic transforms, by Cooley and Tukey's method (1965).
 //!
-//! Unless [`Options`] says otherwise, both sides are in natural order, and the roots of unity are
-//! Winterfell's for Goldilocks, Plonky3's for BabyBear and KoalaBear, and arkworks' for the other fields.
+//! Unless [`Options`] says otherwise, the coefficients and the values are in natural order. The
+//! default roots of unity are Winterfell's for Goldilocks, Plonky3's for BabyBear and KoalaBear,
+//! and arkworks' for the other fields.
 
 pub(crate) mod columns;
 pub mod device;
@@ -18,12 +19,13 @@ use super::{
 };
 use crate::{Engine, Result, runtime::DeviceElement};
 
-/// Which transform to make. A [`Direction`] can stand for it.
+/// The options of a transform. A function that takes them also accepts a [`Direction`], and then
+/// uses the default convention and natural order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
-    /// Which way it goes.
+    /// Whether the transform is forward or inverse.
     pub direction: Direction,
-    /// The prover whose root of unity it takes.
+    /// The prover whose root of unity to use. `None` uses the field's default.
     pub convention: Option<Convention>,
     /// The order of the values. Coefficients are always in natural order.
     pub order: Order,
@@ -35,7 +37,8 @@ impl From<Direction> for Options {
     }
 }
 
-/// Transforms each run of `size` canonical elements. The inverse includes the division by `size`.
+/// Cuts the canonical elements into lists of `size`, which is a power of two, and transforms each.
+/// The inverse includes the division by `size`.
 pub fn transform<F: PrimeField>(
     engine: &Engine,
     options: impl Into<Options>,
@@ -46,7 +49,8 @@ pub fn transform<F: PrimeField>(
     engine.run(&operation, &[F::input(elements)], &F::output())
 }
 
-/// As [`transform`], into a slice as long as `elements`. After an error its contents mean nothing.
+/// Like [`transform`], but writes into a slice that is as long as `elements`. After an error, its
+/// contents are unspecified.
 pub fn transform_into<F: PrimeField>(
     engine: &Engine,
     options: impl Into<Options>,

@@ -18,16 +18,18 @@ use crate::{
 /// A pass moves memory in runs of at least this many bytes.
 const MIN_RUN_BYTES: u32 = 64;
 
-/// Up to this size, a pass reads its factors from a table. Beyond it, it works them out.
+/// A pass reads its twiddle factors from a table if that has at most this many bytes. Otherwise it
+/// computes them.
 const MAX_TABLE_BYTES: u64 = 2 << 20;
 
-/// What the banks of local memory hold side by side.
+/// The width of all banks of local memory together.
 const BANK_BYTES: u32 = 128;
 
-/// How far a pass prefetches, in work-items for each compute unit: about a memory access's time.
+/// How far ahead a pass prefetches, in work-items for each compute unit. Running that many takes
+/// about as long as one access to memory.
 const WORK_ITEMS_AHEAD: u32 = 32;
 
-/// A pass's size must fit four bits.
+/// The kernel gets the logarithm of each pass's size in four bits.
 const MAX_LOG_POINTS: u32 = 14;
 
 /// The kinds of pass, as the kernel names them.
@@ -54,7 +56,8 @@ pub fn plan(transforms: &Transforms, tuning: &Tuning, device: &DeviceInfo) -> Re
     on_host!(transforms.field, F => Ok(shape.plan(&transforms.tables::<F>())))
 }
 
-/// Group sizes and radices. A later pair has a larger tile, which pays only if it saves a pass.
+/// The candidate pairs of a work-group size and a radix. A later pair has a larger tile, which is
+/// faster only if it saves a pass.
 fn default_tiles(transforms: &Transforms, device: &DeviceInfo) -> &'static [(u32, u32)] {
     match (transforms.field.element_bytes(), device.is_processor) {
         (9.., true) => &[(64, 4)],
@@ -81,8 +84,9 @@ fn pass_sizes(transforms: &Transforms, log_tile: u32, log_radix: u32, run_length
     if transforms.order == Order::Natural {
         return split(log_size).collect();
     }
-    // In bit-reversed order the first pass has rows, and one of those may fill the whole tile.
-    // Short rows would not be read in runs.
+    // In bit-reversed order, each transform of the first pass is contiguous in memory, so one of
+    // them may fill the whole tile. A first pass that is shorter than the second is avoided,
+    // because its reads would be too short.
     let rounds = |sizes: &[u32]| sizes.iter().map(|size| size.div_ceil(log_radix)).sum::<u32>();
     (1..=longest_row)
         .map(|row| Vec::from_iter([row].into_iter().chain(split(log_size - row))))
@@ -110,7 +114,8 @@ impl<'a> Shape<'a> {
         let vector_bytes = transforms.field.element_bytes() as u32 * arithmetic.lanes;
         let (log_radix, run_length) = (radix.ilog2(), MIN_RUN_BYTES.div_ceil(vector_bytes));
         let sizes = pass_sizes(transforms, group_size.ilog2() + log_radix, log_radix, run_length);
-        // A vector of columns must lie within one digit of a column's number.
+        // A column's index has one digit for each pass, and the columns of a SIMD vector may differ
+        // only in one such digit.
         if sizes.len() > 1 && sizes.iter().any(|&log_points| 1 << log_points < arithmetic.lanes) {
             arithmetic.lanes = 1;
         }
@@ -131,13 +136,13 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// The work-items that share a transform.
+    /// The number of work-items that share one transform in this pass.
     fn rows(&self, pass: usize) -> u32 {
         1 << self.sizes[pass].saturating_sub(self.log_radix)
     }
 
-    /// The elements from one column of the tile to the next. The columns that a warp reaches at
-    /// once then start in different banks.
+    /// The distance in elements from one column of the tile to the next. It is padded so that the
+    /// columns that a warp accesses together start in different banks.
     fn column_pitch(&self, pass: usize) -> u32 {
         let (rows, banks) = (self.rows(pass), BANK_BYTES / self.element_bytes());
         let spaced = (1 << self.sizes[pass]) + rows;
@@ -233,8 +238,9 @@ impl<'a> Shape<'a> {
         program
     }
 
-    /// Word fields unroll their rounds and load many factors ahead, which takes more registers than
-    /// a wide field's loop. A large group gets as many as let a second one run beside it.
+    /// The limit on each work-item's registers. Fields of one word unroll their rounds and load
+    /// many twiddle factors ahead, which takes more registers than a wide field's loop. A large
+    /// work-group is limited so that two of them fit in a compute unit.
     fn registers(&self, log_radix: u32) -> u32 {
         let values = (self.element_bytes() / 4) << log_radix;
         let wanted = values + if self.transforms.field.is_wide() { 40 } else { 64 };

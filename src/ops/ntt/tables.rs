@@ -16,16 +16,16 @@ use crate::{
 
 #[derive(Clone, Copy)]
 pub struct Tables<F> {
-    /// Its order is the transform's size.
+    /// The root of unity whose order is the transform's size.
     root: F,
     log_size: u32,
-    /// 1 / size for an inverse.
+    /// The factor for the results: 1 / size for an inverse, and otherwise 1.
     scale: F,
     field: Field,
     element_bytes: usize,
 }
 
-/// `count` terms from `first` on, each `ratio` times the last.
+/// The geometric progression of `count` terms that starts with `first`.
 fn progression<F: HostField>(first: F, ratio: F, count: usize) -> impl Iterator<Item = F> {
     std::iter::successors(Some(first), move |&term| Some(term * ratio)).take(count)
 }
@@ -55,7 +55,9 @@ impl<F: HostField> Tables<F> {
         block
     }
 
-    /// `first` times the powers of `root` below 2^log_fine, and then its powers of 2^log_fine.
+    /// A table in two parts, from which one product gives `first` times any power of `root` below
+    /// 2^log_count. The fine part is `first` times each power below 2^log_fine. The coarse part is
+    /// the powers whose exponents are multiples of 2^log_fine.
     fn fine_and_coarse(
         first: F,
         root: F,
@@ -108,8 +110,9 @@ impl<F: HostField> Tables<F> {
         self.pack((0..powers.len()).map(factor).collect())
     }
 
-    /// The `twiddles` of a later pass in `cl/ntt/pass.cl`. With `log_fine`, only `rows` + 1 rows in two
-    /// parts. The last pass also scales.
+    /// Adds the `twiddles` of a later pass in `cl/ntt/pass.cl`. With `log_fine`, the table has only
+    /// `rows` + 1 rows, each in a fine and a coarse part. The last pass's factors include the
+    /// scale.
     pub fn add_factors(
         self,
         plan: &mut Plan,

@@ -43,14 +43,15 @@ pub struct Transforms {
     pub log_size: u32,
     pub direction: Direction,
     pub batch: u64,
-    /// Whose root of unity it takes.
+    /// The prover whose root of unity is used.
     pub convention: Convention,
     /// The order of the values. Coefficients are always in natural order.
     pub order: Order,
 }
 
-/// The products of 32 by 32 bits in transforms of that size, over that many elements in all.
-/// Goldilocks shifts within a radix of 16, and multiplies between.
+/// The number of 32 by 32-bit multiplications in transforms of size 2^log_size that have `elements`
+/// elements in all. In Goldilocks, the twiddle factors within a radix-16 step are shifts, so only
+/// those between steps count.
 pub fn digit_products(field: Field, log_size: u32, elements: u64) -> f64 {
     let stages = f64::from(log_size.saturating_sub(1));
     let each = if field == Field::Goldilocks { (stages / 4.0).floor() } else { stages / 2.0 };
@@ -71,7 +72,7 @@ impl Transforms {
         Ok(Self { field, log_size: size.ilog2(), direction, batch, convention, order })
     }
 
-    /// For each run of `size` in a list of that many elements.
+    /// The transforms of a list of `count` elements, which is cut into lists of `size`.
     pub fn of_list(field: Field, options: Options, count: usize, size: usize) -> Result<Self> {
         let transforms = Self::new(field, size as u64, options, (count / size.max(1)) as u64)?;
         match count.is_multiple_of(size) {
@@ -134,7 +135,7 @@ impl Transforms {
         Plan { launches, ..plan }
     }
 
-    /// Takes any whole number of transforms.
+    /// Runs the transforms on the host. The input may hold any whole number of them.
     pub fn transform_on_host(&self, input: &[u8], output: &mut [u8]) {
         if self.log_size == 0 {
             return output.copy_from_slice(input);
@@ -157,7 +158,8 @@ impl Transforms {
         });
     }
 
-    /// winter-math has only its own root of unity.
+    /// Whether the reference is Plonky3, because the convention's root of unity is not the one that
+    /// winter-math has.
     pub fn has_reference_in_plonky3(&self) -> bool {
         self.convention != Convention::default_for(self.field)
     }
@@ -245,7 +247,7 @@ impl Operation for Transforms {
         (1u64 << self.log_size).div_ceil(8)
     }
 
-    /// These take less time than a launch.
+    /// The host finishes a call of this size in less time than a kernel launch takes.
     fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
         self.layout().output_bytes() <= 8 << 10
     }

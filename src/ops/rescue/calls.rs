@@ -126,7 +126,7 @@ impl Operation for HashBatch {
         Some(Self { count, ..self.clone() })
     }
 
-    /// These take less time than a launch.
+    /// The host finishes a call of this size in less time than a kernel launch takes.
     fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
         self.permutations() <= 4
     }

@@ -34,7 +34,8 @@ pub enum Hash {
     /// `Rp64_256` of winter-crypto 0.13.
     #[strum(serialize = "rp64_256")]
     Rp64,
-    /// `Rp64_256` of winter-crypto 0.3.1, and ff-gpu's hash. Its matrix is dense.
+    /// `Rp64_256` of winter-crypto 0.3.1, which ff-gpu uses. Its MDS matrix is dense, and not
+    /// circulant.
     #[strum(serialize = "rp64_256_dense")]
     Rp64Dense,
     /// `Rpo256` of miden-crypto 0.28.
@@ -50,8 +51,9 @@ pub struct Instance {
     pub is_circulant: bool,
     /// The constants of each step: a half-round, or one of RPX's cubic rounds.
     pub steps: Vec<Row>,
-    /// Miden's hashes apply the matrix before the S-box, overwrite the rate in absorbing, and tag
-    /// the state with the length modulo 8. Winterfell's apply it after, add, and tag the length.
+    /// Whether it is one of Miden's hashes. Those apply the MDS matrix before the S-box, absorb by
+    /// overwriting the rate, and start the state with the input's length modulo 8. Winterfell's
+    /// apply the matrix after the S-box, absorb by adding, and start with the whole length.
     pub is_miden: bool,
     pub has_cubic_rounds: bool,
     /// Where the rate and the digest start.
@@ -92,8 +94,9 @@ impl Hash {
         rows.flatten().map(|element| element.inner()).collect()
     }
 
-    /// The products of 32 by 32 bits in a permutation. A product of elements takes four, and a square
-    /// three. A round's S-boxes are 65 squares and 11 products for each element, and a cubic round 8 products.
+    /// The number of 32 by 32-bit multiplications in a permutation. A field multiplication takes
+    /// four, and a squaring three. For each element, a round's S-boxes take 65 squarings and 11
+    /// multiplications, and a cubic round takes 8 multiplications.
     pub(crate) fn digit_products(self) -> f64 {
         let instance = self.instance();
         let (rounds, cubic_rounds) = if instance.has_cubic_rounds { (3, 3) } else { (7, 0) };
@@ -116,7 +119,8 @@ fn winterfell() -> Instance {
     }
 }
 
-/// The constants are nine little-endian bytes each of a SHAKE256 stream, as RPO specifies.
+/// RPO's instance. As RPO specifies, each round constant is nine little-endian bytes of a SHAKE256
+/// stream, reduced modulo p.
 fn miden() -> Instance {
     let label = format!("RPO({MODULUS},{WIDTH},{},128)", WIDTH - RATE);
     let mut stream = Shake256::default().chain(label).finalize_xof();
@@ -134,8 +138,9 @@ fn miden() -> Instance {
     }
 }
 
-/// The transposed right half of the reduced echelon form of the 12x24 matrix 7^(i*j). Every
-/// leading minor is a Vandermonde determinant, so no pivot is zero.
+/// The dense MDS matrix of winter-crypto 0.3.1. It is the transposed right half of the reduced
+/// echelon form of the 12x24 matrix 7^(i*j). Every leading minor is a Vandermonde determinant, so
+/// no pivot is zero.
 fn dense_matrix() -> [Row; WIDTH] {
     let mut rows: [[BaseElement; 2 * WIDTH]; WIDTH] =
         array::from_fn(|i| array::from_fn(|j| BaseElement::new(7).exp((i * j) as u64)));

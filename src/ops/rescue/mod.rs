@@ -13,7 +13,7 @@ pub use instance::Hash;
 
 use crate::{Engine, Error, Result};
 
-/// 2^64 - 2^32 + 1.
+/// The Goldilocks prime, 2^64 - 2^32 + 1.
 pub const MODULUS: u64 = 0xffff_ffff_0000_0001;
 
 pub(crate) const DIGEST_ELEMENTS: usize = 4;
@@ -33,7 +33,7 @@ pub fn merge(engine: &Engine, hash: Hash, pairs: &[[Digest; 2]]) -> Result<Vec<D
     call_each(engine, (hash, Op::Merge), (pairs.as_flattened().as_flattened(), 8))
 }
 
-/// Hashes each run of `length` elements.
+/// Cuts the elements into messages of `length` elements, and hashes each.
 pub fn hash(engine: &Engine, hash: Hash, elements: &[u64], length: usize) -> Result<Vec<Digest>> {
     if length == 0 || !elements.len().is_multiple_of(length) {
         let count = elements.len();

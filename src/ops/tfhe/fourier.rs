@@ -18,8 +18,8 @@ pub const POINTS: usize = POLYNOMIAL_SIZE / 2;
 /// The bits after the point in `ROOTS`.
 const ROOT_BITS: u32 = 60;
 
-/// Each power of exp(i pi / 2048). Rounding errors in keys and twiddles are noise in every result,
-/// so these are finer than a double.
+/// The powers of exp(i pi / 2048), in fixed point. Rounding errors in keys and twiddle factors add
+/// noise to every result, so these are more precise than a double.
 static ROOTS: LazyLock<Vec<Complex<i128>>> = LazyLock::new(|| {
     const BITS: u32 = 128;
     let one = BigInt::from(1) << BITS;
@@ -45,7 +45,7 @@ fn root(power: usize) -> Complex64 {
     scaled(ROOTS[power % ROOTS.len()], ROOT_BITS)
 }
 
-/// The power that splits the `block`th modulus of a stage.
+/// The index in `ROOTS` of the twiddle factor for this block of this stage of the FFT.
 fn twiddle_power(stage: u32, block: usize) -> usize {
     (1 + 4 * block.reverse_bits().checked_shr(usize::BITS - stage).unwrap_or(0))
         * (POINTS >> (stage + 1))
@@ -78,7 +78,8 @@ pub fn values(coefficient: impl Fn(usize) -> f64) -> Values {
     values
 }
 
-/// They come from the client's key, so they are wiped when they are dropped.
+/// A polynomial in the Fourier domain. It may be derived from the client's key, so it is wiped when
+/// it is dropped.
 pub struct Values(Vec<Complex64>);
 
 impl Values {
@@ -97,15 +98,16 @@ impl Drop for Values {
     }
 }
 
-/// The nearest integer to a number below 2^51 in size, without the branches of a cast. Adding the
-/// constant leaves the integer in the low bits.
+/// Rounds a number of absolute value below 2^51 to the nearest integer, without the branches of a
+/// cast. Adding the constant leaves the integer in the low bits of the double.
 fn nearest_integer(number: f64) -> u64 {
     const OFFSET: f64 = (3u64 << 51) as f64;
     (number + OFFSET).to_bits().wrapping_sub(OFFSET.to_bits())
 }
 
-/// Adds `words` times a polynomial of bits, given by its values. Each half of a word gives sums below
-/// 2^43, which rounding makes exact.
+/// Adds the product of two polynomials to `sums`. One has the coefficients `words`. The other has
+/// binary coefficients, and is given in the Fourier domain. The words are multiplied in 32-bit
+/// halves, whose sums stay below 2^43, so rounding gives the exact result.
 pub fn add_exact_product(sums: &mut [u64], words: &[u64], bits: &Values) {
     for shift in [0, 32] {
         let mut product = values(|j| f64::from((words[j] >> shift) as u32));
@@ -120,10 +122,12 @@ pub fn add_exact_product(sums: &mut [u64], words: &[u64], bits: &Values) {
     }
 }
 
-/// Four polynomials as `cl/tfhe/blind_rotation.cl` wants a step's key. The transform is in fixed point,
-/// so that each value is rounded just once.
+/// Transforms the four polynomials of a GGSW ciphertext, and writes them in the layout that
+/// `cl/tfhe/blind_rotation.cl` describes. The transform is in fixed point, so that each value is
+/// rounded to a double only once.
 pub fn write_key(polynomials: &[u64], key: &mut [[f64; 2]]) {
-    // Random coefficients then leave room for a product with a root.
+    // Without these bits, transformed random coefficients stay small enough to be multiplied by a
+    // root in 128 bits.
     const DROPPED_BITS: u32 = 6;
     let times = |a: i128, b: i128| a.wrapping_mul(b as i64 as i128) >> ROOT_BITS;
     for (entry, polynomial) in polynomials.chunks(POLYNOMIAL_SIZE).enumerate() {

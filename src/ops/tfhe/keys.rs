@@ -14,21 +14,23 @@ use super::{
 };
 use crate::{Block, Error, Result, ops::stack::wiping_stack};
 
-/// More than a generator and the calls that move it take. Its state would give away a key or its noise.
+/// How much of the stack is wiped after using a random generator, whose state would reveal a key or
+/// its noise. It is more than the generator and the calls that move it need.
 const STACK_BYTES: usize = 16 << 10;
 
-/// Encrypts and decrypts. No branch or address depends on it, and it is wiped when it is dropped.
+/// The secret key, which encrypts and decrypts. No branch or address depends on it, and it is wiped
+/// when it is dropped.
 pub struct ClientKey {
     pub(crate) params: Params,
     small: Zeroizing<Vec<u64>>,
     large: Zeroizing<Vec<u64>>,
 }
 
-/// Computes on ciphertexts. It holds no secret, and stays on a device from call to call.
+/// The key that computes on ciphertexts. It holds no secret, and stays on a device between calls.
 #[derive(Clone)]
 pub struct ServerKey {
     pub(crate) params: Params,
-    /// For the key switch and for the bootstrap, as kernels read them.
+    /// The key-switching key and the bootstrapping key, in the layout that the kernels read.
     pub(crate) tables: [Arc<Block>; 2],
 }
 
@@ -39,8 +41,9 @@ impl PartialEq for ServerKey {
     }
 }
 
-/// Seeded by the operating system at each use. A generator that was kept would be copied by a fork,
-/// and two ciphertexts with one mask give away the difference of their plaintexts.
+/// Runs `work` with a random generator that the operating system has just seeded. A long-lived
+/// generator would be copied by a fork, and two ciphertexts with the same mask reveal the
+/// difference of their plaintexts.
 pub(crate) fn with_fresh_rng<T>(work: impl FnOnce(&mut ChaCha20Rng) -> T) -> T {
     wiping_stack::<STACK_BYTES, T>(|| {
         let rng = ChaCha20Rng::try_from_rng(&mut SysRng);
@@ -48,16 +51,18 @@ pub(crate) fn with_fresh_rng<T>(work: impl FnOnce(&mut ChaCha20Rng) -> T) -> T {
     })
 }
 
-/// Uniform from -2^bits to 2^bits, with the ends half as likely.
+/// Draws noise from tfhe-rs's TUniform distribution: uniform from -2^bits to 2^bits, with the two
+/// ends half as likely.
 fn noise(rng: &mut ChaCha20Rng, bits: u32) -> u64 {
     ((rng.next_u64() >> (62 - bits)).wrapping_add(1) >> 1).wrapping_sub(1 << bits)
 }
 
+/// The inner product of a ciphertext's mask and the key.
 fn masked(mask: &[u64], key: &[u64]) -> u64 {
     mask.iter().zip(key).fold(0, |sum, (word, bit)| sum.wrapping_add(word.wrapping_mul(*bit)))
 }
 
-/// Fills each chunk on some core, with a stream of its own.
+/// Fills chunks of `length` words in parallel. Each chunk gets its own random stream.
 fn each_stretch(
     words: &mut [u64],
     length: usize,
@@ -89,7 +94,7 @@ fn encrypt_each(
 }
 
 impl ClientKey {
-    /// From the operating system's randomness.
+    /// Generates a secret key from the operating system's randomness.
     pub fn generate(params: Params) -> Self {
         with_fresh_rng(|rng| Self::draw(params, rng))
     }
@@ -108,7 +113,8 @@ impl ClientKey {
         words
     }
 
-    /// The value of a block or of a switched one, with its padding bit, and its noise.
+    /// Decrypts a block under the large key, or a key-switched block under the small one. Returns
+    /// its value, including the padding bit, and its noise.
     pub(crate) fn decrypt_block(&self, words: &[u64]) -> (u8, i64) {
         let key = if words.len() == BLOCK_WORDS { &self.large } else { &self.small };
         let phase = words[key.len()].wrapping_sub(masked(words, key));
@@ -116,7 +122,8 @@ impl ClientKey {
         (value as u8, phase.wrapping_sub(value << SCALE_BITS) as i64)
     }
 
-    /// Takes about a second of one core for `MultiBit`.
+    /// Generates a server key for this client's ciphertexts. For `MultiBit`, that takes about a
+    /// second of processor time.
     pub fn server_key(&self) -> ServerKey {
         with_fresh_rng(|rng| self.draw_server_key(rng))
     }
@@ -141,7 +148,9 @@ impl ClientKey {
         ServerKey::convert(params, &switching, &bootstrapping)
     }
 
-    /// What a bootstrapping key's entry encrypts: a bit of the small key, or whether four are a subset's.
+    /// The bit that an entry of the bootstrapping key encrypts. With classic parameters it is a bit
+    /// of the small key. With multi-bit ones, it says whether a group of four key bits equals the
+    /// entry's index modulo 16.
     fn selector(&self, entry: usize) -> u64 {
         match self.params {
             Params::Classic => self.small[entry],
@@ -155,7 +164,8 @@ impl ClientKey {
 }
 
 impl ServerKey {
-    /// From keys in tfhe-rs's standard layout and plain coefficients.
+    /// Imports a key-switching key and a bootstrapping key from tfhe-rs. Both must be in its
+    /// standard layout, and not in the Fourier domain.
     pub fn from_raw(params: Params, switching: &[u64], bootstrapping: &[u64]) -> Result<Self> {
         let (found, wanted) = ([switching.len(), bootstrapping.len()], params.key_words());
         match found == wanted {

@@ -1,4 +1,5 @@
-//! Comparisons, division by a clear divisor, and what those are made of, on encrypted integers.
+//! Arithmetic on encrypted integers: comparisons, sums, shifts, and multiplication and division by
+//! a number that is not encrypted.
 //!
 //! The scheme is TFHE (Chillotti, Gama, Georgieva and Izabachène, 2020).
 //!
@@ -36,10 +37,10 @@ use crate::{
 
 /// A type that can be encrypted.
 pub trait Clear: Into<BigInt> + Sized {
-    /// That of `bool`, or of an integer of 8, 16, 32, 64 or 128 bits.
+    /// The matching encrypted type: a flag for `bool`, or an integer of 8, 16, 32, 64 or 128 bits.
     const TYPE: Type;
 
-    /// From a value within its range.
+    /// Converts a decrypted value, which is within the type's range.
     fn from_integer(value: &BigInt) -> Self;
 }
 
@@ -64,7 +65,8 @@ impl Clear for bool {
     }
 }
 
-/// An encrypted value: blocks of two bits, lowest first, with empty carries and fresh noise.
+/// An encrypted integer or flag. It is a list of blocks of two bits, lowest first, with empty
+/// carries and fresh noise.
 #[derive(Clone)]
 pub struct Ciphertext {
     params: Params,
@@ -73,7 +75,8 @@ pub struct Ciphertext {
 }
 
 impl Ciphertext {
-    /// From blocks of [`BLOCK_WORDS`] in tfhe-rs's layout.
+    /// Imports a ciphertext of type `of` from tfhe-rs. `words` holds its blocks, lowest first, with
+    /// [`BLOCK_WORDS`] words in each.
     pub fn from_words(params: Params, of: Type, words: Vec<u64>) -> Result<Self> {
         if !of.is_known() && of != Type::BLOCK {
             return Err(Error::Input(format!("no ciphertext has {of:?}")));
@@ -88,7 +91,7 @@ impl Ciphertext {
         }
     }
 
-    /// Its blocks in tfhe-rs's layout.
+    /// The words of the ciphertext's blocks, in tfhe-rs's layout.
     pub fn words(&self) -> &[u64] {
         &self.words
     }
@@ -129,7 +132,7 @@ fn require(
 }
 
 impl ClientKey {
-    /// With the operating system's randomness.
+    /// Encrypts a value, with fresh randomness from the operating system.
     pub fn encrypt<T: Clear>(&self, value: T) -> Ciphertext {
         const { assert!(T::TYPE.is_known(), "no ciphertext has this type") };
         Ciphertext {
@@ -141,7 +144,7 @@ impl ClientKey {
         }
     }
 
-    /// `T` must be the type that it holds.
+    /// Decrypts a ciphertext. It is an error if `T` is not the type that was encrypted.
     pub fn decrypt<T: Clear>(&self, ciphertext: &Ciphertext) -> Result<T> {
         const { assert!(T::TYPE.is_known(), "no ciphertext has this type") };
         ciphertext.require(self.params, T::TYPE)?;
@@ -156,8 +159,9 @@ impl ClientKey {
 }
 
 impl ServerKey {
-    /// Applies `op` at each place of its lists of operands, all at once. `DivRem` gives each
-    /// quotient and then its remainder.
+    /// Applies `op` element by element to lists of ciphertexts, which must have equal lengths.
+    /// `scalar` is the second operand, if that is not encrypted. `DivRem` returns each quotient
+    /// followed by its remainder.
     pub fn apply(
         &self,
         engine: &Engine,
@@ -192,7 +196,8 @@ impl ServerKey {
         )
     }
 
-    /// For lists of these lengths and types. `None` if they are empty.
+    /// Checks the lengths and types of the operand lists, and returns their batch. It is `None` if
+    /// they are empty.
     fn batch(
         &self,
         engine: &Engine,
@@ -220,5 +225,6 @@ impl ServerKey {
     }
 }
 
-/// Stands for a benchmark's seed, where the caller brings a key.
+/// A benchmark derives its key from a seed, which is an input of the operation. A library call
+/// brings its own key, and passes this placeholder.
 const NO_SEED: [u64; 1] = [0];

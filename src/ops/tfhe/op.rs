@@ -9,7 +9,8 @@ use crate::{Error, Result};
 
 pub const WIDTHS: [u64; 5] = [8, 16, 32, 64, 128];
 
-/// Results follow Rust's wrapping operations.
+/// An operation on encrypted integers a and b. Results wrap around, like those of Rust's
+/// `wrapping_` methods.
 #[derive(
     Clone,
     Copy,
@@ -23,9 +24,10 @@ pub const WIDTHS: [u64; 5] = [8, 16, 32, 64, 128];
 )]
 #[strum(serialize_all = "snake_case")]
 pub enum Op {
-    /// A key switch and a bootstrap, which take a block of four bits to 7v + 3 modulo 16.
+    /// A key switch and a bootstrap of one block, which map its four-bit value v to 7v + 3 modulo
+    /// 16.
     Bootstrap,
-    /// The first of those steps. Its result is under the small key.
+    /// The key switch of one block, with no bootstrap. The result is encrypted under the small key.
     KeySwitch,
     /// A flag that says whether a = b.
     Eq,
@@ -55,7 +57,8 @@ pub enum Op {
     Sub,
     /// -a, wrapping.
     Neg,
-    /// Takes a flag, and the values for 1 and for 0.
+    /// Takes a flag and two integers. It returns the first integer if the flag is 1, and otherwise
+    /// the second.
     Select,
     /// A flag that says whether a = 0.
     IsZero,
@@ -71,6 +74,7 @@ pub enum Op {
     MulHi,
 }
 
+/// The function that `Op::Bootstrap` applies to a block.
 pub fn scramble(value: i32) -> i32 {
     (7 * value + 3) % 16
 }
@@ -85,19 +89,19 @@ pub fn digits(number: &BigInt, count: usize) -> Vec<u8> {
 /// The type of an encrypted value. One of up to four bits is a single block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Type {
-    /// Its width.
+    /// The width in bits.
     pub bits: usize,
-    /// Whether it is in two's complement.
+    /// Whether the value is signed, in two's complement.
     pub is_signed: bool,
 }
 
 impl Type {
     /// The type of a comparison's result.
     pub const FLAG: Self = Self { bits: 1, is_signed: false };
-    /// A block with its carry bits in use.
+    /// A single block that uses its carry bits too, so that it holds a value from 0 to 15.
     pub const BLOCK: Self = Self { bits: 4, is_signed: false };
 
-    /// Whether ciphertexts can have it.
+    /// Whether it is a flag, or an integer of one of the supported widths.
     pub(crate) const fn is_known(self) -> bool {
         matches!((self.bits, self.is_signed), (1, false) | (8 | 16 | 32 | 64 | 128, _))
     }
@@ -136,7 +140,7 @@ impl Type {
         }
     }
 
-    /// `None` if a block is out of its range.
+    /// The value that has these blocks, or `None` if a block is out of its range.
     pub(crate) fn join(self, blocks: &[u8]) -> Option<BigInt> {
         let is_clean = blocks.iter().all(|&block| i32::from(block) <= self.block_max());
         is_clean.then(|| {
@@ -188,7 +192,8 @@ pub struct IntegerOp {
 }
 
 impl IntegerOp {
-    /// A divisor, a shift's count and what is compared with may lie beyond the type.
+    /// Checks that the operation suits the type and the scalar. The scalar must be within the
+    /// type's range, unless it is a divisor, a shift's count or the operand of a comparison.
     pub fn new(op: Op, of: Type, scalar: Option<BigInt>) -> Result<Self> {
         let is_count = matches!(op, Op::Shl | Op::Shr);
         let refusal = match &scalar {
@@ -214,7 +219,7 @@ impl IntegerOp {
         Err(Error::Input(format!("`{op}` {refusal}")))
     }
 
-    /// The encrypted ones.
+    /// The types of the encrypted operands.
     pub fn operands(&self) -> Vec<Type> {
         match self.op {
             Op::Select => vec![Type::FLAG, self.of, self.of],

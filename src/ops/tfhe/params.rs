@@ -1,19 +1,21 @@
 //! The two parameter sets, both for 128-bit security and a failure rate below 2^-128.
 
-/// Coefficients of a polynomial, and words of a block's mask.
+/// The number of coefficients in a polynomial, which is also the number of words in a block's mask.
 pub const POLYNOMIAL_SIZE: usize = 2048;
 
-/// The 64-bit words of a block, with the body last.
+/// The number of 64-bit words in an encrypted block: its mask, and then its body.
 pub const BLOCK_WORDS: usize = POLYNOMIAL_SIZE + 1;
 
-/// A block's value, with its padding bit, is its top five bits.
+/// A block's value is shifted left by this many bits, so that it and its padding bit are the top
+/// five bits of a word.
 pub const SCALE_BITS: u32 = 59;
 
 /// The bounds of the uniform noise under the small and the large key, as powers of two.
 pub const SMALL_NOISE_BITS: u32 = 45;
 pub const LARGE_NOISE_BITS: u32 = 17;
 
-/// The most that the weights of fresh blocks may add up to before a look-up.
+/// The highest noise level that a look-up's input may have: the sum of the absolute weights of its
+/// fresh blocks.
 pub const MAX_NOISE: u32 = 5;
 
 /// A set of parameters, which keys and ciphertexts must share.
@@ -41,12 +43,12 @@ impl Params {
         if self == Self::Classic { classic } else { multi_bit }
     }
 
-    /// The bits of the small key.
+    /// The LWE dimension, which is the number of bits in the small key.
     pub fn small_size(self) -> usize {
         self.choose(918, 920)
     }
 
-    /// The words of a switched block on the device.
+    /// The number of words that a key-switched block takes on the device, with its padding.
     pub(crate) fn switched_pitch(self) -> usize {
         (self.small_size() + 1).next_multiple_of(4)
     }
@@ -63,17 +65,18 @@ impl Params {
         self.choose(4, 5)
     }
 
-    /// The steps of a blind rotation.
+    /// The number of steps in a blind rotation.
     pub(crate) fn steps(self) -> usize {
         self.small_size() / self.choose(1, 4)
     }
 
-    /// The encryptions of four polynomials that a step has.
+    /// The number of GGSW ciphertexts, of four polynomials each, in the key of one step.
     pub(crate) fn keys_per_step(self) -> usize {
         self.choose(1, 16)
     }
 
-    /// The 64-bit words of the raw key-switching key and of the raw bootstrapping key.
+    /// The lengths in 64-bit words of the key-switching key and of the bootstrapping key, as
+    /// [`ServerKey::from_raw`](super::ServerKey::from_raw) takes them.
     pub fn key_words(self) -> [usize; 2] {
         [self.switch_levels() * (self.small_size() + 1), 4 * self.steps() * self.keys_per_step()]
             .map(|words| words * POLYNOMIAL_SIZE)

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::ops::memo::Memo;
 
-/// A stream for each use of the seed.
+/// A random generator for this seed. Each use of a seed has its own stream.
 pub fn seeded(seed: u64, stream: u64) -> ChaCha20Rng {
     let mut rng = ChaCha20Rng::seed_from_u64(seed);
     rng.set_stream(stream);
@@ -22,14 +22,16 @@ pub fn client_key(params: Params, seed: u64) -> ClientKey {
     ClientKey::draw(params, &mut seeded(seed, 0))
 }
 
-/// The last two are kept, which serves both sets of parameters.
+/// The server key for a seed. The last two are cached, so that a run can alternate between the two
+/// sets of parameters.
 pub fn server_key(params: Params, seed: u64) -> ServerKey {
     static KEPT: Memo<(Params, u64), ServerKey, 2> = Memo::new();
     KEPT.get((params, seed), |_| client_key(params, seed).draw_server_key(&mut seeded(seed, 1)))
 }
 
-/// In turn: random operands, equal ones, neighbours, and the ends of the range. Against a scalar,
-/// those are its multiples and their neighbours.
+/// The plaintext operands of each item. They cycle through random values, equal values, values that
+/// differ by 1, and the ends of the range. With a scalar, the equal and neighbouring values are the
+/// scalar or a multiple of it, and their neighbours.
 pub fn clear_operands(operation: &IntegerOp, count: u64, seed: u64) -> Vec<Vec<BigInt>> {
     let (of, mut rng) = (operation.of, seeded(seed, 2));
     let items = (0..count).map(|item| {

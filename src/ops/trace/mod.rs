@@ -29,19 +29,20 @@ use crate::{DeviceMatrix, Engine, Error, Result, Tuning, runtime::DeviceElement}
 /// A row-major matrix of a trace, and where to evaluate its columns.
 #[derive(Clone, Copy)]
 pub struct Matrix<'a, E> {
-    /// A row after another. The number of rows must be a power of two.
+    /// The elements in row-major order. The number of rows must be a power of two.
     pub elements: &'a [E],
     /// The number of elements in a row.
     pub columns: usize,
-    /// The coset of its extension.
+    /// The coset on which its columns are evaluated.
     pub domain: Domain,
 }
 
-/// Commits to the extensions of the matrices. Only Plonky3's convention takes more than one.
+/// Computes the low-degree extension of each matrix, and commits to the rows of the extensions.
+/// Only Plonky3's convention accepts more than one matrix.
 ///
-/// The extensions and the tree stay on the device. If it has no room for them, the columns and then the
-/// rows go through it in parts, and the commitment is kept on the host. The engine's settings apply to
-/// the hashing.
+/// The extensions and the tree stay on the device. If it has no room for them, they are computed in
+/// parts, and the commitment is kept on the host. Settings from [`Engine::with_tuning`] apply only
+/// to the hashing.
 pub fn commit<F: PrimeField>(
     engine: &Engine,
     config: &Config,

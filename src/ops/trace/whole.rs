@@ -11,7 +11,8 @@ use crate::{
     runtime::{Arg, Key, Layout, Operation, Plan, Tuning},
 };
 
-/// The output is the tree's inner nodes.
+/// A Merkle tree over the rows of a matrix, or of its extension. The output is the tree's inner
+/// nodes.
 #[derive(Clone, PartialEq)]
 pub struct MatrixTree {
     pub extension: Option<Lde>,

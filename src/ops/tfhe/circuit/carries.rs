@@ -1,13 +1,16 @@
-//! Carries in logarithmic depth, which are comparisons too.
+//! Carry propagation in logarithmic depth, by carry lookahead. A comparison is the carry out of a
+//! subtraction, so it uses the same circuit.
 
 use super::{Builder, LinearCombination, MAX_NOISE};
 
-/// Signs weighted 1, 2, 4 and 8 sum to a value whose sign a bootstrap can tell.
+/// The number of positions whose carries are merged in one step. Their signs are weighted by 1, 2,
+/// 4 and 8, so the sum has the sign of the highest nonzero one. It lies from -15 to 15, where one
+/// bootstrap can find its sign.
 const MERGE_ARITY: usize = 4;
 
 impl Builder {
-    /// The carry into each place, and then the carry out. A place makes a carry where its `excess`
-    /// is above 0, and passes one on where it is 0.
+    /// Returns the carry into each position, and then the carry out. A position generates a carry
+    /// if its excess is above 0, and propagates one if its excess is 0.
     pub(crate) fn carries(
         &mut self,
         excesses: &[LinearCombination],
@@ -36,7 +39,7 @@ impl Builder {
         carries.collect()
     }
 
-    /// Whether any is not 0, for blocks from 0 to 3.
+    /// A flag that says whether any of the blocks is nonzero. Each block must be from 0 to 3.
     pub(crate) fn any(&mut self, blocks: &[LinearCombination]) -> LinearCombination {
         let flags = blocks
             .chunks(MAX_NOISE as usize)

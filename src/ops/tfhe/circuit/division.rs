@@ -17,7 +17,7 @@ fn padded(mut blocks: Vec<LinearCombination>, length: usize) -> Vec<LinearCombin
 }
 
 impl Builder {
-    /// Rounded toward zero, for a divisor that is not 0.
+    /// The quotient, rounded toward zero. The divisor must not be 0.
     pub(crate) fn quotient(
         &mut self,
         of: Type,
@@ -34,8 +34,9 @@ impl Builder {
         }
     }
 
-    /// Works out x / divisor in fixed point, too large by less than 2^-log. That allows leaving out
-    /// the product's lower half. The divisor's size is at most 2^log.
+    /// Computes x / divisor in fixed point. The result may be too large by less than 2^-log without
+    /// changing its integer part, so the lower half of the product can be left out. The divisor's
+    /// absolute value is at most 2^log.
     fn by_reciprocal(
         &mut self,
         of: Type,

@@ -24,7 +24,8 @@ impl LinearCombination {
         self.min..=self.max
     }
 
-    /// As tfhe-rs counts it: a fresh block has 1, and weights add up.
+    /// The noise level, as tfhe-rs counts it. A fresh block has level 1, and a sum has the sum of
+    /// its weights' absolute values.
     pub fn noise(&self) -> u32 {
         self.terms.values().map(|weight| weight.unsigned_abs()).sum()
     }

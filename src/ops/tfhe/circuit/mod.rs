@@ -13,8 +13,9 @@ pub use linear_combination::LinearCombination;
 
 use super::params::MAX_NOISE;
 
-/// What a bootstrap gives, in halves of a unit: `entries[v] + offset` for v from 0 to 15, and
-/// `offset - entries[v - 16]` from 16 to 31.
+/// The look-up table of a bootstrap. Its numbers are twice the results. An input v from 0 to 15
+/// gives `entries[v] + offset`. The bootstrap is negacyclic, so an input from 16 to 31 gives
+/// `offset - entries[v - 16]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Table {
     pub entries: [i32; 16],
@@ -22,7 +23,8 @@ pub struct Table {
 }
 
 impl Table {
-    /// `None` unless the results at any two values 16 apart have the same sum.
+    /// The table of a function over the input's range. It is `None` if the function cannot be
+    /// negacyclic: the results for any two inputs that are 16 apart must have the same sum.
     fn of(input: &LinearCombination, function: &dyn Fn(i32) -> i32) -> Option<Self> {
         let is_wide = input.max - input.min >= 16;
         let mut table = Self {
@@ -42,11 +44,12 @@ impl Table {
     }
 }
 
-/// Slots are the inputs' blocks, and then the look-ups' results.
+/// A circuit of look-ups. Each block has a slot: first come the inputs' blocks, and then the
+/// results of the look-ups.
 pub struct Circuit {
     pub input_slots: usize,
     pub lookups: Vec<(LinearCombination, Table)>,
-    /// Look-ups that need only earlier layers.
+    /// The ranges of `lookups` that can run together, because each depends only on earlier layers.
     pub layers: Vec<Range<usize>>,
     pub outputs: Vec<LinearCombination>,
 }
@@ -72,16 +75,18 @@ impl Circuit {
     }
 }
 
-/// Makes no look-up twice, and none whose result is known.
+/// Builds a circuit. It shares look-ups that are equal, and leaves out those whose result is a
+/// known constant.
 #[derive(Default)]
 struct Builder {
     input_slots: usize,
-    /// Each with its depth.
+    /// The look-ups so far, each with its depth in the circuit.
     lookups: IndexMap<(LinearCombination, Table), usize>,
 }
 
 impl Builder {
-    /// Comes before any look-up.
+    /// Adds an operand of this many blocks, each from 0 to `max`. All operands must be added before
+    /// any look-up.
     fn input(&mut self, blocks: usize, max: i32) -> Vec<LinearCombination> {
         self.input_slots += blocks;
         (self.input_slots - blocks..self.input_slots)
@@ -93,7 +98,8 @@ impl Builder {
         self.lookups.get_index(slot.checked_sub(self.input_slots)?)
     }
 
-    /// The result has a noise of at most 1.
+    /// Applies a function to the input, with a bootstrap if one is needed. The result has a noise
+    /// level of at most 1.
     fn look_up(
         &mut self,
         input: &LinearCombination,
@@ -109,7 +115,8 @@ impl Builder {
         if input.noise() == 1 && results.iter().copied().eq(input.range()) {
             return input.clone();
         }
-        // A function of one look-up is one of that look-up's input, a layer earlier.
+        // If the input is the result of a single look-up, the two functions are composed, which
+        // saves a layer.
         if let [(&slot, &weight)] = Vec::from_iter(&input.terms)[..]
             && let Some(((inner, table), _)) = self.made(slot)
         {

@@ -73,8 +73,8 @@ impl Circuit {
 }
 
 impl Builder {
-    /// Their signs order the integers, with the last that is not 0 deciding. Against constants, two
-    /// blocks make one.
+    /// The differences between the blocks of x and y. The sign of the highest nonzero one says
+    /// which integer is larger. If y is not encrypted, one look-up compares two blocks.
     fn differences(
         &mut self,
         of: Type,
@@ -125,7 +125,7 @@ impl Builder {
         self.look_up(&flag, |flag| flag ^ i32::from(matches!(op, Op::Eq | Op::Lt | Op::Le)))
     }
 
-    /// y plus the difference where the condition is 1.
+    /// Selects x if the condition is 1, and otherwise y, as y + condition * (x - y).
     fn select(
         &mut self,
         condition: &LinearCombination,
@@ -140,7 +140,7 @@ impl Builder {
         blocks.collect()
     }
 
-    /// The low half.
+    /// The low half of x times the scalar.
     pub(crate) fn product(
         &mut self,
         x: &[LinearCombination],
@@ -151,7 +151,8 @@ impl Builder {
         sum.finish(self, 0)
     }
 
-    /// x less its type's least value, which is unsigned.
+    /// x minus the minimum of its type, as an unsigned integer. For a signed type, that flips the
+    /// top bit.
     pub(crate) fn above_min(
         &mut self,
         of: Type,

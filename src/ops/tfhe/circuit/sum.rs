@@ -8,12 +8,13 @@ use crate::ops::tfhe::op::digits;
 /// A sum modulo 4^columns.
 pub struct Sum {
     columns: Vec<Vec<LinearCombination>>,
-    /// Terms below this column are taken to be as large as they can be.
+    /// Terms below this column are not computed, and are replaced by their largest possible values.
     lowest: usize,
     pub constant: BigInt,
 }
 
-/// The places and signs of the fewest powers of two that add up to the number.
+/// The non-adjacent form (NAF) of a number: the position of each nonzero digit, and whether it is
+/// negative.
 fn signed_bits(number: &BigInt) -> Vec<(usize, bool)> {
     let (mut rest, mut bits) = (number.clone(), Vec::new());
     while let Some(place) = rest.trailing_zeros() {
@@ -29,12 +30,14 @@ impl Sum {
         Self::above(0, columns)
     }
 
-    /// The result is too large by less than 4^lowest for each signed bit of the coefficients, and one more.
+    /// Makes a sum that skips the columns below `lowest`. Its result is too large by less than
+    /// 4^lowest for each nonzero NAF digit of the coefficients, plus 4^lowest once more.
     pub fn above(lowest: usize, columns: usize) -> Self {
         Self { columns: vec![Vec::new(); columns], lowest, constant: BigInt::ZERO }
     }
 
-    /// A block that is taken away is added as its complement, so that no column is negative.
+    /// Adds an integer times a coefficient. A block that is subtracted is added as its complement,
+    /// so that no column is negative.
     pub fn add(
         &mut self,
         builder: &mut Builder,
@@ -63,7 +66,7 @@ impl Sum {
         }
     }
 
-    /// The blocks from column `first` on.
+    /// Propagates the carries, and returns the blocks of the sum from column `first` on.
     pub fn finish(mut self, builder: &mut Builder, first: usize) -> Vec<LinearCombination> {
         let constant = -((-&self.constant) >> (2 * self.lowest));
         let mut columns = self.columns.split_off(self.lowest);
@@ -94,7 +97,8 @@ impl Sum {
     }
 }
 
-/// How many of the first terms one look-up can take, unless that is all of them.
+/// The number of leading terms whose sum still fits the range and the noise limit of one look-up.
+/// It is `None` if all of them fit.
 fn full_bundle(terms: &[LinearCombination]) -> Option<usize> {
     let mut sum = LinearCombination::default();
     terms.iter().position(|term| {
@@ -103,7 +107,8 @@ fn full_bundle(terms: &[LinearCombination]) -> Option<usize> {
     })
 }
 
-/// Splits each full bundle into its low two bits and its carry.
+/// Shortens each column. Each group of terms that fills a look-up is replaced by its low two bits,
+/// and by its carry in the next column.
 fn shorten(
     builder: &mut Builder,
     columns: Vec<Vec<LinearCombination>>,
