@@ -1,5 +1,7 @@
-//! Commits to a BabyBear trace as Plonky3 would, and opens a row: `commit_trace LOG_ROWS COLUMNS LIMIT_MIB`.
-//! It does so with all of the device's memory, and then in parts within the limit.
+//! Commits to a BabyBear trace as Plonky3 would, and opens a row. It does so twice: with all of the
+//! device's memory, and then in parts under a memory limit.
+//!
+//! Usage: `commit_trace LOG_ROWS COLUMNS LIMIT_MIB`
 
 use std::{error::Error, time::Instant};
 

@@ -1,4 +1,5 @@
-//! A server finds the higher of each pair of sealed bids and a seventh of it, without seeing any.
+//! A server finds the higher of each pair of encrypted bids, and divides it by 7 to get a deposit,
+//! without seeing any bid.
 
 use fieldbench::{
     Engine,

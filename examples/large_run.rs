@@ -1,4 +1,5 @@
-//! Writes a made-up run of 10,000 cases with 1000 samples each, for timing the views on.
+//! Writes a synthetic run folder of 10,000 cases with 1000 samples each. It is the input for timing
+//! `compare` and `report`.
 
 use std::{
     error::Error,

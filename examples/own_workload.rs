@@ -1,4 +1,4 @@
-//! The whole command line, with one workload more:
+//! Adds a workload of your own to fieldbench's command line. This one squares 64-bit words:
 //!
 //!     cargo run --release --example own_workload -- run --set workload=squares
 

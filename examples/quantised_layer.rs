@@ -1,4 +1,5 @@
-//! Proves that a layer with secret 8-bit weights gave these outputs, and checks it from bytes.
+//! Proves that a neural network's layer with secret 8-bit weights gave these outputs, and verifies
+//! the serialised proof.
 
 use fieldbench::{
     Engine,

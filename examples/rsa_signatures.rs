@@ -1,4 +1,5 @@
-//! Checks a batch of textbook RSA signatures. Real ones also need their padding checked.
+//! Makes and verifies a batch of textbook RSA signatures. Real signatures also have padding, which
+//! must be checked.
 
 use fieldbench::{
     Engine,
@@ -7,7 +8,7 @@ use fieldbench::{
 use zeroize::Zeroizing;
 
 fn main() -> fieldbench::Result<()> {
-    // Mersenne primes make a key that is short to write down, and useless.
+    // Mersenne primes keep the example short. Such a key is not secure.
     let [p, q] = [607, 1279].map(|bits| (BigUint::from(1u8) << bits) - 1u8);
     let (modulus, public) = (&p * &q, BigUint::from(65_537u32));
     let private = public.modinv(&((p - 1u8) * (q - 1u8))).expect("the exponent suits the key");

@@ -20,8 +20,8 @@ use crate::{
 
 /// Plonky3's `TwoAdicSubgroupDft` on a device. It serves Miden too.
 ///
-/// An extension that does not fit the device goes through it in parts. Any other transform that does not
-/// fit is made by Plonky3 on the host.
+/// A low-degree extension that does not fit the device is computed in parts. Any other transform
+/// that does not fit runs on the host, in Plonky3's code.
 ///
 /// # Panics
 ///
@@ -32,7 +32,7 @@ pub struct GpuDft {
 }
 
 impl GpuDft {
-    /// Transforms on this engine's device.
+    /// Makes a DFT that runs on this engine's device.
     pub fn new(engine: &Engine) -> Self {
         Self { engine: engine.clone() }
     }
@@ -70,7 +70,7 @@ impl GpuDft {
     }
 }
 
-/// Transforms on [`Engine::best`], which all such values share.
+/// Makes a DFT that runs on [`Engine::best`]. All default values share one engine.
 impl Default for GpuDft {
     fn default() -> Self {
         static BEST: LazyLock<Engine> = LazyLock::new(|| or_panic(Engine::best()));

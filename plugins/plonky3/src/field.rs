@@ -1,4 +1,4 @@
-//! Plonky3's elements as the words that a device takes. None of them is converted.
+//! Views Plonky3's field elements as the words that a device takes, without converting them.
 
 use std::mem::ManuallyDrop;
 
@@ -20,7 +20,7 @@ use p3_koala_bear::KoalaBear;
 pub unsafe trait DeviceField: PrimeField64 + TwoAdicField {
     /// The same field in fieldbench.
     type Device: PrimeField;
-    /// What the words stand for.
+    /// Whether Plonky3 stores the elements in canonical or in Montgomery form.
     const FORM: Form;
 }
 
@@ -42,7 +42,8 @@ unsafe impl DeviceField for Goldilocks {
     const FORM: Form = Form::Canonical;
 }
 
-/// An extension that a device computes in: the quartic one of a 31-bit field, or Goldilocks' quadratic.
+/// An extension field that has kernels: the quartic extension of BabyBear or KoalaBear, or the
+/// quadratic extension of Goldilocks.
 pub trait DeviceExtension<F: DeviceField>: ExtensionField<F> {
     /// The same field in fieldbench.
     type Device: field::ExtensionField<Base = F::Device>;
@@ -62,7 +63,8 @@ impl DeviceExtension<Goldilocks> for BinomialExtensionField<Goldilocks, 2> {
 
 pub type Word<F> = <<F as DeviceField>::Device as PrimeField>::Element;
 
-/// The elements' own words. Those of Goldilocks may be p or more, so they are reduced first.
+/// Views the elements as words. A Goldilocks word may be p or more, so those are first reduced in
+/// place.
 pub fn as_words<F: DeviceField>(elements: &mut [F]) -> &[Word<F>] {
     // SAFETY: the layouts are equal, and the words stay valid elements.
     let words: &mut [Word<F>] =
@@ -73,7 +75,7 @@ pub fn as_words<F: DeviceField>(elements: &mut [F]) -> &[Word<F>] {
     words
 }
 
-/// The words must be a device's results, which are below p.
+/// Reinterprets words as elements. They must be below p, as a device's results are.
 pub fn from_words<F: DeviceField>(words: Vec<Word<F>>) -> Vec<F> {
     let mut words = ManuallyDrop::new(words);
     // SAFETY: the layouts are equal, and words below p are valid elements.
@@ -86,19 +88,20 @@ pub fn view_words<F: DeviceField>(words: &[Word<F>]) -> &[F] {
     unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len()) }
 }
 
-/// Elements of the extension, from a device's results in the form of Plonky3's memory.
+/// Reinterprets a device's results as extension elements. Their coefficients must be in `F::FORM`.
 pub fn from_coefficients<F: DeviceField, E: ExtensionField<F>>(elements: &[impl Pod]) -> Vec<E> {
     E::reconstitute_from_base(view_words::<F>(cast_slice(elements)).to_vec())
 }
 
-/// The coefficients in the form of Plonky3's memory, as a polynomial's values have it on the device.
+/// An extension element's coefficients in `F::FORM`, which is how the device holds a polynomial's
+/// values.
 pub fn value<F: DeviceField, T: Pod>(element: impl ExtensionField<F>) -> T {
     bytemuck::pod_read_unaligned(cast_slice(as_words(
         &mut element.as_basis_coefficients_slice().to_vec(),
     )))
 }
 
-/// The canonical coefficients, as points and factors have them on the device.
+/// An extension element's canonical coefficients, which is how the device takes points and factors.
 pub fn constant<F: DeviceField, T: Pod>(element: impl ExtensionField<F>) -> T {
     let mut words = <T as Zeroable>::zeroed();
     let places = bytemuck::bytes_of_mut(&mut words).chunks_mut(size_of::<F>());

@@ -58,7 +58,7 @@ where
         match commit_phase::<F, E, M>(parameters, &log_arities, inputs, &mut commit_round) {
             Ok(outcome) => outcome,
             Err(error) => {
-                // It has no way to give up, and dropping it unfinished would panic.
+                // The transcript cannot be aborted, and dropping it unfinished would panic.
                 std::mem::forget(transcript);
                 return Err(error);
             }
@@ -71,7 +71,7 @@ where
     for (tree, log_arity) in trees.iter().zip(log_arities) {
         let leaves = Vec::from_iter(places.iter().map(|place| place >> log_arity));
         let (rows, opening_proof) = parameters.mmcs.open_many::<F>(tree, &leaves)?;
-        // The verifier has worked out the queried value itself.
+        // The verifier computes the queried value itself, so the proof has only its siblings.
         let siblings = rows.into_iter().zip(&places).map(|(row, place)| {
             let mut values = E::reconstitute_from_base(row.concat());
             values.remove(place % (1 << log_arity));

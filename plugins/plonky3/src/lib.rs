@@ -18,7 +18,7 @@ pub use mmcs::{GpuMmcs, GpuProverData};
 pub use pcs::{GpuPcs, ProverError};
 pub use stock_mmcs::StockMmcs;
 
-/// For the methods of Plonky3's traits that cannot return an error.
+/// Panics at an error. It is for the methods of Plonky3's traits that cannot return one.
 #[track_caller]
 fn or_panic<T>(outcome: fieldbench::Result<T>) -> T {
     outcome.unwrap_or_else(|error| panic!("fieldbench: {error}"))

@@ -14,7 +14,8 @@ use crate::{
     stock_mmcs::{StockMmcs, missing_siblings},
 };
 
-/// Beyond this, the tree that identifies the hash would take long to build on the host.
+/// The greatest height of a Merkle cap. `GpuMmcs::new` builds a tree that is taller than the cap on
+/// the host, which would be slow beyond this.
 const MAX_CAP_HEIGHT: usize = 16;
 
 /// Plonky3's `MerkleTreeMmcs` on a device. Commitments and proofs are those of the stock one, which also
@@ -43,7 +44,7 @@ enum Tree<F: DeviceField, M: Mmcs<F>, Mat> {
 pub type OpenedRows<F> = Vec<Vec<Vec<F>>>;
 
 impl<M> GpuMmcs<M> {
-    /// Builds the trees of `stock` on this engine's device.
+    /// Wraps `stock`, so that its trees are built on this engine's device.
     ///
     /// # Errors
     ///
@@ -75,7 +76,8 @@ impl<M> GpuMmcs<M> {
         Ok(Self { engine: engine.clone(), ..matching })
     }
 
-    /// Whether the stock verifier accepts our opening. The rows end within a block of every hash.
+    /// Whether the stock MMCS accepts an opening that is made with this config. The rows have 37
+    /// elements, so that every hash's last block is partial and its padding is tested too.
     fn matches_stock<F: DeviceField>(&self) -> bool
     where
         M: StockMmcs<F>,
@@ -100,7 +102,7 @@ impl<M> GpuMmcs<M> {
         merkle::commit(&self.engine, &self.config, &Vec::from_iter(words))
     }
 
-    /// A cap is never deeper than its tree.
+    /// The height of the cap, which is limited to that of the tree.
     fn cap_height<F: DeviceField>(&self, tree: &Commitment<F::Device>) -> usize
     where
         M: StockMmcs<F>,
@@ -145,7 +147,7 @@ impl<M> GpuMmcs<M> {
     }
 }
 
-/// A matrix of any kind lends only a row at a time.
+/// Copies a matrix into one list. The trait `Matrix` gives access to only one row at a time.
 fn copy_rows<F: DeviceField>(matrix: &impl Matrix<F>) -> RowMajorMatrix<F> {
     let mut elements = F::zero_vec(matrix.width() * matrix.height());
     elements.par_chunks_mut(matrix.width()).enumerate().for_each(|(index, row)| {

@@ -17,7 +17,8 @@ pub type Request<'a, F, E> = OpeningRequest<'a, Commitment<<F as DeviceField>::D
 pub struct Openings<'a, F: DeviceField, E: DeviceExtension<F>> {
     engine: &'a Engine,
     requests: &'a [Request<'a, F, E>],
-    /// Matrices of one height share the inverses for a point.
+    /// Each point's inverse denominators, by the point and the height. Matrices of equal height
+    /// share them.
     points: HashMap<(E, usize), Point<E::Device>>,
 }
 

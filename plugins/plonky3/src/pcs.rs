@@ -41,8 +41,8 @@ pub enum ProverError {
 
 /// Plonky3's `TwoAdicFriPcs` on a device, with the same proofs. It does not hide.
 ///
-/// A trace crosses the bus once on its way up. Only the rows that the constraints read come back, and
-/// the openings and FRI run on the device.
+/// A trace is uploaded once. Only the rows that the constraints read are downloaded, and the
+/// openings and FRI run on the device.
 #[derive(Clone, Debug)]
 pub struct GpuPcs<F, E, M> {
     dft: GpuDft,
@@ -52,12 +52,12 @@ pub struct GpuPcs<F, E, M> {
 }
 
 impl<F: DeviceField, E: DeviceExtension<F>, M: StockMmcs<F>> GpuPcs<F, E, M> {
-    /// As `TwoAdicFriPcs::new`, but FRI's MMCS comes without an `ExtensionMmcs` around it. The work runs on
-    /// the engine of `mmcs`.
+    /// Makes the scheme, like `TwoAdicFriPcs::new`. It needs no DFT, and `fri` holds a `GpuMmcs`
+    /// with no `ExtensionMmcs` around it. All work runs on the engine of `mmcs`.
     ///
     /// # Panics
     ///
-    /// As Plonky3's prover does, if FRI has no queries, no blow-up or no arity.
+    /// Panics if `num_queries`, `log_blowup` or `max_log_arity` is 0, as Plonky3's prover does.
     pub fn new(mmcs: GpuMmcs<M>, mut fri: FriParameters<GpuMmcs<M>>) -> Self {
         assert!(
             fri.num_queries > 0 && fri.log_blowup > 0 && fri.max_log_arity > 0,
@@ -78,7 +78,8 @@ impl<F: DeviceField, E: DeviceExtension<F>, M: StockMmcs<F>> GpuPcs<F, E, M> {
         Self { stock: TwoAdicFriPcs::new(dft.clone(), mmcs.clone(), wrapped), dft, mmcs, fri }
     }
 
-    /// FRI cannot take a matrix that is no taller than its last polynomial's extension.
+    /// Refuses a matrix that is too short for FRI. It must have more rows than the extension of the
+    /// final polynomial.
     fn check_height(&self, rows: usize) -> Result<(), FriProverError> {
         let (log_input_height, log_length) = (rows.ilog2() as usize, self.fri.log_final_poly_len);
         let log_final_height = log_length
@@ -230,7 +231,7 @@ where
         UnivariateStarkPcs::<E, Challenger>::log_min_trace_height(&self.stock)
     }
 
-    /// The default would bring the extensions to the host and back.
+    /// Overrides the default, which would download the extensions and upload them again.
     fn commit_quotient(
         &self,
         domain: Self::Domain,

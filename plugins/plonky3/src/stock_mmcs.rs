@@ -11,7 +11,8 @@ use p3_merkle_tree::{MerkleCap, MerkleTreeMmcs, PrunedMerklePaths};
 
 pub type Digest = [u8; 32];
 
-/// A `MerkleTreeMmcs` of arity 2. Plonky3's hiding MMCS is none, so it cannot lose its salt here.
+/// The MMCS types that [`GpuMmcs`](crate::GpuMmcs) can wrap: any `MerkleTreeMmcs` of arity 2.
+/// Plonky3's hiding MMCS does not implement this, so it cannot lose its salt by being wrapped.
 pub trait StockMmcs<F: Send + Sync + Clone>: Mmcs<F> + Sealed {
     #[doc(hidden)]
     fn height_of_cap(&self) -> usize;
@@ -27,9 +28,9 @@ pub trait Sealed {}
 
 impl<P, PW, H, C, const WORDS: usize> Sealed for MerkleTreeMmcs<P, PW, H, C, 2, WORDS> {}
 
-/// What a digest is an array of.
+/// The element type of a digest, which is a byte or a field element.
 pub trait DigestWord {
-    /// From little-endian bytes, which are canonical.
+    /// Reads a word from its canonical little-endian bytes.
     fn read(bytes: &[u8]) -> Self;
 }
 

@@ -28,7 +28,8 @@ pub struct DeviceConstraintCommitment<E, H: DeviceHasher> {
 }
 
 impl<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher> DeviceConstraintCommitment<E, H> {
-    /// Takes the arguments of `Prover::build_constraint_commitment`, and gives its result.
+    /// Commits to the constraint composition polynomial. Call it from
+    /// `Prover::build_constraint_commitment` with that method's arguments, and return its result.
     pub fn new(
         engine: &Engine,
         evaluations: CompositionPolyTrace<E>,

@@ -46,7 +46,8 @@ pub fn to_columns<E: FieldElement<BaseField = BaseElement>>(
         (elements.len() / columns, TILE_WORDS.div_ceil(columns * E::EXTENSION_DEGREE));
     let mut matrix: Vec<Vec<E>> =
         (0..columns).map(|_| into_elements(engine.new_list(rows * E::EXTENSION_DEGREE))).collect();
-    // A task fills a band of every column. Bands are few, since one thread deals them out.
+    // Each task fills the same range of rows, or band, in every column. There are few bands,
+    // because a single thread cuts the columns into them.
     let band_rows = rows.div_ceil(4 * rayon::current_num_threads()).next_multiple_of(tile_rows);
     let mut cutters = Vec::from_iter(matrix.iter_mut().map(|column| column.chunks_mut(band_rows)));
     let bands = Vec::from_iter(elements.chunks(band_rows * columns).map(|source| {

@@ -36,7 +36,8 @@ pub fn commit_values<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher>(
             Convention::Winterfell,
             &DeviceMatrix::upload(engine, &words, values.num_base_cols())?,
         )?;
-        // They come down before the rest is queued, so that the host transposes while the device works.
+        // The coefficients are downloaded before the rest is queued, so that the host transposes
+        // them while the device works.
         coefficients.download_into(&mut words)?;
         let commitment = job.at_once(coefficients)?;
         let coefficients = to_columns(engine, &words, values.num_cols());
@@ -60,7 +61,7 @@ pub fn commit_coefficients<E: FieldElement<BaseField = BaseElement>, H: DeviceHa
         DeviceMatrix::upload(engine, &to_rows(engine, coefficients), coefficients.num_base_cols())
             .and_then(|coefficients| Tree::new(job.at_once(coefficients)?));
     unless_memory_lacks(at_once, || {
-        // Only values can go through in parts.
+        // `trace::commit` can work in parts, but it takes values and not coefficients.
         let mut columns = coefficients.clone().into_columns();
         columns
             .par_iter_mut()
@@ -69,8 +70,10 @@ pub fn commit_coefficients<E: FieldElement<BaseField = BaseElement>, H: DeviceHa
     })
 }
 
-/// For the commitments after a proof's first. Those before stay on the device, and may leave no room even
-/// for parts. The host then does the work, or a proof would fail where it succeeds with less memory.
+/// Runs `commit` on the device, or on the host if the device has no room. It is for the commitments
+/// after a proof's first. Earlier ones that fit stay on the device, and may leave no room even for
+/// parts. Without this fallback, a proof could fail on a device although it succeeds on a smaller
+/// one.
 pub fn or_on_host<T>(engine: &Engine, commit: impl Fn(&Engine) -> Result<T>) -> Result<T> {
     unless_memory_lacks(commit(engine), || commit(&Engine::open("cpu")?))
 }

@@ -36,7 +36,8 @@ pub struct DeviceTraceLde<E, H: DeviceHasher> {
 }
 
 impl<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher> DeviceTraceLde<E, H> {
-    /// Takes the arguments of `Prover::new_trace_lde`, and gives its result.
+    /// Commits to the main trace. Call it from `Prover::new_trace_lde` with that method's
+    /// arguments, and return its result.
     pub fn new(
         engine: &Engine,
         info: &TraceInfo,
@@ -112,13 +113,14 @@ struct Segment<E, H: DeviceHasher> {
     engine: Engine,
     tree: Tree<H>,
     shape: Shape,
-    /// `None` if the commitment went in parts, since it then has the extension on the host itself.
+    /// The downloaded extension. It is `None` if the commitment was computed in parts, because the
+    /// commitment then keeps the extension on the host itself.
     download: Option<Vec<u64>>,
     field: PhantomData<E>,
 }
 
 impl<E: FieldElement<BaseField = BaseElement>, H: DeviceHasher> Segment<E, H> {
-    /// Returns the columns' coefficients too.
+    /// Commits to a segment, and also returns the coefficients of its columns.
     fn new(
         engine: &Engine,
         values: &ColMatrix<E>,

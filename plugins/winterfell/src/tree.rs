@@ -14,7 +14,8 @@ use winter_prover::{
 
 use crate::{DeviceHasher, layout::as_elements};
 
-/// For rows of that many elements of `E`, in which Winterfell also counts a partition's size.
+/// The config for rows of `columns` elements of `E`. Winterfell counts a partition's size in such
+/// elements, and fieldbench in base elements.
 pub fn config<E: FieldElement, H: DeviceHasher>(
     options: PartitionOptions,
     columns: usize,

@@ -8,8 +8,8 @@ use winterfell::{
 /// With no bits, every nonce would pass, whatever the coin says.
 pub const GRINDING_BITS: u32 = 1;
 
-/// The stock coin, except that only the least good nonce passes. With `concurrent`, the prover takes
-/// whichever nonce a thread finds first. The verifier keeps the stock coin.
+/// The stock coin, except that only the smallest valid nonce passes. With `concurrent`, the prover
+/// would otherwise take whichever nonce a thread finds first. The verifier keeps the stock coin.
 pub struct LeastNonceCoin<H: ElementHasher>(DefaultRandomCoin<H>);
 
 impl<H: ElementHasher<BaseField = BaseElement>> RandomCoin for LeastNonceCoin<H> {
