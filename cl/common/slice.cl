@@ -1,4 +1,5 @@
-// Copies rows of `width` words. In each buffer they lie a pitch apart, from a start on.
+// Copies rows of `width` words, and `count` words in all. In each buffer, row i is at start + i *
+// pitch.
 #include "cl/dialect.cl"
 
 KERNEL void slice_copy(GLOBAL const u32 *from, GLOBAL u32 *to, u64 from_start, u64 from_pitch,

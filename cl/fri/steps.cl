@@ -15,7 +15,8 @@ FUNCTION void store(GLOBAL stored_fe *elements, u64 index, ext value) {
     ext_store(elements + index * EXTENSION_DEGREE, 1, value);
 }
 
-// A constant as a factor of Montgomery products.
+// Loads a constant and converts it to Montgomery form, so that a Montgomery product with it keeps
+// the form of the other factor.
 FUNCTION ext factor(GLOBAL const stored_fe *constants, u32 index) {
     return ext_to_montgomery(load(constants, index));
 }
@@ -31,9 +32,9 @@ KERNEL void fri_denominators(GLOBAL const stored_fe *constants, GLOBAL stored_fe
     }
 }
 
-// The terms of the barycentric formula for each column, c * y * x / (z - x), which is
-// c * z * y / (z - x) - c * y. The constants are c * z and c. Sum s of a column has every `sums`-th
-// of its rows from s on.
+// Partial sums of the barycentric formula for each column. The term for the value y at x is c * y *
+// x / (z - x), which equals c * z * y / (z - x) - c * y. The constants are c * z and c. A column's
+// sum s covers the rows s, s + sums, s + 2 * sums and so on.
 KERNEL void fri_barycentric(GLOBAL const stored_fe *constants, GLOBAL const stored_fe *matrix,
                             GLOBAL const stored_fe *inverses, GLOBAL stored_fe *partial_sums,
                             u64 rows, u64 columns, u64 sums) {

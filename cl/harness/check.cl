@@ -43,8 +43,8 @@ KERNEL void check_sum(GLOBAL const u64 *words, u64 start, u64 end, u64 work_item
     }
 }
 
-// Sets sums[0] if any number may be outside the tolerance, and the host then decides. Equality is
-// tested on the bits, because a device may flush denormal numbers to zero.
+// Sets sums[0] if any number may be outside the tolerance. The host then checks the buffer itself.
+// Equality is tested on the bits, because a device may flush denormal numbers to zero.
 #define DEFINE_CHECK_CLOSE(name, real, bits)                                                       \
     KERNEL void name(GLOBAL const bits *buffer, u64 first, GLOBAL const bits *expected, u64 count, \
                      u64 work_items, real absolute, real relative, GLOBAL u32 *sums) {             \

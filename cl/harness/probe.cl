@@ -3,7 +3,7 @@
 #include "cl/harness/check.cl"
 #include "cl/common/lanes.cl"
 
-// Independent sums, enough to hide an instruction's latency.
+// The number of independent sums in a work-item. It is enough to hide an instruction's latency.
 #define SUMS 8
 #define EACH_SUM(i) UNROLLED for (u32 i = 0; i < SUMS; i++)
 

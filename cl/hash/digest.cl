@@ -21,8 +21,8 @@ typedef struct {
     u64 pitch;
 } Digests;
 
-// Where memory has elements in another form than the hash, a Montgomery product with INPUT_FACTOR
-// or OUTPUT_FACTOR converts them.
+// If only one of memory and the hash uses Montgomery form, the host defines INPUT_FACTOR or
+// OUTPUT_FACTOR. A Montgomery product with that factor converts an element.
 FUNCTION fe load_element(StateSlice slice, Rows rows, u32 index) {
     fe value = fe_load(rows.first + slice.item * rows.pitch + index, rows.pitch, slice.items);
 #ifdef INPUT_FACTOR

@@ -1,9 +1,9 @@
-// The sponge construction (Bertoni, Daemen, Peeters and Van Assche, 2007). The rate is RATE
-// elements from RATE_START on, and the digest is its start. The provers differ in these:
-//   ABSORB_BY_ADDING   a block is added to the rate, and does not overwrite it
-//   PAD_WITH_ZEROS     a short last block is filled with zeros, and does not keep the state's
-//   elements TAG_LENGTH         element LENGTH_INDEX starts as the row's length, masked with
-//   LENGTH_MASK
+// The sponge construction (Bertoni, Daemen, Peeters and Van Assche, 2007). The rate is the RATE
+// elements from RATE_START on, and the digest is the first elements of the rate. Three macros cover
+// the ways in which provers differ:
+//   ABSORB_BY_ADDING   A block is added to the rate, instead of overwriting it.
+//   PAD_WITH_ZEROS     A short last block is filled with zeros, instead of the state's elements.
+//   TAG_LENGTH         Element LENGTH_INDEX starts as the row's length, masked with LENGTH_MASK.
 #ifndef HASH_SPONGE_H
 #define HASH_SPONGE_H
 

@@ -2,8 +2,8 @@
 // root of order RADIX to a constant `power`. In Goldilocks the root of order 64 is 2^ROOT_SHIFT, so
 // the product is a shift.
 //
-// Butterflies work on `Unreduced` values. to_unreduced makes one of each input of a transform, and
-// from_unreduced takes each result back.
+// Butterflies work on `Unreduced` values. to_unreduced converts each input of a transform to that
+// type, and from_unreduced converts each result back.
 #ifndef NTT_BUTTERFLY_H
 #define NTT_BUTTERFLY_H
 
@@ -17,13 +17,14 @@
 #endif
 
 #if FIELD_BITS < 32
-// Between butterflies, a value of a 31-bit field is only below 2p. A product takes it as it is
-// (Harvey, "Faster arithmetic for number-theoretic transforms", 2014).
+// Between butterflies, a value in a 31-bit field is below 2p, and need not be below p. A product
+// accepts it without a reduction (Harvey, "Faster arithmetic for number-theoretic transforms",
+// 2014).
 FUNCTION fe fe_reduce_lazy(fe a) {
     return min(a, a - SMALL_MODULUS);
 }
 
-// `b` is below p.
+// A Montgomery product with no final subtraction. `b` must be below p, and the result is below 2p.
 FUNCTION fe fe_mul_lazy(fe a, fe b) {
     lanes64 product = (a & 0xffffffffUL) * (b & 0xffffffffUL);
     fe quotient = (fe)((product & 0xffffffffUL) * (u32)NEGATIVE_INVERSE);

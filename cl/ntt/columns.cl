@@ -1,17 +1,18 @@
 // One pass of the transforms of the columns of a row-major matrix, over one or more cosets.
 //
 // The transform is a remainder tree (Bernstein, "Multidigit multiplication for mathematicians",
-// 2001). A block of n rows holds polynomials modulo x^n - g^n. A pass splits it into POINTS blocks
-// of `stride` rows: it multiplies coefficient j * stride + r by g^(j * stride), and transforms over
-// j. The coset's shift is the first g, so it costs nothing. The values end in bit-reversed order.
+// 2001). A block of n rows holds each column's polynomial modulo x^n - g^n. A pass splits it into
+// POINTS blocks of `stride` rows: it multiplies coefficient j * stride + r by g^(j * stride), and
+// transforms over j. The first pass takes the coset's shift as g, so the shift costs no extra work.
+// The values end in bit-reversed order.
 //
-// With SOURCE_REVERSED or TARGET_REVERSED, that matrix has each row at the bit reversal of its
-// number. So every pass can work in place, in either order.
+// With SOURCE_REVERSED or TARGET_REVERSED, that matrix stores row i at the bit reversal of i. This
+// lets every pass work in place, whichever order the output has.
 //
-// The last pass of an inverse transform and the first of a forward one have the same tiles. With
-// TARGET_TILED and SOURCE_TILED, the coefficients between them lie a tile after another. Whole
-// cache lines are then moved, and it is the number of requests to the cache that limits these
-// passes.
+// The last pass of an inverse transform has the same tiles as the first pass of the forward one
+// that follows. With TARGET_TILED and SOURCE_TILED, the coefficients between them are stored tile
+// by tile. Both passes then move whole cache lines, which matters because they are limited by the
+// number of requests to the cache.
 #define RADIX (1U << LOG_RADIX)
 #define LOG_ROWS (LOG_POINTS - LOG_RADIX)
 #define ROWS (1U << LOG_ROWS)
@@ -38,9 +39,10 @@ FUNCTION void apply_twiddles(fe *values, GLOBAL const TwiddleRun *runs, bool is_
     }
 }
 
-// The second round does SQUARES transforms of ROWS elements in each work-item, so the exchange
-// before it transposes as many squares. To need less local memory, they go one at a time, and the
-// tile's columns take TURNS turns. The padding avoids bank conflicts.
+// In the second round, each work-item does SQUARES transforms of ROWS elements. So the exchange
+// before it transposes SQUARES matrices of ROWS x ROWS elements. To save local memory, it
+// transposes one at a time, and the tile's columns use the memory in TURNS turns. The padding
+// avoids bank conflicts.
 #define SQUARES (RADIX / ROWS)
 #define TURN_COLUMNS (COLUMNS / TURNS)
 #define TILE_PITCH ((ROWS + 1) * TURN_COLUMNS)
@@ -82,15 +84,16 @@ typedef struct {
     u32 transforms, width, log_size, log_stride, log_cosets;
 } Pass;
 
-// A work-item's transform. Its first row has the number `first` in the matrix, and `valid` of its
-// lanes have columns.
+// The transform that a work-item takes part in. `first` is the index of its first row in the
+// matrix, and `valid` is the number of SIMD lanes that have a column.
 typedef struct {
     u32 block, first, column, valid;
     bool is_active;
 } Transform;
 
-// Neighbouring groups take the cosets of one tile, and so find a shared source in the cache.
-// Work-items past the end repeat the last transform, because they must reach the barriers.
+// Neighbouring work-groups take the different cosets of one tile, so that they find its input in
+// the cache. Work-items past the end repeat the last transform, because they must reach the
+// barriers.
 FUNCTION Transform transform_of(Pass pass) {
     u32 group = (u32)get_group_id(0);
     u32 coset = group & ((1U << pass.log_cosets) - 1), log_count = pass.log_size - LOG_POINTS;
@@ -103,13 +106,15 @@ FUNCTION Transform transform_of(Pass pass) {
     return transform;
 }
 
-// The distance in elements to a work-item's first value, and from each to the next.
+// Where a work-item's values are, in elements: the offset of the first, and the step from each to
+// the next.
 typedef struct {
     u64 start, step;
 } Placement;
 
-// With `is_permuted`, the transform's elements lie in bit-reversed order. If the matrix has fewer
-// cosets than the pass, they share its rows.
+// Finds a work-item's values in a matrix. With `is_permuted`, the transform's elements are in
+// bit-reversed order. If the matrix has fewer cosets than the pass, several cosets read the same
+// rows.
 FUNCTION Placement place(Pass pass, Transform transform, u32 log_cosets, bool is_reversed,
                          bool is_permuted) {
     u32 log_height = pass.log_size + log_cosets, row = LOCAL_ID / COLUMNS;
@@ -122,7 +127,7 @@ FUNCTION Placement place(Pass pass, Transform transform, u32 log_cosets, bool is
     return placement;
 }
 
-// The place of a forward transform's coefficients, when tiles lie one after another.
+// Finds a work-item's coefficients when they are stored tile by tile.
 FUNCTION Placement place_in_tile(Pass pass, u32 position, u32 column) {
     u32 index = position * ((pass.width + LANES - 1) / LANES) + column / LANES;
     u32 own = LOCAL_ID / COLUMNS * COLUMNS + index % COLUMNS;

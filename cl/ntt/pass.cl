@@ -5,9 +5,10 @@
 // In natural order, the first pass reads columns of the input, and writes each as a row of the
 // output, at its digit-reversed index. Each later pass works in place.
 //
-// With REVERSED_INPUT, the input is in bit-reversed order. The first pass then finds its transforms
-// as rows, and every pass finds their elements in bit-reversed order. REVERSED_OUTPUT is the
-// transpose of that: the passes run from last to first, and each takes its steps backwards.
+// With REVERSED_INPUT, the input is in bit-reversed order. Each transform of the first pass is then
+// a row, and every pass reads the elements of its transforms in bit-reversed order. REVERSED_OUTPUT
+// is the transpose of that algorithm: the passes run from last to first, and each does its steps in
+// reverse.
 #include "cl/ntt/tile.cl"
 
 // The columns of all transforms are numbered together. A work-item has LANES neighbouring ones.
@@ -100,9 +101,9 @@ KERNEL void ntt_pass(GLOBAL const stored_fe *input, GLOBAL stored_fe *output,
 // size of the matrix.
 //
 // With PASS_TABLED, `twiddles` has the shape of the matrix. With PASS_COMPUTED, a twiddle factor is
-// a product of two entries: row j has one for the low `log_fine` bits of c, and then one for the
-// other bits. In a field of one word, a product is cheaper than a load. There the table ends with
-// row ROWS, whose powers give the later rows.
+// the product of two entries of row j: one for the low `log_fine` bits of c, and one for its other
+// bits. In a field of one word, a product is cheaper than a load. So there the table ends with row
+// ROWS, and the later rows are computed by multiplying with it repeatedly.
 FUNCTION void apply_twiddles(fe *values, GLOBAL const stored_fe *twiddles, u32 row, Column column,
                              u32 log_width, u32 log_fine) {
     u32 offset = (u32)column.index & ((1U << log_width) - 1);
@@ -134,8 +135,9 @@ FUNCTION void apply_twiddles(fe *values, GLOBAL const stored_fe *twiddles, u32 r
     }
 }
 
-// The distance in elements to a work-item's first value, and from each to the next. In bit-reversed
-// order its values are in neighbouring rows, and come in bit-reversed order themselves.
+// Where a work-item's values are, in elements: the offset of the first, and the step from each to
+// the next. In bit-reversed order, its values are in consecutive rows, and are themselves in
+// bit-reversed order.
 typedef struct {
     u64 start, step;
 } Placement;

@@ -1,5 +1,6 @@
-// The twiddle factors of the blocks of a pass of columns.cl, in Montgomery form and in its order.
-// They are as many as the rows, so a device makes them sooner than it could be sent them.
+// Computes the twiddle factors of each block of a pass of columns.cl, in Montgomery form and in the
+// order that it reads them. There can be as many as the matrix has rows, so computing them on the
+// device is faster than uploading them.
 #include "cl/common/bit_reverse.cl"
 #include "cl/field/power.cl"
 

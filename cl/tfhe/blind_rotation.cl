@@ -1,6 +1,6 @@
 // Blind rotation and sample extraction (Chillotti, Gama, Georgieva and Izabachene, 2020). A
-// work-group of 128 does one job. The accumulator is a GLWE ciphertext of two polynomials. Each
-// stays in the registers of 64 work-items.
+// work-group of 128 work-items does one job, which is one look-up for one item. The accumulator is
+// a GLWE ciphertext of two polynomials. Each polynomial stays in the registers of 64 work-items.
 //
 // A step's key is a GGSW ciphertext of 2 x 2 polynomials in the Fourier domain. It is scaled so
 // that 1.0 in a product is the whole torus. Position 512 * half + 4 * thread + i of row r and
@@ -54,9 +54,9 @@ FUNCTION u64 pair_bits(CoefficientPair pair) {
     return (u64)pair.high << 32 | pair.low;
 }
 
-// The digits of a rotated pair less the accumulator's `own`. The rotated one has the `bits` of
-// position `from` modulo 1024. X^1024 acts as i: each wrap around 1024 positions swaps a pair's
-// words and negates one.
+// The gadget digits of a rotated pair minus the accumulator's pair `own`. `bits` holds the pair
+// that was at position `from` modulo 1024. Multiplying by X^1024 is like multiplying by i, so each
+// wrap around the 1024 positions swaps the pair's words and negates one.
 FUNCTION Complex difference_digits(u64 bits, u32 from, CoefficientPair own) {
     u32 quarter = from / POINTS % 4, sign = 1 - (quarter & 2);
     u32 low = (u32)(quarter % 2 ? bits >> 32 : bits),
@@ -65,7 +65,8 @@ FUNCTION Complex difference_digits(u64 bits, u32 from, CoefficientPair own) {
     return pair_digits(difference);
 }
 
-// The accumulator after a step. A CMux adds its product, and a multi-bit step is only the product.
+// The accumulator after a step. A classic step is a CMux, which adds the external product to the
+// accumulator. A multi-bit step replaces the accumulator with the product.
 FUNCTION CoefficientPair next_pair(CoefficientPair pair, Complex product) {
     pair.low = (MULTI_BIT ? 0 : pair.low) + torus_word(product.re);
     pair.high = (MULTI_BIT ? 0 : pair.high) + torus_word(product.im);
@@ -137,8 +138,8 @@ FUNCTION void external_product(Complex *values, LOCAL Complex *shared, GLOBAL co
     inverse_pass(values, 4, first_factors);
 }
 
-// A pair is stored in one half of its owner's Complex. The half alternates, to avoid bank
-// conflicts.
+// The address of a pair in local memory. It takes half of the Complex at its position. Which half
+// alternates every 8 positions, to avoid bank conflicts.
 FUNCTION LOCAL double *pair_address(LOCAL Complex *shared, u32 position) {
     return (LOCAL double *)(shared + (get_local_id(0) / 64 * POLYNOMIAL_PITCH + PADDED(position))) +
            position / 8 % 2;
@@ -162,8 +163,9 @@ FUNCTION void rotated_digits(Complex *values, const CoefficientPair *accumulator
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// The body after the modulus switch. With classic parameters the switch is centred, to lower its
-// noise: the body gains half of the mask's total rounding error, less half a step.
+// The ciphertext's body after the modulus switch. With classic parameters the switch is centred, to
+// lower its noise: half of the mask's total rounding error is added to the body, and half of the
+// rounding unit is subtracted.
 FUNCTION u32 body_degree(GLOBAL const u32 *switched, LOCAL Complex *shared) {
 #if MULTI_BIT
     return switch_modulus(switched[LWE_DIMENSION]);

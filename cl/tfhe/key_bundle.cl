@@ -1,7 +1,7 @@
 // Key bundles for the multi-bit blind rotation (Joye and Paillier, 2022), which handles four mask
-// words in a step. A job's key for a step is the sum of 16 keys, each times the monomial for one
-// subset of those words. A work-item holds one position of one row of all 16, and loops over the
-// jobs.
+// words in each step. A job's key for a step is the sum of 16 keys, one for each subset of those
+// words. Each is multiplied by X to the power of its subset's sum. A work-item holds one position
+// of one row of all 16 keys, and loops over the jobs.
 #ifndef TFHE_KEY_BUNDLE_H
 #define TFHE_KEY_BUNDLE_H
 

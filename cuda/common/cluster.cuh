@@ -50,8 +50,8 @@ FUNCTION void send_two_words(void *place, u64 *arrivals, u32 rank, u64 first, u6
                  : "memory");
 }
 
-// Waits until that many bytes have arrived. `phase` counts the barrier's uses from 0, and just one
-// of the work-items that wait has `is_first`.
+// Waits until `bytes` bytes have arrived. `phase` is the number of times that the barrier has been
+// used before. Exactly one of the waiting work-items must set `is_first`.
 FUNCTION void await_bytes(u64 *arrivals, u32 bytes, bool is_first, u32 phase) {
     if (is_first) {
         asm volatile(

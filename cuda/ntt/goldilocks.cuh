@@ -4,7 +4,8 @@
 #ifndef PTX_NTT_GOLDILOCKS_H
 #define PTX_NTT_GOLDILOCKS_H
 
-// Its magnitude is below 2^bits. Once the transform is unrolled, `bits` is a constant.
+// A value that is not reduced modulo p. Its absolute value is below 2^bits. Once the transform is
+// unrolled, `bits` is a compile-time constant.
 typedef struct {
     u32 words[3], bits;
 } Unreduced;
@@ -18,8 +19,9 @@ typedef struct {
         : "r"((a).words[0]), "r"((a).words[1]), "r"((a).words[2]), "r"((b).words[0]),              \
           "r"((b).words[1]), "r"((b).words[2]))
 
-// A transform's first input is a term of all its results, and is never shifted. So adding
-// 2^30 * p + 2^64 to it gives every result a top word that gl_fold accepts. `bits` leaves that out.
+// gl_fold needs a positive top word. A transform's first input is added to all its results, and is
+// never shifted. So adding 2^30 * p + 2^64 to that input gives every result a top word that gl_fold
+// accepts. `bits` does not count this offset.
 FUNCTION Unreduced to_unreduced(fe a, bool is_first_input) {
     Unreduced value = {{(u32)a, (u32)(a >> 32), 0}, 64}, sum = value;
     Unreduced offset = {{1U << 30, 3U << 30, 1U << 30}, 0};

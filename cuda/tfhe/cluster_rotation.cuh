@@ -21,8 +21,9 @@ typedef struct {
     u64 barriers[ROTATION_THREADS / 32];
 } ClusterBuffer;
 
-// Value i goes to the same work-item of group i. Two buffers take turns, so a group has read one
-// before anything that depends on its next message can overwrite it.
+// Sends value i to the work-item with the same index in work-group i. Two buffers are used in turn.
+// A work-group has read one before it sends its next message, and nothing overwrites that buffer
+// until that message has arrived.
 FUNCTION void transpose_cluster(Complex *values, ClusterBuffer *buffer, u32 step) {
     u64 *arrivals = buffer->barriers + threadIdx.x / 32;
     EACH_OF_FOUR(i) {
@@ -47,8 +48,8 @@ FUNCTION u32 position_in(u32 pass, u32 i) {
     return (butterfly / stride * 4 + i) * stride + butterfly % stride;
 }
 
-// The swizzle avoids bank conflicts in every pass. It is linear over GF(2), so that of a
-// work-item's value i is one XOR away from that of its first.
+// The swizzle avoids bank conflicts in every pass. It is linear over GF(2), so the address of a
+// work-item's value i is that of its first value XORed with a constant.
 FUNCTION u32 swizzle(u32 position) {
     return position % BLOCK_POINTS ^ (position >> 3 & 1) ^ (position >> 4 & 1) * 6;
 }
@@ -125,7 +126,8 @@ FUNCTION void cluster_external_product(Complex *values, const Complex (*factors)
     inverse_pass(values, 2, factors[0]);
 }
 
-// The accumulator's pairs after a rotation, each with the work-item that holds its new position.
+// Receives the accumulator's pairs after a rotation. Each is sent to the work-item that holds its
+// new position.
 typedef struct {
     u64 pairs[4][ROTATION_THREADS], barrier;
 } RotationBuffer;

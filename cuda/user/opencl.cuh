@@ -31,7 +31,7 @@ static_assert(sizeof(long) == 8, "OpenCL's long has 64 bits");
 
 extern __shared__ __align__(128) unsigned char fieldbench_local[];
 
-// Becomes whichever pointer a kernel takes.
+// A buffer argument, which converts to whichever pointer type the kernel takes.
 struct fieldbench_pointer {
     void *address;
     template <class T> operator T *() const {

@@ -26,7 +26,7 @@ template <class T> constexpr int form<const T> = form<T>;
 template <class T> constexpr int form<volatile T> = form<T>;
 template <class T> constexpr int form<const volatile T> = form<T>;
 
-// The form of a vector's lanes, and of any other type itself.
+// The `form` of a vector's element type. For any other type, it is that type's own `form`.
 template <class T> constexpr int lane_form = form<T>;
 template <class T, int N>
 constexpr int lane_form<fieldbench_opencl::fieldbench_vector<T, N>> = form<T>;

@@ -126,8 +126,8 @@ template <class T, int N> struct fieldbench_vector : fieldbench_storage<T, N> {
 
     fieldbench_vector() = default;
 
-    // A scalar is widened where a vector is wanted. The empty pack makes a cast prefer the next
-    // one.
+    // Converts a scalar implicitly, by copying it to every lane. The empty parameter pack makes an
+    // explicit cast prefer the next constructor.
     template <class Scalar, class... Nothing,
               fieldbench_if<!__is_class(Scalar) && sizeof...(Nothing) == 0> = 0>
     FIELDBENCH_INLINE constexpr fieldbench_vector(Scalar scalar, Nothing...)
@@ -140,7 +140,8 @@ template <class T, int N> struct fieldbench_vector : fieldbench_storage<T, N> {
         }
     }
 
-    // Only a cast that was not rewritten gets here, and its operand may be the last of a literal's.
+    // Refuses a cast that the translation did not rewrite. Its operand may be a list of components,
+    // of which C++'s comma operator would keep only the last.
     template <class Scalar, fieldbench_if<!__is_class(Scalar), long> = 0>
     explicit fieldbench_vector(Scalar scalar) {
         static_assert(
@@ -223,7 +224,7 @@ template <class T, int N> struct fieldbench_swizzled : fieldbench_vector<T, N> {
     template <class Name> FIELDBENCH_INLINE decltype(auto) fieldbench_swizzle(Name name) const {
         if constexpr (N == 3 && (fieldbench_is_same<Name, fieldbench_hi> ||
                                  fieldbench_is_same<Name, fieldbench_odd>)) {
-            // The fourth lane has no place, so the result is only for reading.
+            // A vector of three has no fourth lane to write to, so the result is read-only.
             return (const fieldbench_vector<T, 2>)fieldbench_vector<T, N>::fieldbench_swizzle(name);
         } else {
             return place(typename fieldbench_named<Name, N>::type());

@@ -2,7 +2,8 @@
 // one.
 namespace fieldbench_opencl {
 
-// The first vector among some types. With none, the function that asks is no candidate.
+// The first vector type in a list of types. If there is none, a function that uses this is removed
+// from overload resolution.
 template <class... Types> struct fieldbench_search {};
 template <class First, class... Rest>
 struct fieldbench_search<First, Rest...> : fieldbench_search<Rest...> {};

@@ -1,5 +1,8 @@
-// Poseidon2's arithmetic in Goldilocks, as permutation.cl specifies it, with w = 2^32 and w^2 = w
-// - 1. The state is canonical: R^6 = 1, so Montgomery products give its true 7th power.
+// Poseidon2's arithmetic in Goldilocks, with the interface that permutation.cl describes. Below, w
+// is 2^32, so that w^2 = w - 1 modulo p.
+//
+// The state is canonical, although products are Montgomery products. A 7th power is then divided by
+// R^6, which is 1 for R = 2^64.
 #ifndef HASH_POSEIDON2_GOLDILOCKS_H
 #define HASH_POSEIDON2_GOLDILOCKS_H
 
@@ -22,13 +25,14 @@ FUNCTION Lazy lazy_reduce(Lazy a) {
     return reduced;
 }
 
-// p = (w + 1) + (w - 2) * w
+// Adds 2^12 * p, written as p = (w + 1) + (w - 2) * w so that both limbs grow.
 FUNCTION Lazy lazy_make_positive(Lazy a) {
     Lazy multiple = {{limb_from_word(0x100000001UL << 12), limb_from_word(0xfffffffeUL << 12)}};
     return lazy_add(a, multiple);
 }
 
-// With c = w / 2^bits, 1 / 2^bits is c - c * w.
+// Each limb is divided by 2^bits. The remainders are multiplied by the inverse of 2^bits modulo p,
+// which is c - c * w for c = w / 2^bits.
 FUNCTION Lazy lazy_shift_add(Lazy a, i32 sign, u32 bits, Lazy addend) {
     Lazy quotient = {{limb_shift(a.limbs[0], bits), limb_shift(a.limbs[1], bits)}};
     Lazy remainder = lazy_mad(quotient, -(1 << bits), a), sum = lazy_mad(quotient, sign, addend);

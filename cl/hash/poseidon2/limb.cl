@@ -1,4 +1,4 @@
-// A `limb` is a signed integer below 2^47 in size, which leaves room for lazy reduction.
+// A `limb` is a signed integer of absolute value below 2^47, which leaves room for lazy reduction.
 //
 // With FP64_LIMBS it is a subnormal double, whose bits are the integer's sign and magnitude. Sums
 // and products with integers are then exact, any other product is rounded to an integer, and

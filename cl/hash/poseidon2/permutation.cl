@@ -1,9 +1,9 @@
 // The Poseidon2 permutation (Grassi, Khovratovich and Schofnegger, 2023), with Plonky3's matrices.
 //
-// The constants of most full rounds are moved back through the linear layer, into the S-boxes
-// before it, where a multiply-add takes them for free. So the table has WIDTH such addends for each
-// of the 8 full rounds, then the WIDTH constants of rounds 0 and 4, and then one constant for each
-// partial round.
+// The round constants of most full rounds are multiplied by the inverse of the linear layer, and
+// are added in the S-boxes before that layer, where a multiply-add takes them for free. So the
+// table has WIDTH such addends for each of the 8 full rounds, then the WIDTH constants of rounds 0
+// and 4, and then one constant for each partial round.
 //
 // The linear layers work on a `Lazy`, which need not be reduced. Each arithmetic defines:
 //   lazy_from_element(a), lazy_to_element(a)
@@ -32,15 +32,16 @@
 // The diagonal's entries are at most 4, so this many partial rounds add 8 bits to a limb.
 #define ROUNDS_PER_REDUCTION 4
 
-// A partial round of a 31-bit field is so short that its loop and its constants count.
+// A partial round in a 31-bit field is so short that the loop and the loads of constants take a
+// noticeable part of its time.
 #if USE_PTX && FIELD_BITS < 32
 #define PARTLY_UNROLLED _Pragma("unroll 4")
 #else
 #define PARTLY_UNROLLED ROLLED
 #endif
 
-// Multiplies each block of four by the circulant matrix (2 3 1 1), and adds to each element the sum
-// of its place over all blocks. A limb grows by less than 6 bits.
+// Multiplies each block of four elements by the circulant matrix (2 3 1 1). It then adds to each
+// element the sum of those at the same position in all blocks. A limb grows by less than 6 bits.
 FUNCTION void external_layer(Lazy *state) {
     Lazy sums[4];
     UNROLLED for (u32 block = 0; block < WIDTH; block += 4) {
@@ -64,8 +65,8 @@ FUNCTION Lazy add_constant(Lazy a, u64 round_constant) {
     return lazy_add(lazy_make_positive(a), lazy_from_element(fe_small(round_constant)));
 }
 
-// Each round makes element i the sum of all, plus itself times factors[i] / 2^shifts[i]. A factor
-// with a shift is 1 or -1.
+// In each round, the internal matrix replaces element i with the sum of all elements, plus element
+// i times factors[i] / 2^shifts[i]. Where the shift is not 0, the factor is 1 or -1.
 FUNCTION void partial_rounds(Lazy *state, TABLE u64 *constants) {
     const i32 factors[WIDTH] = {DIAGONAL_FACTORS};
     const u32 shifts[WIDTH] = {DIAGONAL_SHIFTS};

@@ -1,5 +1,5 @@
-// Poseidon2's arithmetic in a field of 31 bits, on integers, as permutation.cl specifies it. A word
-// has no room to spare, so every sum is reduced.
+// Poseidon2's integer arithmetic in a 31-bit field, with the interface that permutation.cl
+// describes. A 32-bit word has no room for lazy reduction, so every sum is reduced.
 #ifndef HASH_POSEIDON2_WORD31_H
 #define HASH_POSEIDON2_WORD31_H
 
@@ -20,7 +20,8 @@ FUNCTION fe lazy_mad(fe a, i32 factor, fe addend) {
     return factor < 0 ? fe_sub(addend, multiple) : fe_add(addend, multiple);
 }
 
-// 1 / 2^bits is -(p - 1) / 2^bits, which is an integer.
+// Modulo p, the inverse of 2^bits is -(p - 1) / 2^bits. That is an integer, because 2^bits divides
+// p - 1.
 FUNCTION fe lazy_shift_add(fe a, i32 sign, u32 bits, fe addend) {
     fe negated = (a & ((1U << bits) - 1)) * (SMALL_MODULUS >> bits) - (a >> bits);
     return lazy_mad(add_modulus_if_negative(negated), -sign, addend);

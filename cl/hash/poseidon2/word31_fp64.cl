@@ -1,5 +1,5 @@
-// Poseidon2's arithmetic in a field of 31 bits, with the linear layers on one limb of limb.cl, as
-// permutation.cl specifies it.
+// Poseidon2's arithmetic in a 31-bit field, with the interface that permutation.cl describes. The
+// linear layers hold each element in one FP64 limb of limb.cl.
 #ifndef HASH_POSEIDON2_WORD31_FP64_H
 #define HASH_POSEIDON2_WORD31_FP64_H
 
@@ -16,7 +16,7 @@ FUNCTION limb modulus_quotient(Lazy a) {
     return fma(a.limbs[0], 1.0 / SMALL_MODULUS, 0.0);
 }
 
-// A signed residue of at most (p + 1) / 2 in size.
+// The residue modulo p whose absolute value is at most (p + 1) / 2, in two's complement.
 FUNCTION fe centred_residue(Lazy a) {
     return (fe)limb_to_word(a.limbs[0]) - (fe)limb_to_word(modulus_quotient(a)) * SMALL_MODULUS;
 }
@@ -35,7 +35,8 @@ FUNCTION Lazy lazy_make_positive(Lazy a) {
     return a;
 }
 
-// 1 / 2^bits is -(p - 1) / 2^bits, which is an integer.
+// Modulo p, the inverse of 2^bits is -(p - 1) / 2^bits. That is an integer, because 2^bits divides
+// p - 1.
 FUNCTION Lazy lazy_shift_add(Lazy a, i32 sign, u32 bits, Lazy addend) {
     limb quotient = limb_shift(a.limbs[0], bits);
     limb remainder = limb_mad(quotient, -(1L << bits), a.limbs[0]);

@@ -10,9 +10,9 @@
 #define sign_extend(word) (as_signed_lanes((word) << 32) >> 32)
 #endif
 
-// (a * b + addend) / R by signed Montgomery reduction (Seiler, 2018), on words in two's complement.
-// For factors of up to p in size, the result is less than p from addend / R, so a chain of products
-// needs no corrections.
+// Computes (a * b + addend) / R by signed Montgomery reduction (Seiler, 2018), on words in two's
+// complement. If a and b are from -p to p, the result differs from addend / R by less than p. So a
+// chain of products needs no corrections.
 FUNCTION fe signed_mad(fe a, fe b, u64 addend) {
 #if USE_PTX
     // From C, NVIDIA's compiler makes several unsigned products of each signed one.
@@ -33,7 +33,8 @@ FUNCTION fe signed_mad(fe a, fe b, u64 addend) {
 #endif
 }
 
-// An addend is p * R, which makes the result positive, plus a residue of its value times R.
+// An addend has two parts. p * R makes the result positive. The rest is the value to add, times R
+// and reduced modulo p, because the reduction divides by R.
 #define NO_ADDEND ((u64)SMALL_MODULUS << 32)
 
 // `x` is signed, and the result is below 2p.

@@ -31,7 +31,8 @@ typedef gl gl_lazy;
 #define gl_lazy_mul gl_mul
 #endif
 
-// Only one form of each element reaches the result, so the compiler drops the other.
+// Each element is written both as a double and as an integer. Only one of the two reaches the
+// result, so the compiler removes the other.
 typedef struct {
     gl_lazy lazy[SBOX_INTERLEAVE];
     gl integers[SBOX_INTERLEAVE];
