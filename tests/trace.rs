@@ -7,6 +7,7 @@ use fieldbench::{
     Convention::{Miden, Plonky3, Winterfell},
     DeviceMatrix, Engine, Error, Order,
     field::{self, Babybear, Goldilocks, Koalabear},
+    fri,
     lde::{self, Domain},
     merkle::{self, Config, Hash},
     ntt::{self, Direction, Options},
@@ -228,4 +229,16 @@ fn a_rival_is_held_to_the_extension() {
     let (_, rows) = Bench::new(&[("copy.cl", kernel)]).run(config, "--device opencl:0");
     let status = |offset| &rows.iter().find(|row| row["OFF"] == offset).unwrap()["status"];
     assert_eq!([status("0"), status("1")], ["ok", "wrong"]);
+}
+
+#[test]
+fn a_point_on_the_coset_is_refused() {
+    let engine = Engine::open("cpu").unwrap();
+    let point = |z, rows| fri::Point::<field::Babybear4>::new(&engine, z, rows);
+    // The coset's shift is 31, and it has -31 from two points on.
+    let (shift, negated) = (31, 0x7800_0001 - 31);
+    for (z, rows) in [(shift, 1), (shift, 8), (negated, 2), (negated, 8)] {
+        assert!(matches!(point([z, 0, 0, 0], rows), Err(Error::Input(_))), "{z}, {rows}");
+    }
+    assert!(point([negated, 0, 0, 0], 1).is_ok() && point([shift, 1, 0, 0], 8).is_ok());
 }

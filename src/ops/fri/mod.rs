@@ -24,9 +24,15 @@ pub struct Point<E: ExtensionField> {
 }
 
 impl<E: ExtensionField> Point<E> {
-    /// Queues the computation of 1 / (z - x) for the coset of `rows` points.
+    /// Queues the computation of 1 / (z - x) for the coset of `rows` points. It is an error if `z`
+    /// is one of those points.
     pub fn new(engine: &Engine, z: E::Host, rows: usize) -> Result<Self> {
         let (field, log_rows) = (E::EXTENSION.base(), log_size::<E>(rows)?);
+        if bytes_of(&vanishing_polynomial::<E>(z, rows as u64)).iter().all(|&byte| byte == 0) {
+            return Err(Error::Input(format!(
+                "the point lies on the coset of {rows} points, so nothing can be opened there"
+            )));
+        }
         let constants = [
             z,
             constant::<E>(plonky3::generator(field)),
@@ -55,10 +61,9 @@ impl<E: ExtensionField> Point<E> {
         let (extension, used, mut constants) =
             (E::EXTENSION, (rows / blowup) as u64, [E::Host::zeroed(); 2]);
         on_extension_host!(extension, H => {
-            let words = [1, used, plonky3::generator(extension.base())];
-            let [one, count, shift] = words.map(|word| from_base::<H>(extension, &word.to_le_bytes()));
+            let count = from_base::<H>(extension, &used.to_le_bytes());
             let z = H::read(bytes_of(&self.z));
-            let factor = (times_power(one, z * shift.inverted(), used) - one) * count.inverted();
+            let factor = H::read(bytes_of(&vanishing_polynomial::<E>(self.z, used))) * count.inverted();
             (factor * z).write(bytes_of_mut(&mut constants[0]));
             factor.write(bytes_of_mut(&mut constants[1]));
         });
@@ -162,6 +167,18 @@ fn log_size<E: ExtensionField>(rows: usize) -> Result<u32> {
             "the number of rows must be a power of two up to 2^{most}, but is {rows}"
         ))),
     }
+}
+
+/// (z / s)^size - 1, which is 0 just on the coset of that size with the shift s.
+fn vanishing_polynomial<E: ExtensionField>(mut z: E::Host, size: u64) -> E::Host {
+    let extension = E::EXTENSION;
+    on_extension_host!(extension, H => {
+        let words = [1, plonky3::generator(extension.base())];
+        let [one, shift] = words.map(|word| from_base::<H>(extension, &word.to_le_bytes()));
+        let quotient = H::read(bytes_of(&z)) * shift.inverted();
+        (times_power(one, quotient, size) - one).write(bytes_of_mut(&mut z));
+    });
+    z
 }
 
 /// Embeds an element of the base field in the extension.
