@@ -106,12 +106,6 @@ FUNCTION Transform transform_of(Pass pass) {
     return transform;
 }
 
-// Where a work-item's values are, in elements: the offset of the first, and the step from each to
-// the next.
-typedef struct {
-    u64 start, step;
-} Placement;
-
 // Finds a work-item's values in a matrix. With `is_permuted`, the transform's elements are in
 // bit-reversed order. If the matrix has fewer cosets than the pass, several cosets read the same
 // rows.

@@ -135,13 +135,8 @@ FUNCTION void apply_twiddles(fe *values, GLOBAL const stored_fe *twiddles, u32 r
     }
 }
 
-// Where a work-item's values are, in elements: the offset of the first, and the step from each to
-// the next. In bit-reversed order, its values are in consecutive rows, and are themselves in
+// In bit-reversed order, a work-item's values are in consecutive rows, and are themselves in
 // bit-reversed order.
-typedef struct {
-    u64 start, step;
-} Placement;
-
 FUNCTION Placement place(Column column, u32 row, u32 log_width, bool is_reversed) {
     u32 first = is_reversed ? bit_reverse(row, LOG_ROWS) * RADIX : row;
     Placement placement = {column_start(column, log_width) + ((u64)first << log_width),

@@ -5,6 +5,12 @@
 #include "cl/common/bit_reverse.cl"
 #include "cl/ntt/butterfly.cl"
 
+// Where a work-item's RADIX values lie in memory, in elements: the offset of the first, and the
+// step from each to the next.
+typedef struct {
+    u64 start, step;
+} Placement;
+
 // Treats RADIX elements as interleaved transforms of 2^log_size elements each, and does them all.
 // Input and output are in natural order.
 FUNCTION void transform_registers(fe *elements, u32 log_size, GLOBAL const stored_fe *roots) {

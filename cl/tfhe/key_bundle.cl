@@ -5,6 +5,7 @@
 #ifndef TFHE_KEY_BUNDLE_H
 #define TFHE_KEY_BUNDLE_H
 
+#include "cl/common/bit_reverse.cl"
 #include "cl/tfhe/blind_rotation.cl"
 
 #define SUBSETS 16
@@ -15,14 +16,6 @@
 #define SINE_COUNT (5 * 4 * 257)
 #define COSINE_DISTANCE (4 * 257)
 
-FUNCTION u32 reverse_10_bits(u32 bits) {
-    u32 reversed = 0;
-    ROLLED for (u32 bit = 0; bit < 10; bit++) {
-        reversed |= (bits >> bit & 1) << (9 - bit);
-    }
-    return reversed;
-}
-
 KERNEL void tfhe_bundle(GLOBAL const Words4 *switched, GLOBAL const Complex *keys,
                         GLOBAL const Complex *twiddles, u64 first_step, u64 steps,
                         GLOBAL Complex *bundles, u64 jobs) {
@@ -30,7 +23,7 @@ KERNEL void tfhe_bundle(GLOBAL const Words4 *switched, GLOBAL const Complex *key
     // Positions are permuted among 16 work-items, so that neighbours store to neighbouring
     // addresses.
     u32 position = id % POINTS / 16 * 16 + id % 4 * 4 + id / 4 % 4,
-        exponent = (1 + 4 * reverse_10_bits(position)) << 20;
+        exponent = (1 + 4 * bit_reverse(position, 10)) << 20;
     u32 offset = ROTATION_THREADS * (position / 512 * 16 + position % 4 * 4 + 2 * row) +
                  position / 4 % ROTATION_THREADS;
     Complex subset_keys[SUBSETS][2];

@@ -121,12 +121,16 @@ impl<E: DeviceElement> DeviceBuffer<E> {
 
     /// Views the buffer as a matrix, without copying it. `columns` must divide its length.
     pub fn into_matrix(self, columns: usize) -> Result<DeviceMatrix<E>> {
-        match columns > 0 && self.len().is_multiple_of(columns) {
-            true => Ok(DeviceMatrix { buffer: self, columns }),
-            false => Err(Error::Input(format!(
-                "{} elements do not divide into rows of {columns}",
-                self.len()
-            ))),
+        count_rows(self.len(), columns).map(|_| DeviceMatrix { buffer: self, columns })
+    }
+}
+
+/// The rows of a matrix with that many elements and columns. It is an error if they do not divide.
+pub fn count_rows(elements: usize, columns: usize) -> Result<u64> {
+    match columns > 0 && elements.is_multiple_of(columns) {
+        true => Ok((elements / columns) as u64),
+        false => {
+            Err(Error::Input(format!("{elements} elements do not divide into rows of {columns}")))
         }
     }
 }

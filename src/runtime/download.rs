@@ -118,9 +118,9 @@ impl<'a, 'b, T: Send> Downloads<'a, 'b, T> {
         Ok(())
     }
 
-    /// Waits until every download except the last `spared` has been written to its results.
-    pub fn finish(&mut self, spared: usize) -> Result<()> {
-        let end = self.pushed.saturating_sub(spared);
+    /// Waits until every download except the last `pending` has been written to its results.
+    pub fn finish(&mut self, pending: usize) -> Result<()> {
+        let end = self.pushed.saturating_sub(pending);
         while let Some((_, copy)) = self.direct.pop_front_if(|(number, _)| *number < end) {
             self.context.device.wait(&copy)?;
         }

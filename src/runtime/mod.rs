@@ -32,8 +32,8 @@ mod steps;
 mod winners;
 
 pub(crate) use bound_plan::{BoundPlan, Prepared};
-pub(crate) use buffer::Sealed;
 pub use buffer::{DeviceBuffer, DeviceElement, DeviceMatrix};
+pub(crate) use buffer::{Sealed, count_rows};
 pub(crate) use columns::in_column_ranges;
 pub(crate) use context::Context;
 #[cfg(feature = "cli")]

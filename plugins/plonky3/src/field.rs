@@ -113,5 +113,5 @@ pub fn constant<F: DeviceField, T: Pod>(element: impl ExtensionField<F>) -> T {
 
 /// Frees a large list on another thread, since unmapping its pages takes about as long as uploading it.
 pub fn drop_later<T: Send + 'static>(list: T) {
-    std::thread::spawn(move || drop(list));
+    rayon::spawn(move || drop(list));
 }

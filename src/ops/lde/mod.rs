@@ -24,7 +24,10 @@ use super::{
     convention::{Convention, Order},
     field::PrimeField,
 };
-use crate::{Engine, Error, Result, runtime::DeviceElement};
+use crate::{
+    Engine, Result,
+    runtime::{DeviceElement, count_rows},
+};
 
 /// The coset on which columns are evaluated, and the order of its points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,13 +78,4 @@ pub fn extend<F: PrimeField>(
         columns as u64,
     )?;
     engine.run(&whole, &[F::input(elements)], &F::output())
-}
-
-pub(crate) fn count_rows(elements: usize, columns: usize) -> Result<u64> {
-    match columns > 0 && elements.is_multiple_of(columns) {
-        true => Ok((elements / columns) as u64),
-        false => {
-            Err(Error::Input(format!("{elements} elements do not divide into rows of {columns}")))
-        }
-    }
 }

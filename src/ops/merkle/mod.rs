@@ -14,12 +14,11 @@ pub use super::hash::{Form, Hash};
 use super::{
     field::{Field, PrimeField},
     hash::Hasher,
-    lde::count_rows,
     rescue::{self, Digest},
 };
 use crate::{
     DeviceMatrix, Engine, Error, Result,
-    runtime::{Output, Tuning},
+    runtime::{Output, Tuning, count_rows},
 };
 
 /// Hashes the rows of row-major matrices, and builds a Merkle tree over them. Each matrix is given

@@ -7,6 +7,8 @@
 pub(crate) mod columns;
 pub mod device;
 pub(crate) mod passes;
+mod radix2;
+mod reference;
 pub(crate) mod tables;
 pub(crate) mod transforms;
 

@@ -1,18 +1,16 @@
 //! A batch of transforms of one size.
 
-use rayon::prelude::*;
 use strum::VariantNames;
 
-use super::{Options, passes, tables::Tables};
+use super::{Options, passes, radix2, tables::Tables};
 use crate::{
-    Block, Error, Result,
+    Error, Result,
     device::DeviceInfo,
     ops::{
         convention::{Convention, Order},
-        field::{Arithmetic, Field, host::HostField, on_host},
-        lde::stages::{Lde, Stages},
+        field::{Field, host::HostField},
     },
-    runtime::{Arg, Key, Kind, Launch, Layout, Operation, Plan, Tuning, TuningClass, Work},
+    runtime::{Key, Kind, Layout, Operation, Plan, Tuning, TuningClass, Work},
 };
 
 /// Which way a transform goes.
@@ -98,116 +96,7 @@ impl Transforms {
             Direction::Inverse => (self.order, Order::Natural),
         }
     }
-
-    fn radix2(&self, group_size: u32, device: &DeviceInfo) -> Plan {
-        let mut arithmetic = Arithmetic::tuned(self.field, device);
-        arithmetic.lanes = 1;
-        let (elements, log_size, log_fine) =
-            (self.elements(), self.log_size.into(), self.log_size / 2);
-        let launch = |work_items, kernel, buffers: &[Arg], words: &[u64]| {
-            let args = buffers.iter().copied().chain(words.iter().copied().map(Arg::Word));
-            Launch::over(work_items, group_size, 0, kernel, args.collect())
-        };
-        let mut plan = Plan::default();
-        let powers = on_host!(self.field, F => self.tables::<F>().radix2(log_fine));
-        let (input_order, output_order) = self.orders();
-        let values = match output_order {
-            Order::Natural => Arg::Output,
-            Order::BitReversed => plan.add_scratch(self.layout().output_bytes()),
-        };
-        let buffers = [Arg::Input(0), values, plan.add_block(powers)];
-        let reversed_bits = if input_order == Order::Natural { log_size } else { 0 };
-        let mut launches =
-            vec![launch(elements, "ntt_reorder", &buffers, &[elements, reversed_bits])];
-        launches.extend((0..log_size).map(|stage| {
-            launch(
-                elements / 2,
-                "ntt_stage",
-                &buffers[1..],
-                &[elements, log_size, log_fine.into(), stage],
-            )
-        }));
-        if output_order == Order::BitReversed {
-            let buffers = [values, Arg::Output, buffers[2]];
-            launches.push(launch(elements, "ntt_reorder", &buffers, &[elements, log_size]));
-        }
-        plan.programs.push(arithmetic.program("ntt/radix2").for_group_size(group_size, device));
-        Plan { launches, ..plan }
-    }
-
-    /// Runs the transforms on the host. The input may hold any whole number of them.
-    pub fn transform_on_host(&self, input: &[u8], output: &mut [u8]) {
-        if self.log_size == 0 {
-            return output.copy_from_slice(input);
-        }
-        let (record_bytes, (input_order, output_order)) =
-            (self.layout().record_bytes, self.orders());
-        let transform = match self.has_reference_in_plonky3() {
-            true => self.by_plonky3(),
-            false => on_host!(self.field, F => self.by_library::<F>()),
-        };
-        let records = input.par_chunks(record_bytes).zip(output.par_chunks_mut(record_bytes));
-        records.for_each(|(input, output)| match (input_order, output_order) {
-            (Order::BitReversed, _) => transform(&self.bit_reversed(input), output),
-            (_, order) => {
-                transform(input, output);
-                if order == Order::BitReversed {
-                    output.copy_from_slice(&self.bit_reversed(output));
-                }
-            }
-        });
-    }
-
-    /// Whether the reference is Plonky3, because the convention's root of unity is not the one that
-    /// winter-math has.
-    pub fn has_reference_in_plonky3(&self) -> bool {
-        self.convention != Convention::default_for(self.field)
-    }
-
-    fn bit_reversed(&self, record: &[u8]) -> Block {
-        let (bytes, mut reversed) = (self.field.element_bytes(), Block::zeroed(record.len()));
-        for (index, place) in reversed.chunks_mut(bytes).enumerate() {
-            place.copy_from_slice(
-                &record[Order::BitReversed.place(index, self.log_size) * bytes..][..bytes],
-            );
-        }
-        reversed
-    }
-
-    fn by_plonky3(&self) -> HostTransform {
-        let column = Lde {
-            field: self.field,
-            convention: self.convention,
-            stages: if self.direction == Direction::Forward {
-                Stages::Evaluate
-            } else {
-                Stages::Interpolate
-            },
-            log_rows: self.log_size,
-            columns: 1,
-            log_blowup: 0,
-            shift: 1,
-            order: Order::Natural,
-        };
-        Box::new(move |input, output| column.on_host(input, output))
-    }
-
-    fn by_library<F: HostField>(&self) -> HostTransform {
-        const CHUNK: usize = 1 << 12;
-        let bytes = self.field.element_bytes();
-        let transform = F::transformer(1 << self.log_size, self.direction == Direction::Inverse);
-        Box::new(move |input, output| {
-            let mut elements: Vec<F> =
-                input.par_chunks(bytes).with_min_len(CHUNK).map(F::read).collect();
-            transform(&mut elements);
-            let places = output.par_chunks_mut(bytes).zip(elements).with_min_len(CHUNK);
-            places.for_each(|(place, element)| element.write(place));
-        })
-    }
 }
-
-/// One transform in natural order.
-type HostTransform = Box<dyn Fn(&[u8], &mut [u8]) + Sync>;
 
 impl Operation for Transforms {
     fn layout(&self) -> Layout {
@@ -223,7 +112,7 @@ impl Operation for Transforms {
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
         let plan = match tuning.variant()? {
             Variant::Tuned => passes::plan(self, tuning, device)?,
-            Variant::Radix2 => self.radix2(tuning.group_size(device), device),
+            Variant::Radix2 => radix2::plan(self, tuning.group_size(device), device),
         };
         let products = digit_products(self.field, self.log_size, self.elements());
         // Passes over memory are left out, since their number is the method's choice.

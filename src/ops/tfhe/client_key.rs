@@ -1,18 +1,15 @@
-//! Secret keys, encryption, and the keys that a server computes with.
+//! The secret key, and what it does: encrypting, decrypting and generating a server key.
 
-use std::sync::Arc;
-
-use bytemuck::cast_slice_mut;
 use chacha20::ChaCha20Rng;
 use rand::{Rng, RngExt, SeedableRng, rngs::SysRng};
 use rayon::prelude::*;
 use zeroize::Zeroizing;
 
 use super::{
-    Params, fourier,
+    Params, ServerKey, fourier,
     params::{BLOCK_WORDS, LARGE_NOISE_BITS, POLYNOMIAL_SIZE, SCALE_BITS, SMALL_NOISE_BITS},
 };
-use crate::{Block, Error, Result, ops::stack::wiping_stack};
+use crate::ops::stack::wiping_stack;
 
 /// How much of the stack is wiped after using a random generator, whose state would reveal a key or
 /// its noise. It is more than the generator and the calls that move it need.
@@ -24,21 +21,6 @@ pub struct ClientKey {
     pub(crate) params: Params,
     small: Zeroizing<Vec<u64>>,
     large: Zeroizing<Vec<u64>>,
-}
-
-/// The key that computes on ciphertexts. It holds no secret, and stays on a device between calls.
-#[derive(Clone)]
-pub struct ServerKey {
-    pub(crate) params: Params,
-    /// The key-switching key and the bootstrapping key, in the layout that the kernels read.
-    pub(crate) tables: [Arc<Block>; 2],
-}
-
-/// A key equals its clones.
-impl PartialEq for ServerKey {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.tables[0], &other.tables[0])
-    }
 }
 
 /// Runs `work` with a random generator that the operating system has just seeded. A long-lived
@@ -63,7 +45,7 @@ fn masked(mask: &[u64], key: &[u64]) -> u64 {
 }
 
 /// Fills chunks of `length` words in parallel. Each chunk gets its own random stream.
-fn each_stretch(
+fn fill_chunks(
     words: &mut [u64],
     length: usize,
     rng: &mut ChaCha20Rng,
@@ -86,7 +68,7 @@ fn encrypt_each(
     rng: &mut ChaCha20Rng,
     plain: impl Fn(usize) -> u64 + Sync,
 ) {
-    each_stretch(words, key.len() + 1, rng, |index, ciphertext, rng| {
+    fill_chunks(words, key.len() + 1, rng, |index, ciphertext, rng| {
         rng.fill(&mut ciphertext[..key.len()]);
         ciphertext[key.len()] =
             masked(ciphertext, key).wrapping_add(noise(rng, noise_bits)).wrapping_add(plain(index));
@@ -136,7 +118,7 @@ impl ClientKey {
                 << (64 - params.switch_base_bits() as usize * (levels - index % levels))
         });
         let large = fourier::values(|j| f64::from(self.large[j] as u32));
-        each_stretch(&mut bootstrapping, 2 * POLYNOMIAL_SIZE, rng, |index, row, rng| {
+        fill_chunks(&mut bootstrapping, 2 * POLYNOMIAL_SIZE, rng, |index, row, rng| {
             let (mask, body) = row.split_at_mut(POLYNOMIAL_SIZE);
             rng.fill(mask);
             body.fill_with(|| noise(rng, LARGE_NOISE_BITS));
@@ -160,36 +142,5 @@ impl ClientKey {
                     .into()
             }
         }
-    }
-}
-
-impl ServerKey {
-    /// Imports a key-switching key and a bootstrapping key from tfhe-rs. Both must be in its
-    /// standard layout, and not in the Fourier domain.
-    pub fn from_raw(params: Params, switching: &[u64], bootstrapping: &[u64]) -> Result<Self> {
-        let (found, wanted) = ([switching.len(), bootstrapping.len()], params.key_words());
-        match found == wanted {
-            true => Ok(Self::convert(params, switching, bootstrapping)),
-            false => Err(Error::Input(format!(
-                "the keys have {found:?} words, and those of `{params}` have {wanted:?}"
-            ))),
-        }
-    }
-
-    fn convert(params: Params, switching: &[u64], bootstrapping: &[u64]) -> Self {
-        let [mut rows, mut steps] = params.device_key_bytes().map(Block::zeroed);
-        let pairs = cast_slice_mut::<_, u32>(&mut rows)
-            .par_chunks_mut(params.switched_pitch())
-            .zip(switching.par_chunks(params.small_size() + 1));
-        pairs.for_each(|(row, words)| {
-            row.iter_mut()
-                .zip(words)
-                .for_each(|(top, word)| *top = (word.wrapping_add(1 << 31) >> 32) as u32)
-        });
-        let pairs = cast_slice_mut(&mut steps)
-            .par_chunks_mut(4 * fourier::POINTS)
-            .zip(bootstrapping.par_chunks(4 * POLYNOMIAL_SIZE));
-        pairs.for_each(|(key, polynomials)| fourier::write_key(polynomials, key));
-        Self { params, tables: [rows.into(), steps.into()] }
     }
 }

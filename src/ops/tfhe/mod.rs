@@ -15,19 +15,21 @@
 
 pub(crate) mod batch;
 pub(crate) mod circuit;
+mod client_key;
 pub mod device;
 pub(crate) mod fourier;
-pub(crate) mod keys;
 pub(crate) mod layer;
 pub(crate) mod op;
 pub(crate) mod params;
 pub(crate) mod plan;
 pub(crate) mod seeded;
+mod server_key;
 
-pub use keys::{ClientKey, ServerKey};
+pub use client_key::ClientKey;
 pub use num_bigint::BigInt;
 pub use op::{Op, Type};
 pub use params::{BLOCK_WORDS, Params};
+pub use server_key::ServerKey;
 
 use crate::{
     Engine, Error, Result,
@@ -138,7 +140,7 @@ impl ClientKey {
         Ciphertext {
             params: self.params,
             of: T::TYPE,
-            words: keys::with_fresh_rng(|rng| {
+            words: client_key::with_fresh_rng(|rng| {
                 self.encrypt_blocks(&T::TYPE.split(&value.into()), rng)
             }),
         }

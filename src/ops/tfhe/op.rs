@@ -75,7 +75,7 @@ pub enum Op {
 }
 
 /// The function that `Op::Bootstrap` applies to a block.
-pub fn scramble(value: i32) -> i32 {
+pub fn test_table(value: i32) -> i32 {
     (7 * value + 3) % 16
 }
 
@@ -238,7 +238,7 @@ impl IntegerOp {
         let (x, y) = (&operands[0], self.scalar.as_ref().unwrap_or(&operands[operands.len() - 1]));
         let count = || usize::try_from(y % self.of.bits).unwrap_or(0);
         let results = match self.op {
-            Op::Bootstrap => vec![scramble(x.try_into().unwrap_or(0)).into()],
+            Op::Bootstrap => vec![test_table(x.try_into().unwrap_or(0)).into()],
             Op::KeySwitch => vec![x.clone()],
             Op::Eq | Op::Ne | Op::Gt | Op::Ge | Op::Lt | Op::Le => {
                 vec![self.op.compares(x.cmp(y)).into()]

@@ -19,12 +19,15 @@ pub(crate) mod whole;
 use super::{
     field::PrimeField,
     lde::{
-        self, Domain, count_rows,
+        self, Domain,
         stages::{Lde, Stages},
     },
     merkle::{Commitment, Config},
 };
-use crate::{DeviceMatrix, Engine, Error, Result, Tuning, runtime::DeviceElement};
+use crate::{
+    DeviceMatrix, Engine, Error, Result, Tuning,
+    runtime::{DeviceElement, count_rows},
+};
 
 /// A row-major matrix of a trace, and where to evaluate its columns.
 #[derive(Clone, Copy)]

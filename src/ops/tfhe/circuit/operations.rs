@@ -3,7 +3,7 @@
 use num_bigint::BigInt;
 
 use super::{Builder, Circuit, LinearCombination, sum::Sum};
-use crate::ops::tfhe::op::{IntegerOp, Op, Type, digits, scramble};
+use crate::ops::tfhe::op::{IntegerOp, Op, Type, digits, test_table};
 
 impl Circuit {
     pub fn of(operation: &IntegerOp) -> Self {
@@ -27,7 +27,7 @@ impl Circuit {
                 % of.bits;
         let b = &mut builder;
         let outputs = match op {
-            Op::Bootstrap | Op::KeySwitch => vec![b.look_up(&x[0], scramble)],
+            Op::Bootstrap | Op::KeySwitch => vec![b.look_up(&x[0], test_table)],
             _ if op.is_comparison() && !of.holds(&scalar) => {
                 vec![i32::from(op.compares(BigInt::ZERO.cmp(&scalar))).into()]
             }

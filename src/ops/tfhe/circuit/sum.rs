@@ -15,7 +15,7 @@ pub struct Sum {
 
 /// The non-adjacent form (NAF) of a number: the position of each nonzero digit, and whether it is
 /// negative.
-fn signed_bits(number: &BigInt) -> Vec<(usize, bool)> {
+fn non_adjacent_form(number: &BigInt) -> Vec<(usize, bool)> {
     let (mut rest, mut bits) = (number.clone(), Vec::new());
     while let Some(place) = rest.trailing_zeros() {
         let is_negative = rest.bit(place + 1);
@@ -44,7 +44,7 @@ impl Sum {
         blocks: &[LinearCombination],
         coefficient: &BigInt,
     ) {
-        let bits = signed_bits(coefficient);
+        let bits = non_adjacent_form(coefficient);
         let doubled = if bits.iter().any(|(place, _)| place % 2 == 1) {
             builder.doubled(blocks)
         } else {
@@ -75,7 +75,7 @@ impl Sum {
         {
             columns[column].push(i32::from(digit).into());
         }
-        while columns.iter().any(|column| full_bundle(column).is_some()) {
+        while columns.iter().any(|column| terms_that_fit(column).is_some()) {
             columns = shorten(builder, columns);
         }
         // A column that could carry 2, or has no noise to spare for a carry, is split once more.
@@ -99,7 +99,7 @@ impl Sum {
 
 /// The number of leading terms whose sum still fits the range and the noise limit of one look-up.
 /// It is `None` if all of them fit.
-fn full_bundle(terms: &[LinearCombination]) -> Option<usize> {
+fn terms_that_fit(terms: &[LinearCombination]) -> Option<usize> {
     let mut sum = LinearCombination::default();
     terms.iter().position(|term| {
         sum = std::mem::take(&mut sum) + term;
@@ -116,10 +116,10 @@ fn shorten(
     let mut shorter = vec![Vec::new(); columns.len() + 1];
     for (place, column) in columns.iter().enumerate() {
         let mut rest = &column[..];
-        while let Some(count) = full_bundle(rest) {
-            let bundle: LinearCombination = rest[..count].iter().sum();
-            shorter[place].push(builder.look_up(&bundle, |sum| sum % 4));
-            shorter[place + 1].push(builder.look_up(&bundle, |sum| sum / 4));
+        while let Some(count) = terms_that_fit(rest) {
+            let group: LinearCombination = rest[..count].iter().sum();
+            shorter[place].push(builder.look_up(&group, |sum| sum % 4));
+            shorter[place + 1].push(builder.look_up(&group, |sum| sum / 4));
             rest = &rest[count..];
         }
         shorter[place].splice(..0, rest.iter().cloned());
