@@ -11,6 +11,9 @@ use super::{
 };
 use crate::{case::columns::is_fixed_column, user::Custom};
 
+/// For each of the two lists. A matrix is multiplied out with a level of recursion for each key.
+const MAX_MACROS: usize = 1000;
+
 pub fn check_macro_name(key: &Spanned<DeString<'_>>, taken: &[String]) -> Result<(), Mistake> {
     let name = key.get_ref().as_ref();
     match Custom::is_free_name(name)
@@ -35,6 +38,9 @@ pub fn read_macro_names(
         for key in macros.ok_or_else(|| at(item)("write this as { NAME = [1, 2] }".into()))?.keys()
         {
             check_macro_name(key, taken)?;
+            if lists[index].len() == MAX_MACROS {
+                return Err(at(key)(format!("`{title}` may have {MAX_MACROS} entries")));
+            }
             if lists[0].iter().any(|name| name == key.get_ref()) {
                 return Err(at(key)(
                     "a macro goes in `defines` or in `parameters`, not both".into(),

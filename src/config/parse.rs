@@ -13,7 +13,7 @@ use super::{
     custom::read_kernel,
     identity,
     origin::{ConfigText, Origin},
-    range::read_range,
+    range::{count_range_values, read_range},
     rival::read_rivals,
     values,
 };
@@ -22,9 +22,6 @@ use crate::{
     runtime::Key,
     user::{self, Command},
 };
-
-/// Ranges could otherwise fill the memory from a short file.
-const MAX_AXIS_VALUES: usize = 1_000_000;
 
 pub type Item<'a> = Spanned<DeValue<'a>>;
 
@@ -72,6 +69,7 @@ fn read_config(directory: &Path, text: &str) -> Result<Config, Mistake> {
             ("measure", DeValue::Table(table)) => read_measure(table, &mut config.options)?,
             ("measure", _) => return Err(at(key)("write this as the table [measure]".into())),
             ("bench", DeValue::Array(tables)) => {
+                count_range_values(item, &mut 0)?;
                 config.benches = tables
                     .iter()
                     .map(|table| read_bench(table, &config.directory))
@@ -167,14 +165,11 @@ pub fn read_axis(
     values.clear();
     for item in list(item) {
         let texts = match item.get_ref().as_table() {
-            Some(range) => read_range(item, range)?,
+            Some(range) => read_range(item, range)?.iter().map(u64::to_string).collect(),
             None => vec![scalar(item)?],
         };
         for text in texts {
             values.push(values::value(known, &text).map_err(at(item))?);
-        }
-        if values.len() > MAX_AXIS_VALUES {
-            return Err(at(item)(format!("`{name}` may have {MAX_AXIS_VALUES} values")));
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use toml::de::DeTable;
+use toml::de::{DeTable, DeValue};
 
 use super::{
     parse::{Item, Mistake, at, check_keys, scalar},
@@ -11,8 +11,28 @@ use super::{
 
 const MAX_VALUES: usize = 100_000;
 
-/// Its values, as `--set` would spell them. Both ends count.
-pub fn read_range(item: &Item<'_>, table: &DeTable<'_>) -> Result<Vec<String>, Mistake> {
+/// For all of a config's ranges, which could otherwise fill the memory from a short file.
+const MAX_TOTAL_VALUES: usize = 10_000_000;
+
+/// Adds the values of every range within the item to `total`. A wrong range is left to its reader.
+pub fn count_range_values(item: &Item<'_>, total: &mut usize) -> Result<(), Mistake> {
+    match item.get_ref() {
+        DeValue::Array(list) => list.iter().try_for_each(|own| count_range_values(own, total)),
+        DeValue::Table(table) => {
+            *total += read_range(item, table).map_or(0, |values| values.len());
+            if *total > MAX_TOTAL_VALUES {
+                return Err(at(item)(format!(
+                    "a config's ranges may have {MAX_TOTAL_VALUES} values in all"
+                )));
+            }
+            table.values().try_for_each(|own| count_range_values(own, total))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Its values, among which are both ends.
+pub fn read_range(item: &Item<'_>, table: &DeTable<'_>) -> Result<Vec<u64>, Mistake> {
     check_keys(table, "a range", &["from", "to", "step", "times"])?;
     let number = |name: &str, least: u64| {
         let read =
@@ -33,7 +53,7 @@ pub fn read_range(item: &Item<'_>, table: &DeTable<'_>) -> Result<Vec<String>, M
         None => last.checked_add(step.unwrap_or(1)),
     };
     let all = successors(Some(from), next).take_while(|&value| value <= to);
-    let all = Vec::from_iter(all.take(MAX_VALUES + 1).map(|value| value.to_string()));
+    let all = Vec::from_iter(all.take(MAX_VALUES + 1));
     match all.len() > MAX_VALUES {
         true => Err(at(item)(format!("a range may have {MAX_VALUES} values"))),
         false => Ok(all),

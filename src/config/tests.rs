@@ -28,6 +28,30 @@ fn overridden(text: &str, sets: &[&str]) -> Result<Config> {
 }
 
 #[test]
+fn the_ranges_of_all_benches_share_one_limit() {
+    let bench = "[[bench]]\nworkload = \"fixnum\"\ncount = { from = 1, to = 100000 }\n";
+    let error = parse("", &bench.repeat(101)).err().unwrap().to_string();
+    assert!(error.contains("may have 10000000 values in all"), "{error}");
+}
+
+#[test]
+fn a_table_has_at_most_a_thousand_macros_of_each_kind() {
+    for title in ["parameters", "defines"] {
+        let with_macros = |count| {
+            let macros = String::from_iter((0..count).map(|index| format!("M{index} = 1\n")));
+            parse(
+                "",
+                &format!(
+                    "[[bench]]\nworkload = \"command\"\ncommand = [\"true\"]\n[bench.{title}]\n{macros}"
+                ),
+            )
+        };
+        assert_eq!(cases(&with_macros(1000).unwrap()).len(), 1);
+        assert!(with_macros(1001).err().unwrap().to_string().contains("may have 1000 entries"));
+    }
+}
+
+#[test]
 fn lists_multiply_and_repeats_count_once() {
     let text = format!("{MERKLE}leaves = [\"2^3\", 8, 0x10]\nwork_group_size = [1, 2]\n{MERKLE}");
     let expected = [
