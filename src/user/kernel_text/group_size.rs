@@ -105,7 +105,7 @@ fn value(expression: &[Token<'_>], unknown: &str) -> Option<u64> {
         Kind::Word => unknown,
         Kind::Literal => token.text.trim_end_matches(['u', 'U', 'l', 'L']),
         Kind::Space | Kind::Newline => " ",
-        Kind::Mark => token.text,
+        Kind::Mark | Kind::Unclosed => token.text,
     });
     Formula::whole_number(&format!("int({})", String::from_iter(text)))
 }

@@ -151,7 +151,7 @@ fn normalised(source: &str, name: &str, hash: &str) -> String {
             }
             _ => {
                 for token in line {
-                    match token.text.starts_with("/*") {
+                    match token.is_blank() && token.text.starts_with("/*") {
                         true => text += &format!(" {}", " \\\n".repeat(newlines(token.text))),
                         false => text += token.text,
                     }

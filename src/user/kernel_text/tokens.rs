@@ -12,13 +12,19 @@ pub enum Kind {
     Newline,
     #[regex("[A-Za-z_][A-Za-z0-9_]*")]
     Word,
-    #[regex(r"[0-9][A-Za-z0-9_.]*")]
+    #[regex(r"[0-9]([A-Za-z0-9_.]|'[A-Za-z0-9])*")]
     #[regex(r#""([^"\\\n]|\\(.|\n))*""#)]
     #[regex(r"'([^'\\\n]|\\.)*'")]
     Literal,
     #[regex("<<=?|>>=?|##|->|--")]
     #[regex(r"[^\n]", priority = 0)]
     Mark,
+    /// A comment or a quote that is never closed, which is left to the compiler. As one token it is
+    /// scanned once, and not again from each opening within it.
+    #[regex(r"/\*([^*]|\*+[^/*])*\**")]
+    #[regex(r#""([^"\\\n]|\\(.|\n))+"#)]
+    #[regex(r"'([^'\\\n]|\\.)+")]
+    Unclosed,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +71,23 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn what_is_never_closed_is_one_token() {
+        use Kind::*;
+        for (text, kinds) in [
+            ("/* /* \n /* *", &[Unclosed][..]),
+            ("\"a\\\"b\\\"c\nx", &[Unclosed, Newline, Word]),
+            ("'a\\'b\\'c\nx", &[Unclosed, Newline, Word]),
+            ("/**/'a'/1'000/\"\"", &[Space, Literal, Mark, Literal, Mark, Literal]),
+        ] {
+            assert_eq!(
+                Vec::from_iter(tokens(text).iter().map(|token| token.kind)),
+                kinds,
+                "{text}"
+            );
+        }
+    }
 
     proptest! {
         #![proptest_config(crate::seeded_cases(512))]
