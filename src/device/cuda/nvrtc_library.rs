@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     ffi::{c_char, c_int},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -14,12 +14,17 @@ use crate::{Error, Result};
 
 const FILE_NAMES: [&str; 3] = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"];
 
+/// Where NVIDIA's wheels of NVRTC 13 and 12 put it, within a Python's packages.
+const WHEEL_FOLDERS: [&str; 2] = ["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"];
+
 /// Earlier versions lack options that the kernels need.
 const OLDEST_MAJOR: i32 = 12;
 
 /// A loaded NVRTC. cudarc's loader would take the first that it finds, for every card.
 pub struct Nvrtc {
     library: Library,
+    /// NVRTC opens this by its bare name, which outside the library path works only if it is loaded already.
+    _builtins: Option<Library>,
     pub version: (i32, i32),
     compute_capabilities: Vec<c_int>,
 }
@@ -65,7 +70,9 @@ impl Nvrtc {
             library.get::<One>("nvrtcGetNumSupportedArchs").ok()?(&mut count);
             let mut compute_capabilities = vec![0; usize::try_from(count).ok()?];
             library.get::<One>("nvrtcGetSupportedArchs").ok()?(compute_capabilities.as_mut_ptr());
-            Some(Arc::new(Self { library, version: (major, minor), compute_capabilities }))
+            let builtins = path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"));
+            let (_builtins, version) = (Library::new(&builtins).ok(), (major, minor));
+            Some(Arc::new(Self { library, _builtins, version, compute_capabilities }))
         }
     }
 
@@ -108,23 +115,59 @@ pub fn check(status: c_int) -> Result<()> {
 /// each folder of its path is tried by itself.
 fn candidates() -> Vec<PathBuf> {
     let path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let mut folders = Vec::from_iter(std::env::split_paths(&path));
+    folders.extend(std::env::current_exe().iter().flat_map(|program| wheel_folders(program)));
     let places = |name: &str| {
-        let files = std::env::split_paths(&path).map(|folder| folder.join(name));
+        let files = folders.iter().map(|folder| folder.join(name));
         Vec::from_iter(files.filter(|file| file.is_file()).chain([name.into()]))
     };
     FILE_NAMES.into_iter().flat_map(places).collect()
 }
 
+/// pip puts a program in `PREFIX/bin`, and NVIDIA's wheels in `PREFIX/lib/python3.N/site-packages`.
+fn wheel_folders(program: &Path) -> Vec<PathBuf> {
+    let prefix = program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
+    let pythons = prefix.into_iter().flat_map(|prefix| prefix.join("lib").read_dir()).flatten();
+    let pythons = pythons
+        .flatten()
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with("python3"));
+    let packages = pythons.map(|python| python.path().join("site-packages"));
+    let mut folders =
+        Vec::from_iter(packages.flat_map(|own| WHEEL_FOLDERS.map(|name| own.join(name))));
+    folders.sort();
+    folders
+}
+
 fn advice(compute_capability: u32, driver_major: Option<i32>) -> String {
     // NVRTC 13 dropped the cards before Turing, and 12.9 knows all from Maxwell to Blackwell.
-    let version = match (compute_capability, driver_major) {
+    let (version, wheel) = match (compute_capability, driver_major) {
         (..50, _) => return "No NVRTC from 12 on takes this card, so use OpenCL.".into(),
         (_, Some(..OLDEST_MAJOR)) => return "Install a driver for CUDA 12 or later.".into(),
-        (..75, _) | (_, Some(12)) => "12.9",
-        _ => "13",
+        (..75, _) | (_, Some(12)) => ("12.9", "nvidia-cuda-nvrtc-cu12"),
+        _ => ("13", "nvidia-cuda-nvrtc"),
     };
     format!(
         "Install version {version} of NVIDIA's or conda-forge's `cuda-nvrtc` package, and put its \
-         library folder on LD_LIBRARY_PATH."
+         library folder on LD_LIBRARY_PATH. If pip installed fieldbench, `pip install {wheel}` is enough."
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wheels_are_looked_for_only_in_the_environment_of_an_installed_program() {
+        let prefix = tempfile::tempdir().unwrap();
+        let within = |path| prefix.path().join(path);
+        for folder in ["lib/python3.12", "lib/pkgconfig"] {
+            std::fs::create_dir_all(within(folder)).unwrap();
+        }
+        let expected = [
+            "lib/python3.12/site-packages/nvidia/cu13/lib",
+            "lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib",
+        ];
+        assert_eq!(wheel_folders(&within("bin/fieldbench")), expected.map(within));
+        assert!(wheel_folders(&within("debug/fieldbench")).is_empty());
+    }
 }
