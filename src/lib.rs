@@ -49,8 +49,8 @@ mod case;
 pub mod cli;
 #[cfg(feature = "cli")]
 mod config;
-#[cfg(all(test, feature = "cli"))]
-mod fuzz;
+#[cfg(all(any(test, fuzzing), feature = "cli"))]
+pub mod fuzz;
 #[cfg(feature = "cli")]
 mod measure;
 #[cfg(feature = "cli")]

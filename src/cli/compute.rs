@@ -45,17 +45,17 @@ pub fn single_case(
     }
     let mut config = Config { benches: vec![bench], ..Config::default() };
     config.apply(sets)?;
-    let problem = config.problems()?.swap_remove(0);
+    let mut problem = config.problems()?.swap_remove(0);
+    // The default is left out, so that `fixnum` can tell that it may take the width from the input.
+    if workload == "fixnum" && !takes_sizes && sets.iter().all(|set| set.key != "bits") {
+        problem.settings.0.retain(|(key, _)| key != "bits");
+    }
     let tuning = problem.spaces[0].tuning(0);
     Ok((problem, tuning))
 }
 
 pub fn main(args: &Args) -> Result<()> {
-    let (mut problem, tuning) = single_case(&args.workload, &args.set, false)?;
-    // The default is left out, so that `fixnum` can tell that it may take the width from the input.
-    if args.workload == "fixnum" && args.set.iter().all(|set| set.key != "bits") {
-        problem.settings.0.retain(|(key, _)| key != "bits");
-    }
+    let (problem, tuning) = single_case(&args.workload, &args.set, false)?;
     let records = match args.file.as_deref().filter(|&path| path != Path::new("-")) {
         None => Records::new("standard input", io::stdin().lock()),
         Some(path) => {

@@ -2,7 +2,7 @@
 
 mod against;
 mod compare;
-mod compute;
+pub(crate) mod compute;
 mod devices;
 mod emit;
 mod export;

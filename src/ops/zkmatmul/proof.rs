@@ -83,9 +83,14 @@ impl Commitment {
         to_bytes(&self.0)
     }
 
+    /// The length of `to_bytes`.
+    pub(crate) fn size(shape: Shape, factor: Factor) -> usize {
+        shape.rows(factor).rows as usize * POINT_BYTES
+    }
+
     /// Takes only canonical compressed points of G1, as many as the shape has rows.
     pub fn from_bytes(shape: Shape, factor: Factor, bytes: &[u8]) -> Result<Self> {
-        let wanted = shape.rows(factor).rows as usize * POINT_BYTES;
+        let wanted = Self::size(shape, factor);
         if bytes.len() != wanted {
             return Err(Error::Input(format!(
                 "a commitment of this shape has {wanted} bytes, not {}",
