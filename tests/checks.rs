@@ -346,7 +346,7 @@ fn what_a_check_leaves_open_is_said() {
     fs::write(folder.path().join("e.bin"), [0; 1024]).unwrap();
     assert_rows(
         &run_in(folder.path(), "run k.toml"),
-        &["ok full: e.bin counts, and the reference differs"],
+        &["ok full: e.bin is taken as the right output, but the reference differs"],
     );
 }
 

@@ -187,7 +187,7 @@ fn mistakes_in_a_custom_bench_exit_2_and_name_their_cause() {
         ("", "needs `args`"),
         ("args = [{ type = 'u33', len = 1 }]", "k.toml:9:"),
         ("args = [{ type = 'u8', lenght = 1 }]", "lenght"),
-        ("args = [{ type = 'u8', len = 'itmes' }]", "`itmes` is no key"),
+        ("args = [{ type = 'u8', len = 'itmes' }]", "`itmes` is not a key"),
         ("args = [{ type = 'u8', value = 256 }]", "does not fit"),
         ("args = [{ type = 'u8', len = 'items / 0' }]", "argument 1"),
         ("args = [{ type = 'u64', len = '2^60' }]", "256 GiB"),

@@ -35,7 +35,7 @@ fn vectors_and_structures_arrive_by_value_and_a_wrong_layout_is_named() {
     );
     bench.assert_refused(&config.replace("16, 17]", "16, 0.5]"), "expected", "does not fit");
     bench.assert_refused(&config.replace("[13, 14]", "[]"), "u32x2", "at least one value");
-    bench.assert_refused(&config.replace("[13, 14]", "[13, 'N']"), "u32x2", "`N` is no key");
+    bench.assert_refused(&config.replace("[13, 14]", "[13, 'N']"), "u32x2", "`N` is not a key");
 }
 
 #[test]
@@ -158,5 +158,5 @@ fn bytes_and_flops_give_rates_and_a_share_of_the_limit() {
         .map(|name| rows[0][name].parse::<f64>().unwrap());
     assert!((bytes - 8.0 * items).abs() < 1.0 && (flops - items).abs() < 1.0);
     ["GB/s", "GFLOP/s", "peak: memory"].iter().for_each(|part| assert_contains(&outcome.out, part));
-    bench.assert_refused(&config.replace("8 * items", "8 * item"), "bytes", "`item` is no key");
+    bench.assert_refused(&config.replace("8 * items", "8 * item"), "bytes", "`item` is not a key");
 }

@@ -144,7 +144,7 @@ fn a_wrong_rival_is_refused_at_its_line() {
         ("kernel =", "reference =", "reference", "has no `reference`"),
         ("kernel =", "count = 5\nkernel =", "count = 5", "has no `count`"),
         ("'input1'", "'inputs'", "'inputs'", "no buffer `inputs`"),
-        ("'count'", "'leaves'", "'leaves'", "`leaves` is no key"),
+        ("'count'", "'leaves'", "'leaves'", "`leaves` is not a key"),
         ("{input1}", "{input}", "command", "no value for `{input}`"),
         ("'input1'", "'input2'", "'input2'", "its buffers are input0, input1, output"),
         ("{output}", "{count}", "command", "`{output}`"),

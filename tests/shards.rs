@@ -24,8 +24,8 @@ fn shards_keep_a_problem_together_and_merge_names_what_is_wrong() {
     fs::write(folder.path().join("c/records.jsonl"), "").unwrap();
     for (folders, expected) in [
         ("a", "shard 2/2 is missing"),
-        ("a b b", "shard 2/2 is doubled"),
-        ("a seeded", "seeded is foreign"),
+        ("a b b", "shard 2/2 is given twice"),
+        ("a seeded", "seeded belongs to another run"),
         ("a b empty", "the number of shards"),
         ("a c", "c has 0 of 3 cases"),
         ("a absent", "absent is not a run folder"),

@@ -118,7 +118,7 @@ fn a_wrong_step_is_refused_with_its_line_or_its_cause() {
         (("args = ['spare'", "args = [{ type = 'u32', len = 1 }"), "move this one to `buffers`"),
         (("'values', 'spare']", "'values', 'values']"), "k.toml:14:"),
         (("repeat = 'log2(items)'", "repeats = 2"), "did you mean `repeat`?"),
-        (("repeat = 'log2(items)'", ""), "`step` is no key"),
+        (("repeat = 'log2(items)'", ""), "`step` is not a key"),
         (("log2(items)", "2^40"), "1024 launches"),
         (("log2(items)", "0"), "no step is launched"),
         (("log2(items)", "log2(items + 1)"), "log2(items + 1)"),

@@ -27,9 +27,9 @@ const OLD_FOLDER: &str = "old";
 struct Version {
     config: Config,
     problems: Vec<ProblemCases>,
-    /// A run in which every case is yet to be made, for the gate's matching.
+    /// A placeholder record for each case, so that the gate can match cases before any is timed.
     planned: RunFolder,
-    /// The place of each planned case's problem.
+    /// For each planned case, the index of its problem.
     problem_of: Vec<usize>,
 }
 

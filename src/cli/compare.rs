@@ -42,13 +42,16 @@ impl Format {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// One run to rank, an old and a new one to check, or more for their history, oldest first
+    /// One run to rank; an old and a new run to check for regressions; or more, oldest first, for a
+    /// history
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
-    /// The key to rank: work_group_size, variant, backend, device or one of a workload's [default: work_group_size]
+    /// With one run, the key whose values are ranked: work_group_size, variant, backend, device or
+    /// a key of the workload [default: work_group_size]
     #[arg(long, value_name = "KEY")]
     by: Option<String>,
-    /// Exit 1 if a case is slower by more than this, and by more than the noise [default: 5%, or what `run --against` had]
+    /// Exit with status 1 if a case is slower by more than this, and noise cannot explain it
+    /// [default: 5%, or the value given to `run --against`]
     #[arg(long, value_name = "PERCENT", value_parser = share)]
     fail_above: Option<f64>,
     /// How to print the answer
@@ -56,7 +59,7 @@ pub struct Args {
     format: Format,
 }
 
-/// The sign is required, since 0.05 could mean either.
+/// Parses a percentage. The `%` is required, since 0.05 could mean 5% or 0.05%.
 pub fn share(text: &str) -> Result<f64, &'static str> {
     let percent = text.strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);

@@ -28,7 +28,7 @@ pub fn main(args: &Args) -> Result<()> {
             device.max_group_size.to_string(),
         ]
     });
-    let header = ["device", "name", "driver", "units", "memory", "largest group"];
+    let header = ["device", "name", "driver", "compute units", "memory", "largest group"];
     show(plain_table(&header, rows.collect(), 3..6))?;
     let mut missing = inventory.missing.iter();
     missing.try_for_each(|missing| show(format_args!("\n{}: {}", missing.backend, missing.advice)))

@@ -21,14 +21,15 @@ enum Api {
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A built-in workload (see `fieldbench list`)
     workload: String,
     /// The language to write
     #[arg(long = "for", value_name = "API")]
     api: Api,
-    /// Choose a key's value
+    /// Set one of the workload's keys, as in --set leaves=2^20
     #[arg(long, value_name = "KEY=V")]
     set: Vec<Override>,
-    /// A device here to choose the kernels for [default: an H100 for CUDA, any GPU for OpenCL]
+    /// Choose the kernels for this device of the machine [default: an H100 for CUDA, any GPU for OpenCL]
     #[arg(long, value_name = "SEL")]
     device: Option<Selector>,
     /// A file to write [default: standard output]
@@ -45,7 +46,7 @@ pub fn main(args: &Args) -> Result<()> {
     let backend = model.id.backend;
     let device = args.device.as_ref().map_or(Ok(model), Inventory::best)?;
     if device.id.backend != backend {
-        return Err(Error::Input(format!("`{}` is no {backend} device", device.id)));
+        return Err(Error::Input(format!("`{}` is not a device of {backend}", device.id)));
     }
     let problem: Box<dyn Operation> = cases.workload.problem(&cases.settings)?;
     let plan =

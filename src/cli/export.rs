@@ -10,8 +10,10 @@ use crate::{Result, error::About, results::Format};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A run folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    /// The format to write
     #[arg(long, default_value = "csv")]
     format: Format,
     /// A file to write [default: standard output]

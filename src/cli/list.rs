@@ -14,7 +14,7 @@ use crate::{
 pub struct Args {
     /// Show only this workload
     workload: Option<String>,
-    /// Show the buffers for this value of a key
+    /// Show the sizes of the buffers for this value of a key
     #[arg(long, value_name = "KEY=V", requires = "workload")]
     set: Vec<Override>,
 }
@@ -60,7 +60,7 @@ fn describe(workload: &dyn Workload) -> String {
         vec![key.name.into(), default, values, textwrap::fill(key.help, 40)]
     });
     format!(
-        "{}: {}\n\n{}\n\nOne item: {}\nwork_group_size applies to: {}\nRecords of `compute`: {}",
+        "{}: {}\n\n{}\n\nOne item: {}\nwork_group_size applies to: {}\nInput of `compute`: {}",
         workload.name(),
         about.summary,
         plain_table(&["key", "default", "values", "meaning"], rows.collect(), 0..0),
@@ -78,7 +78,7 @@ fn describe_built_in(workload: &dyn Workload, set: &[Override]) -> Result<String
     let (cases, keys) = (config.problems()?.swap_remove(0), describe(workload));
     let problem = cases.workload.problem(&cases.settings)?;
     if problem.verifier().is_some() {
-        return Ok(keys + "\nRivals: none, since the right output is not one string of bytes");
+        return Ok(keys + "\nIt takes no rivals, since more than one output is correct.");
     }
     let (layout, mut contents) = (problem.layout(), workload.about().buffers.to_owned());
     let names = ProblemSizes::of(&layout).names();

@@ -24,12 +24,13 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Matrix {
-    /// A TOML file, or the name of an embedded config [default: quick]
+    /// A TOML file, or the name of an embedded config (see `fieldbench list`) [default: quick]
     pub config: Option<PathBuf>,
-    /// opencl, cuda, opencl:N, cuda:N, cpu or all, or several as one, such as cuda:0+cuda:1
+    /// The devices to use: all, cuda, opencl, cuda:N, opencl:N or cpu. Join some with + to split
+    /// the work among them, as in cuda:0+cuda:1
     #[arg(long, value_name = "SEL", default_value = "all", value_delimiter = ',')]
     pub device: Vec<Selector>,
-    /// Replace a key's values in every bench that has the key
+    /// Replace the values of a key in every bench that has it, as in --set leaves=2^16,2^20
     #[arg(long, value_name = "KEY=V[,V...]")]
     set: Vec<Override>,
     /// A name for the run, which comparisons and reports show
@@ -38,12 +39,12 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    /// `fallback` stands in for a missing config.
+    /// Loads the config that the command line names, or else `fallback`, or else `quick`.
     pub fn load(&self, fallback: Option<&Path>) -> Result<Config> {
         self.load_file(self.config.as_deref().or(fallback).unwrap_or(Path::new("quick")))
     }
 
-    /// Any config, with these overrides.
+    /// Loads the config at `path`, and applies `--set` to it.
     pub fn load_file(&self, path: &Path) -> Result<Config> {
         let mut config = Config::load(path)?;
         config.apply(&self.set)?;
@@ -73,7 +74,7 @@ pub fn announce_programs(config: &Config, lead: &str) {
     }
 }
 
-/// All but the ceilings, which take time to measure.
+/// Describes the run, without the devices' peak rates, which take time to measure.
 pub fn describe(config: &Config, problems: &[ProblemCases], devices: &[DeviceInfo]) -> Description {
     let names = problems.iter().flat_map(|problem| {
         let tuning_keys = problem.spaces.iter().flat_map(|space| &space.0).map(|(name, _)| name);
@@ -97,7 +98,7 @@ pub fn describe(config: &Config, problems: &[ProblemCases], devices: &[DeviceInf
     }
 }
 
-/// Ceilings are measured only where some work has been counted.
+/// Measures the devices' peak rates only if some bench counts its bytes or operations.
 pub fn create_folder(
     folder: Option<&Path>,
     mut description: Description,

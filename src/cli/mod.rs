@@ -34,53 +34,60 @@ use crate::{
     workloads,
 };
 
-/// Verified benchmarks of GPU cryptography kernels, through OpenCL and CUDA.
+/// Check and time GPU kernels, through OpenCL and CUDA
+///
+/// A config is a TOML file that lists workloads, and the values to try for each of their keys. Each
+/// combination of values on one device is a case. A run checks the output of every case, times
+/// those that are correct, and writes the results to a run folder.
 #[derive(Parser)]
 #[command(name = "fieldbench", version, after_help = examples(&[
     "devices", "run", "run --set workload=merkle --set leaves=2^20", "tune my_kernel.toml", "compare runs/old runs/new",
 ]))]
 enum Command {
-    /// Show the devices, and what keeps others from showing
+    /// List the devices, and say why a driver is missing
     Devices(devices::Args),
-    /// Show the workloads, or one workload's keys, values and defaults
+    /// List the workloads with their keys, values and defaults
     #[command(after_help = examples(&["list fixnum"]))]
     List(list::Args),
-    /// Check and time every case of a matrix
+    /// Check and time every case of a config
     #[command(after_help = examples(&[
         "run merkle --device cuda --set leaves=2^16,2^20", "run my.toml --out runs/night --resume", "run my.toml --shard 2/4 --out part2",
         "run my.toml --against ../main/my.toml",
     ]))]
     Run(run::Args),
-    /// Find the best settings of a matrix, without timing every loser in full
+    /// Search a config for its fastest settings, dropping slow ones early
     #[command(after_help = examples(&["tune my.toml --device cuda --budget 30s > best.toml"]))]
     Tune(tune::Args),
-    /// Rank one axis of a run, check a new run against an old one, or follow many
+    /// Rank one run's cases, check a new run for regressions, or show a history
     #[command(after_help = examples(&["compare runs/a --by backend", "compare runs/old runs/new --fail-above 5%"]))]
     Compare(compare::Args),
     /// Write charts and tables of runs, as one HTML file
     #[command(after_help = examples(&["report runs/old runs/new --out report.html"]))]
     Report(report::Args),
-    /// Write a run in another format
+    /// Write a run's results as CSV, JSON or another format
     #[command(after_help = examples(&["export runs/a --format json"]))]
     Export(export::Args),
-    /// Join the shards of a matrix into one run
+    /// Join the shards that `run --shard` wrote into one run
     #[command(after_help = examples(&["merge part1 part2 --out whole"]))]
     Merge(merge::Args),
-    /// Run a matrix as a Slurm job array, and then merge its shards
+    /// Run a config as a Slurm job array, and then merge its shards
     #[command(after_help = examples(&["submit my.toml --shards 8 --out runs/night -- --gres=gpu:1 --time=2:00:00"]))]
     Submit(submit::Args),
-    /// Run a kernel on your own numbers
+    /// Run a built-in kernel on your own numbers
     #[command(after_help = examples(&["compute fixnum --set op=modexp --set bits=2048 records.txt"]))]
     Compute(compute::Args),
     /// Write a workload's kernels as one self-contained source file
     #[command(after_help = examples(&["emit merkle --for cuda --set leaves=2^20 > merkle.cu"]))]
     Emit(emit::Args),
-    /// Check known answers and edge cases on each device
+    /// Test the built-in kernels on each device, with known answers and edge cases
     #[command(after_help = examples(&["verify merkle ntt --device cuda"]))]
     Verify(verify::Args),
-    /// Print a shell's completions
+    /// Print tab completions for a shell
     #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/fieldbench"]))]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to write them for
+        shell: clap_complete::Shell,
+    },
     /// Print the manual page, or write one for each command
     #[command(after_help = examples(&["man --out ~/.local/share/man/man1"]))]
     Man(man::Args),
@@ -168,8 +175,8 @@ fn open_run(folder: &Path) -> Result<RunFolder> {
     Ok(run)
 }
 
-/// The devices that the selectors name. A run on `cpu` alone must not pass for one on a device that
-/// is installed but does not work.
+/// The devices that the selectors name. If an installed driver does not work and only `cpu` is left,
+/// that is an error, so that the run is not taken for one that tested kernels.
 fn select_devices(inventory: &Inventory, selectors: &[Selector]) -> Result<Vec<DeviceInfo>> {
     let devices = inventory.select(selectors)?;
     if let Some(missing) = inventory.missing.iter().find(|missing| missing.unexpected)

@@ -1,4 +1,5 @@
-//! The file of an `--out` option, which replaces only an earlier output of its own kind.
+//! The file of an `--out` option. An existing file is replaced only if it is an earlier output of
+//! the same kind.
 
 use std::{
     fs::{self, File, Permissions},
@@ -14,12 +15,14 @@ const BUFFER_BYTES: usize = 1 << 16;
 pub struct OutFile {
     /// As the user spelled it.
     path: PathBuf,
-    /// Where its links lead, or `None` for a pipe, a terminal or an open descriptor.
+    /// The path after following symbolic links, or `None` for a pipe, a terminal or an open
+    /// descriptor.
     target: Option<PathBuf>,
 }
 
 impl OutFile {
-    /// Refuses a file that has contents, unless `is_own` knows them as `kind`.
+    /// Refuses a file that is not empty, unless `is_own` recognises it. `kind` names what was
+    /// expected, for the error.
     pub fn check(
         path: &Path,
         kind: &str,
@@ -55,7 +58,7 @@ impl OutFile {
         self.target.as_deref()?.parent()
     }
 
-    /// The old file stays whole until the new one is.
+    /// Replaces the file atomically, so that a failed write leaves the old one.
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = match &self.target {
             Some(target) => replace(target, write),

@@ -2,7 +2,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::terminal::{escaped, tell};
 
-/// The bar moves within a case too.
+/// Each case is many steps of the bar, so that the bar also moves while a case is sampled.
 const STEPS_PER_CASE: f64 = 100.0;
 
 /// A bar on a terminal; elsewhere, a line for each stage.

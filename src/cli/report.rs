@@ -10,7 +10,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run folders, oldest first. Two open on old against new, and more on trends
+    /// Run folders, oldest first. With two, the report compares them; with more, it shows trends
     #[arg(value_name = "DIR", required = true)]
     folders: Vec<PathBuf>,
     /// The file to write [default: report.html in the first folder]

@@ -34,22 +34,23 @@ pub struct Args {
     /// List the cases with the device memory that each needs, and run nothing
     #[arg(long)]
     dry_run: bool,
-    /// Run only the cases that the folder of --out lacks
+    /// Continue the run whose folder --out names, with the cases that have no result yet
     #[arg(long, requires = "out")]
     resume: bool,
-    /// Run only the Ith of N parts of the matrix, counted from 1
+    /// Split the config into N shards and run only shard I, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Also run each case under compute-sanitizer or Oclgrind, and fail it for what they find
+    /// Also run each case under compute-sanitizer or Oclgrind, and fail it if they find a fault
     #[arg(long)]
     sanitize: bool,
-    /// Time this older version of the config too, side by side, and exit as the gate does
+    /// Time this older version of the config side by side with the new one, and exit with status 1
+    /// on a regression
     #[arg(long, value_name = "OLD_CONFIG", conflicts_with_all = ["dry_run", "resume", "shard", "sanitize"])]
     against: Option<PathBuf>,
-    /// With --against, exit 1 if a case is slower by more than this [default: 5%]
+    /// With --against, the slowdown above which a case is a regression [default: 5%]
     #[arg(long, value_name = "PERCENT", requires = "against", value_parser = share)]
     fail_above: Option<f64>,
-    /// With --against, the most time for a case whose verdict stays unclear
+    /// With --against, the longest time to sample a case whose result stays unclear
     #[arg(long, value_name = "TIME", default_value = "9s", requires = "against", value_parser = humantime::parse_duration)]
     budget: Duration,
     /// With --against, how to print the findings
@@ -144,7 +145,7 @@ pub fn main(args: &Args) -> Result<bool> {
     Ok(is_finished && failed == 0 && (ok > 0 || problems.is_empty()))
 }
 
-/// Hands over the records of one problem at a time, and says how many ended well and how many failed.
+/// Hands over the records of one problem at a time, and returns how many are ok and how many failed.
 pub fn tally(
     folder: &Path,
     mut take: impl FnMut(&[Record]) -> Result<()>,

@@ -79,8 +79,8 @@ fn name(arg: Arg) -> String {
     }
 }
 
-/// A program that can stand beside others: macros rename all that it declares, and none of its
-/// macros outlives it.
+/// Lets several programs share one file. Macros add `suffix` to every name that the program
+/// declares, and its own macros are undefined after it.
 fn isolated(source: &str, suffix: &str) -> String {
     let tokens = tokens(source);
     let (mut macros, mut declared, mut body) = (BTreeSet::new(), BTreeSet::new(), String::new());
@@ -89,7 +89,8 @@ fn isolated(source: &str, suffix: &str) -> String {
         match directive(line).as_deref() {
             Some(["line", ..]) => continue,
             Some(["define", name, ..]) => {
-                // In another branch the name may be a function's, and so renamed.
+                // A macro's name may be a function's in another `#if` branch, and so have been
+                // renamed already.
                 if !suffix.is_empty() {
                     let _ = writeln!(body, "#undef {name}");
                 }

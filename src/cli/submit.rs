@@ -18,7 +18,8 @@ pub struct Args {
     /// The number of jobs to split the matrix into
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=Shard::MAX as i64))]
     shards: u32,
-    /// The folder for the merged run, which every node must reach. The shards go within it.
+    /// The folder for the merged run, which every node must be able to reach. The shards go into a
+    /// folder within it
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Print the shell script that submits the jobs, and submit nothing
@@ -60,7 +61,7 @@ fn split_throttle(options: &[String], shards: u32) -> Result<(String, Vec<&str>)
     let mut options = options.iter().map(String::as_str);
     while let Some(option) = options.next() {
         let (name, value) = option.split_once('=').map_or((option, None), |(a, b)| (a, Some(b)));
-        // sbatch takes any start of a long option that no other shares.
+        // sbatch accepts any unambiguous prefix of a long option.
         let array = if name.starts_with("--ar") && "--array".starts_with(name) || option == "-a" {
             value.or_else(|| options.next()).unwrap_or_default()
         } else if let Some(array) = option.strip_prefix("-a") {
@@ -92,7 +93,8 @@ fn script(args: &Args) -> Result<String> {
     }
     let (out, shards) = (text(&args.out)?, text(&args.out.join(SHARDS_FOLDER))?);
     let fieldbench = quoted(&text(&std::env::current_exe().about("fieldbench's own path")?)?);
-    // Named by its contents, so that submitting again cannot change it under waiting jobs.
+    // The config is saved under a hash of its text, so that submitting again cannot change what
+    // waiting jobs read.
     let resolved = config.to_toml();
     let config_path =
         quoted(&format!("{shards}/{:.16}.toml", blake3::hash(resolved.as_bytes()).to_string()));

@@ -33,10 +33,11 @@ pub struct Args {
     /// A new or empty folder for the results [default: a new one under runs/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Go on with the search in the folder of --out, for another budget
+    /// Continue the search whose folder --out names, for another --budget
     #[arg(long, requires = "out")]
     resume: bool,
-    /// Add the winners of built-in workloads to this file, which `Engine::with_winners` loads
+    /// Add the winners of built-in workloads to this JSON file, for the library's
+    /// `Engine::with_winners`
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 }
@@ -147,7 +148,7 @@ pub fn main(args: &Args) -> Result<bool> {
     drop(log);
     let (_, failed) = tally(&folder, |_| Ok(()))?;
     if winners.is_empty() {
-        tell("No case ended well.");
+        tell("There is no winner, since every case failed or was skipped.");
         return Ok(false);
     }
     show(format_args!(
@@ -171,7 +172,7 @@ fn tried_text(outcome: &Outcome, problem: &ProblemCases, device: &DeviceInfo) ->
     }
 }
 
-/// What keeps the winner from being known to be right.
+/// Why the winner is not known to be correct, if it is not.
 fn caveat(winner: &Winner, problem: &ProblemCases) -> Option<String> {
     let no_reference =
         "it may be the fastest because it is wrong; give each output a `reference` or `expected`";

@@ -10,12 +10,13 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Check only these workloads
+    /// The workloads to check [default: all]
     workloads: Vec<String>,
-    /// opencl, cuda, opencl:N, cuda:N, cpu or all, or several as one, such as cuda:0+cuda:1
+    /// The devices to use: all, cuda, opencl, cuda:N, opencl:N or cpu. Join some with + to split
+    /// the work among them, as in cuda:0+cuda:1
     #[arg(long, value_name = "SEL", default_value = "all", value_delimiter = ',')]
     device: Vec<Selector>,
-    /// Run only the checks whose name holds this text
+    /// Run only the checks whose name contains this text
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     only: String,
 }

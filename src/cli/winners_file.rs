@@ -20,7 +20,7 @@ pub struct WinnersFile {
 }
 
 impl WinnersFile {
-    /// Refuses before the search what could not be saved after it.
+    /// Checks before the search that its winners can be saved, so that a long search is not wasted.
     pub fn check(path: &Path, problems: &[ProblemCases]) -> Result<Self> {
         if !problems.iter().any(|problem| matches!(problem.workload, Handle::Named(_))) {
             return Err(Error::Input(
@@ -28,7 +28,7 @@ impl WinnersFile {
                     .into(),
             ));
         }
-        // Reading it gives the reason for a refusal.
+        // Any contents pass here, since reading them below gives a better error.
         let out = OutFile::check(path, "a file of winners", |_| true)?;
         let file = Self { path: path.into(), out };
         tempfile::tempfile_in(file.folder()?).about(path.display())?;
@@ -61,9 +61,11 @@ impl WinnersFile {
         if classes.is_empty() {
             return Ok(false);
         }
-        // Searches on other cards may save to the same file. It is replaced, so its folder has the lock.
+        // Searches on other cards may save to the same file. The lock is on its folder, because the
+        // file itself gets replaced.
         let lock = File::open(self.folder()?).about(self.path.display())?;
-        // Some network file systems cannot lock a folder, which must not cost the winner.
+        // Some network file systems cannot lock a folder. The winner is then saved without the
+        // lock.
         let _ = lock.lock();
         let mut winners = self.read()?;
         classes.into_iter().for_each(|class| winners.insert(device, class, tuning.clone()));

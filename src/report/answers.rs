@@ -6,7 +6,7 @@ use crate::{
     results::{Description, Record},
 };
 
-/// Of a device's cases, only this many of the fastest and the slowest one are held at a time.
+/// To bound memory, only this many of a device's cases are kept: the fastest ones and the slowest.
 const MAX_HELD: usize = 1000;
 
 pub struct Answers<'a> {

@@ -1,26 +1,38 @@
-//! A case's details, as a few words.
+//! A case's details as text: its build and transfer times, its kernels and the card's sensors.
 
 use super::text::{energy, time};
-use crate::results::{Details, KernelDetails};
+use crate::results::{Details, KernelDetails, Limit};
 
-/// Such as `85% integer`.
+/// What the peak rate that limits a case is called.
+pub fn peak_name(limit: &Limit) -> &str {
+    match &*limit.resource {
+        "memory" => "memory bandwidth",
+        "integer" => "integer multiplication rate",
+        "fp32" => "FP32 rate",
+        "fp64" => "FP64 rate",
+        "tensor" => "tensor core rate",
+        other => other,
+    }
+}
+
+/// Such as `85% of peak memory bandwidth`.
 pub fn limit_text(details: &Details, median_ns: u64) -> Option<String> {
     details
         .limit
         .as_ref()
-        .map(|limit| format!("{:.0}% {}", 100.0 * limit.share(median_ns), limit.resource))
+        .map(|limit| format!("{:.0}% of peak {}", 100.0 * limit.share(median_ns), peak_name(limit)))
 }
 
 fn kernel_text(kernel: &KernelDetails) -> String {
     let uses = &kernel.resources;
-    let mut parts = vec![format!("{} {:.0}%", kernel.name, 100.0 * kernel.share)];
+    let mut parts = vec![format!("{} takes {:.0}% of the time", kernel.name, 100.0 * kernel.share)];
     parts.extend(uses.registers.map(|count| format!("{count} registers")));
     let memories = [(uses.local_bytes, "local"), (uses.private_bytes.unwrap_or(0), "private")];
     parts.extend(
         memories
             .iter()
             .filter(|(bytes, _)| *bytes > 0)
-            .map(|(bytes, kind)| format!("{bytes} B {kind}")),
+            .map(|(bytes, kind)| format!("{bytes} B of {kind} memory")),
     );
     parts.join(", ")
 }
@@ -48,7 +60,7 @@ pub fn details_text(details: &Details) -> String {
         ];
         let readings =
             readings.iter().filter_map(|(value, unit)| Some(format!("{} {unit}", (*value)?)));
-        let per_item = details.joules_per_item.map(|joules| format!("{} an item", energy(joules)));
+        let per_item = details.joules_per_item.map(|joules| format!("{} per item", energy(joules)));
         lines.push(Vec::from_iter(readings.chain(per_item)).join(", "));
     }
     lines.join("\n")

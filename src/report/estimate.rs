@@ -1,23 +1,26 @@
-//! A case's median, and how far it can be trusted. Errors are relative, in natural logarithms.
+//! A case's median and its standard error. Errors are relative: they are differences of natural
+//! logarithms.
 
 pub use crate::results::paired::Ratio;
 use crate::results::{Description, Record, Summary, paired::FALSE_ALARM_RATE};
 
-/// Samples close in time share their noise, so batches of them are what varies independently.
+/// Samples that are close in time share their noise, so the error comes from the medians of this
+/// many batches, as in the method of batch means.
 const BATCHES: usize = 10;
 
-/// What one run cannot show of the noise between runs: a new process gets other pages and cores.
+/// The noise that is assumed between runs, which no single run can show: a new process gets other
+/// memory pages and cores.
 const GPU_RUN_NOISE: f64 = 0.005;
 const PROCESSOR_RUN_NOISE: f64 = 0.015;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub median_ns: u64,
-    /// The standard error beside a case that was sampled in the same rounds; infinite if there
-    /// are too few samples to tell.
+    /// The standard error for comparing with a case that was sampled in the same rounds. It is
+    /// infinite if there are too few samples.
     pub within_run: f64,
-    /// The standard error beside a case from another run, which is taken to differ as much as
-    /// one batch does from another.
+    /// The standard error for comparing with another run. Runs are assumed to differ as much as the
+    /// batches of one run do.
     pub between_runs: f64,
 }
 
@@ -47,8 +50,8 @@ impl Estimate {
 }
 
 impl Ratio {
-    /// The bounds hold for all of `comparisons` at once. A normal error passes z standard errors
-    /// with a chance below exp(-z^2 / 2).
+    /// The confidence interval holds for all of `comparisons` at once (Bonferroni). It uses the
+    /// bound exp(-z^2 / 2) on the chance that a normal error exceeds z standard errors.
     pub fn new(value: f64, errors: [f64; 2], comparisons: usize) -> Self {
         let z = (2.0 * (comparisons.max(1) as f64 / FALSE_ALARM_RATE).ln()).sqrt();
         let factor = (z * errors[0].hypot(errors[1])).exp();

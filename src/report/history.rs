@@ -17,10 +17,11 @@ use crate::{
 
 #[derive(Serialize)]
 pub struct Change {
-    /// The place of the run that first shows it, from 0.
+    /// The index of the first run that shows the change.
     pub run: usize,
     pub finding: Finding,
-    /// Its time over that of the run at the last change, or else of the case's first run.
+    /// The time in that run divided by the time at the last change, or at first by the time in the
+    /// case's first run.
     pub ratio: Option<Ratio>,
 }
 
@@ -38,10 +39,11 @@ pub struct Series {
     pub outcomes: Vec<Option<Outcome>>,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
-    /// What a later time is compared with, so that a slow drift adds up until it shows.
+    /// The time at the last change. Later times are compared with it, so that a slow drift adds up
+    /// until it shows.
     #[serde(skip)]
     level: Option<Estimate>,
-    /// Whether the series of another size has stood for it in every run.
+    /// Whether, in every run, its samples were copies of those of another work-group size.
     #[serde(skip)]
     is_repeat: bool,
 }
@@ -51,7 +53,8 @@ struct Tracker<'a> {
     runs: &'a [(String, RunFolder)],
     threshold: f64,
     series: Vec<Series>,
-    /// For each run, the series that were last seen in it, by the places of their records.
+    /// For each run, the series that no later run has, keyed by the index of their record in that
+    /// run.
     last_seen: Vec<HashMap<usize, usize>>,
 }
 
@@ -157,7 +160,8 @@ pub struct History {
 }
 
 impl History {
-    /// There are at least two runs, each with its name. `threshold` is the least share that is a change.
+    /// Takes at least two runs, each with its name. A time has changed if it differs by more than
+    /// `threshold`, a fraction.
     pub fn of(runs: &[(String, RunFolder)], threshold: f64) -> Self {
         let last_seen = vec![HashMap::new(); runs.len()];
         let mut tracker = Tracker { runs, threshold, series: Vec::new(), last_seen };
@@ -184,7 +188,7 @@ impl History {
         format!("{finding} at {}{ratio}", self.runs[*run])
     }
 
-    /// `noted` gives what stands for a note in its row.
+    /// `noted` turns a note into the text that its row shows.
     fn rows(&self, separator: &str, mut noted: impl FnMut(String) -> String) -> Vec<Vec<String>> {
         let rows = self.cases.iter().map(|series| {
             let changes = series.changes.iter().map(|own| self.change_text(own));

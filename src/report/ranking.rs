@@ -20,8 +20,9 @@ use crate::{
 
 const COMMON_KEYS: [&str; 4] = [Key::GROUP_SIZE, Key::VARIANT, "backend", "device"];
 
-/// What is held equal, as a title, and the value of `by`. Beside other variants, a rival's own keys are
-/// part of its name, since no other has them.
+/// Returns the title of the record's table, which lists the keys that are held equal, and its value
+/// of `by`. When variants are ranked, a rival's own keys go into its value, since no other variant
+/// has them.
 fn split(run: &RunFolder, record: &Record, by: &str) -> Option<(String, String)> {
     let Case { workload, settings, device, tuning } = &record.case;
     let is_whole = by == Key::VARIANT && run.description.named_table(record).is_some();
@@ -97,7 +98,8 @@ impl<'a> Ranking<'a> {
                 "no two cases differ in just `{by}`; choose another key with --by"
             )));
         }
-        // `run` counts all the timed cases of a problem and device, and ties must be the same here.
+        // The intervals must hold for as many cases as in `run`'s table, or the two could disagree
+        // about a tie.
         let key = |Record { case, .. }: &'a Record| (&case.workload, &case.settings, case.device);
         let mut timed = HashMap::<_, usize>::new();
         run.records
@@ -173,7 +175,7 @@ impl Table<'_> {
 
     fn cells<'a>(&self, by: &'a str) -> (Vec<&'a str>, Vec<Vec<String>>) {
         let has_clocks = self.standing.clock_caveat().is_some();
-        let mut header = vec![by, "median", "items/s", "time", "95% bounds"];
+        let mut header = vec![by, "median", "items/s", "ratio", "95% bounds"];
         header.extend(has_clocks.then_some("clock"));
         let timed =
             self.standing.0.iter().enumerate().map(|(rank, Place { record, median_ns, ratio })| {

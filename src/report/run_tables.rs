@@ -5,7 +5,7 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 
 use super::{
-    details::details_text,
+    details::{details_text, peak_name},
     standing::{Standing, by_problem_and_device},
     text::{
         COLUMN_GAP, Footnotes, MAX_WIDTH, Style, clock_caveat, fitted_table, rate, ratio,
@@ -36,18 +36,18 @@ const FIGURES: [&str; 11] = [
     "histogram",
 ];
 
-/// These make room, in this order, where a table is too wide.
+/// These columns are dropped, in this order, until a table fits.
 const DISPENSABLE: [&str; 4] = ["histogram", "p99", "items/s", "samples"];
 
-/// What the tables do not explain by themselves.
+/// The notes that are printed once, under all the tables.
 pub fn legend(has_blank_p99: bool, has_peak: bool) -> Option<String> {
     let p99 = format!(
         "p99 is left blank below {SAMPLES_FOR_P99} samples, and where a sample is the mean of several runs."
     );
     let p99 = has_blank_p99.then_some(&*p99);
     let peak = has_peak.then_some(
-        "`of peak` is the speed as a share of the most that the device's peak rate allows for the problem.\n\
-         Data that fits in a cache can pass 100%.",
+        "`of peak` is the share that a case reaches of the device's measured peak rate, which is named\n\
+         above its table. It can exceed 100% if the data fits in a cache.",
     );
     Some(Vec::from_iter(p99.into_iter().chain(peak)).join("\n")).filter(|text| !text.is_empty())
 }
@@ -58,10 +58,10 @@ pub fn device_lines(run: &Description) -> String {
             run.ceilings.iter().filter(|ceilings| ceilings.device == device.id).map(|ceilings| {
                 let rates = [
                     (Some(ceilings.bytes), "B/s copied"),
-                    (Some(ceilings.integer_products), " 32-bit products/s"),
-                    (ceilings.fp32_operations, " FP32/s"),
-                    (ceilings.fp64_operations, " FP64/s"),
-                    (ceilings.byte_products, " byte products/s"),
+                    (Some(ceilings.integer_products), " 32-bit multiplications/s"),
+                    (ceilings.fp32_operations, " FP32 instructions/s"),
+                    (ceilings.fp64_operations, " FP64 instructions/s"),
+                    (ceilings.byte_products, " 8-bit tensor core multiplications/s"),
                 ];
                 let rates =
                     rates.iter().filter_map(|(per_second, unit)| Some(rate((*per_second)?) + unit));
@@ -81,7 +81,7 @@ pub fn device_lines(run: &Description) -> String {
     Vec::from_iter(lines).join("\n")
 }
 
-/// What says which case a record is, apart from its problem and its work-group size.
+/// The case's device, variant and tuning keys, which go into the first column.
 fn words(Record { case, .. }: &Record) -> Vec<String> {
     let keys = case.tuning.keys.0.iter().map(|(key, value)| format!("{key}={}", value.short()));
     [case.device.to_string(), case.tuning.variant.clone()].into_iter().chain(keys).collect()
@@ -149,7 +149,7 @@ pub fn problem_table(run: &Description, records: &[Record], style: Style) -> Str
     let standings = Vec::from_iter(standings);
     let overall =
         Standing::of(run, standings.iter().filter_map(|own| Some(own.0.first()?.record)), 0);
-    // A device's only case is marked by how it stands among the devices.
+    // If a device has only one case, `best` or `tie` compares it with the other devices.
     let mark = |record: &Record| {
         let is_own = |standing: &&Standing<'_>| {
             standing.0.len() > 1 && standing.0[0].record.case.device == record.case.device
@@ -195,7 +195,7 @@ pub fn problem_table(run: &Description, records: &[Record], style: Style) -> Str
     columns.retain(|column| column[1..].iter().any(|cell| !cell.is_empty()));
     let resources = shown
         .iter()
-        .filter_map(|record| Some(&*record.timing.as_ref()?.details.limit.as_ref()?.resource));
+        .filter_map(|record| Some(peak_name(record.timing.as_ref()?.details.limit.as_ref()?)));
     let resources = Vec::from_iter(IndexSet::<_>::from_iter(resources));
     common.extend((!resources.is_empty()).then(|| format!("(peak: {})", resources.join(", "))));
 

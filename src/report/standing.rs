@@ -14,12 +14,12 @@ use crate::{
 pub struct Place<'a> {
     pub record: &'a Record,
     pub median_ns: u64,
-    /// Its time for an item over the fastest's.
+    /// Its time per item divided by that of the fastest case.
     pub ratio: Ratio,
 }
 
 impl Place<'_> {
-    /// Whether it is the fastest, or cannot be told from that.
+    /// Whether it is the fastest case, or its confidence interval reaches the fastest.
     pub fn leads(&self) -> bool {
         self.ratio.low <= 1.0
     }
@@ -39,7 +39,7 @@ pub fn by_problem_and_device<'a>(
     groups.into_values().collect()
 }
 
-/// What tells the record's tuning from the others', such as `TILE=4 in groups of 64`.
+/// The settings in which the record differs from the others, such as `TILE=4 in groups of 64`.
 pub fn distinction(record: &Record, others: &[&Record]) -> String {
     let tuning = &record.case.tuning;
     let differs =
@@ -62,8 +62,9 @@ pub fn distinction(record: &Record, others: &[&Record]) -> String {
     }
 }
 
-/// A search drops its losers after too few samples for the usual bounds. Their best sample is set against
-/// the most that the leader's median can be.
+/// A lower bound on the ratio for a case that `tune` dropped, which has too few samples for a
+/// confidence interval. It is the case's best sample divided by the upper bound of the leader's
+/// median.
 fn least_ratio(run: &Description, loser: &Record, leader: &Record) -> Option<f64> {
     let tick_ns = run.device(leader)?.tick_ns(leader.timing.as_ref()?.batch);
     let (loser, leader) = loser.summary().zip(leader.summary())?;
@@ -72,8 +73,8 @@ fn least_ratio(run: &Description, loser: &Record, leader: &Record) -> Option<f64
 }
 
 impl<'a> Standing<'a> {
-    /// The bounds hold together for these cases, or for `cases` if that is more. Two views that give the
-    /// same number agree on each tie.
+    /// The confidence intervals hold for all these cases at once, or for `cases` of them if that is
+    /// more. Views must pass the same number to agree on ties.
     pub fn of(
         run: &Description,
         records: impl IntoIterator<Item = &'a Record>,
@@ -92,7 +93,8 @@ impl<'a> Standing<'a> {
             !record.is_copy() || !own.iter().any(|other| record.is_copy_of(other))
         });
         timed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // A search's early loser may have met a quieter machine, so it can tie but not come first.
+        // A case that `tune` dropped early may have been timed while the machine was quieter, so it
+        // can tie but not come first.
         if let Some(finalist) = timed.iter().position(|(_, record, _)| !record.is_dropped()) {
             timed[..=finalist].rotate_right(1);
         }

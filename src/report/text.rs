@@ -66,7 +66,8 @@ pub fn plain_table(
     table.trim_fmt()
 }
 
-/// As `plain_table`, within `MAX_WIDTH`. Of the columns in `wrapped`, the widest gives way first.
+/// As `plain_table`, but within `MAX_WIDTH`. The columns in `wrapped` are narrowed to fit, the
+/// widest first.
 pub fn fitted_table(
     header: &[&str],
     mut rows: Vec<Vec<String>>,
@@ -158,7 +159,7 @@ pub fn weak_check(verified: Verified) -> Option<&'static str> {
     }
 }
 
-/// The sentence that must go with a winner among these clocks, if they differ.
+/// The warning that goes with a winner if its rows were timed by different clocks.
 pub fn clock_caveat(clocks: impl IntoIterator<Item = Clock>) -> Option<String> {
     let meanings = IndexSet::<_>::from_iter(clocks).into_iter().map(|clock| match clock {
         Clock::Device => "`device` counts only the kernels",
@@ -170,7 +171,8 @@ pub fn clock_caveat(clocks: impl IntoIterator<Item = Clock>) -> Option<String> {
         .then(|| format!("the times are from different clocks: {}", meanings.join("; ")))
 }
 
-/// Such as `best (unchecked)`, so that no winner passes for a checked one.
+/// Adds a remark, as in `best (unchecked)`, so that an unchecked winner is not taken for a correct
+/// one.
 pub fn with_weak_check(text: &str, record: &Record) -> String {
     let remark = record.timing.as_ref().and_then(|timing| weak_check(timing.verified));
     remark.map_or(text.into(), |remark| format!("{text} ({remark})"))

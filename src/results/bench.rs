@@ -43,7 +43,8 @@ pub struct BenchDescription {
     pub data_files: Vec<String>,
     /// The outputs that are compared with a reference or a file.
     pub checked_outputs: Vec<CheckedOutput>,
-    /// The arguments, counted from 1 with any named buffers first, that are inputs which a kernel may change unnoticed.
+    /// The input arguments that a kernel may change without failing a check. They count from 1,
+    /// with any named buffers first.
     #[serde(default)]
     pub unwatched_inputs: Vec<usize>,
     /// The name of the reference kernel.
@@ -56,9 +57,9 @@ pub struct BenchDescription {
 pub struct CheckedOutput {
     /// Counted from 1.
     pub argument: usize,
-    /// The share of the right value by which a float may differ.
+    /// The relative tolerance: a float may differ by this fraction of the right value.
     pub tolerance: f64,
-    /// The amount by which it may differ besides.
+    /// The absolute tolerance, which is added to the relative one.
     pub absolute_tolerance: f64,
 }
 
@@ -70,7 +71,7 @@ fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
-/// One value stands for a list of one.
+/// Reads a single value as a list of one.
 fn list(value: Option<&Value>) -> &[Value] {
     value.map_or(&[], |value| value.as_array().map_or(slice::from_ref(value), Vec::as_slice))
 }
@@ -99,7 +100,7 @@ fn type_of(argument: &Value) -> String {
 fn checked_output(bench: &Value, number: usize, argument: &Value) -> Option<CheckedOutput> {
     let is_checked = argument.get("expected").is_some()
         || is_set(argument, "output") && bench.get("reference").is_some();
-    // A type that follows a macro may be a float, so its stated tolerances count.
+    // A type that is given by a macro may be a float, so the stated tolerances apply to it.
     let default = DataType::parse(&text(argument.get("type")?))
         .map_or(Some(0.0), |data_type| data_type.element.default_tolerance());
     let stated = |key| bench.get(key).and_then(|value| text(value).parse().ok());
@@ -188,7 +189,8 @@ impl BenchDescription {
         joined(labelled.filter_map(|(bench, label)| Some(Self { label, ..bench? })))
     }
 
-    /// In format 1 a label is a place in the config. A bench that the config lacks is left out.
+    /// In format 1 a bench's label is its position in the config. A bench that the saved config
+    /// lacks is left out.
     pub(super) fn of_format_1(folder: &Path, records: &[Record]) -> Vec<Self> {
         let tables =
             Self::read_all(&fs::read_to_string(folder.join(CONFIG_FILE)).unwrap_or_default());
@@ -207,7 +209,8 @@ impl BenchDescription {
             let bench = bench.as_ref()?;
             let Some(labels) = places.get(&bench.source) else { return Some(bench.clone()) };
             let rank = ranks.entry(&bench.source).and_modify(|rank| *rank += 1).or_default();
-            // The places were counted before `--set` left benches out, which keeps only their order.
+            // Positions were counted before `--set` removed benches, so only their order still
+            // matches the saved config.
             let of_source = tables.iter().flatten().filter(|other| other.source == bench.source);
             let label = match of_source.count() == labels.len() {
                 true => labels.values().nth(*rank)?.clone(),

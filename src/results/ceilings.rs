@@ -14,7 +14,7 @@ use crate::{
 pub struct Ceilings {
     /// The device that was measured.
     pub device: DeviceId,
-    /// Read plus written, in a copy.
+    /// Bytes read plus bytes written, while copying memory.
     pub bytes: f64,
     /// Products of 32 by 32 bits.
     pub integer_products: f64,
@@ -28,7 +28,7 @@ pub struct Ceilings {
 }
 
 impl Ceilings {
-    /// The resource that the work needs for longest, and that time in seconds.
+    /// The resource that limits the work, and the least time in seconds that its peak rate allows.
     pub fn limit(&self, data_bytes: u64, work: &Work) -> (&'static str, f64) {
         let others = [
             ("integer", work.integer_products / self.integer_products),
@@ -39,8 +39,8 @@ impl Ceilings {
         others.into_iter().fold(memory, |most, other| if other.1 > most.1 { other } else { most })
     }
 
-    /// The limit for a user's kernel. Its `flops` count in the precision of its widest floats, at two
-    /// for each fused multiply-add.
+    /// The same for a user's kernel. Its `flops` are held against the peak rate of its widest float
+    /// type, at two for each fused multiply-add.
     pub(crate) fn limit_of_declared(&self, work: &DeclaredWork) -> Option<Limit> {
         let arithmetic = match work.precision {
             Some(Element::F32) => self.fp32_operations.map(|rate| ("fp32", 2.0 * rate)),

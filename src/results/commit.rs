@@ -18,7 +18,8 @@ impl Commit {
     pub(crate) fn of(folder: &Path) -> Option<Self> {
         let git = |arguments: &[&str]| {
             let mut git = Command::new("git");
-            // A hook's variables would name another repository, and a monitor would outlive the run.
+            // In a git hook these variables would name another repository. A file system monitor
+            // would outlive the run.
             git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
             git.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(arguments);
             let output = git.current_dir(folder).output().ok()?;

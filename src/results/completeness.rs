@@ -1,4 +1,4 @@
-//! Whether a run has all its cases, and the words in which every view says that it has not.
+//! Whether a run has all its cases, and the warnings that every view prints if it does not.
 
 use std::fmt::{self, Display};
 
@@ -58,10 +58,12 @@ impl Completeness<'_> {
     pub fn damage_notices(&self, name: impl Display) -> Vec<String> {
         let named = self.damage.iter().take(MAX_NAMED).map(|damage| format!("{name}: {damage}"));
         let more = self.damage.len().saturating_sub(MAX_NAMED);
-        named.chain((more > 0).then(|| format!("{name}: so are {more} more lines"))).collect()
+        named
+            .chain((more > 0).then(|| format!("{name}: {more} more lines are damaged or blank")))
+            .collect()
     }
 
-    /// All that a reader must know of the run, which is called `name`. A sound run has none.
+    /// The warnings about the run, which is called `name`. A finished, undamaged run has none.
     pub fn notices(&self, name: impl Display) -> Vec<String> {
         let remedy = match self.run.resumed_by() {
             Some(command) => format!("`{command} --resume` finishes it"),

@@ -19,7 +19,8 @@ type Stamp = Option<(u64, SystemTime)>;
 
 pub struct DerivedFiles {
     folder: PathBuf,
-    /// As this process left the files, so any other stamp means that somebody else has written.
+    /// The stamps that this process last left. Any other stamp means that someone else has edited
+    /// the file.
     stamps: [Stamp; 2],
 }
 
@@ -39,8 +40,9 @@ impl DerivedFiles {
         self.stamps == self.stamps_now()
     }
 
-    /// Takes the files' stamps after a write that should have left them this long. An edit since that
-    /// write gets no stamp, and so still counts as somebody else's.
+    /// Records the files' stamps after a write that should have left them with these lengths. A
+    /// file of another length was edited since that write, so it gets no stamp and counts as
+    /// edited.
     fn stamp(&mut self, lengths: [u64; 2]) {
         let mut lengths = lengths.into_iter();
         self.stamps = self.stamps_now().map(|now| {

@@ -19,24 +19,25 @@ pub struct Description {
     pub format_version: u32,
     /// The version that made the run.
     pub fieldbench_version: String,
-    /// In RFC 3339.
+    /// The start time, in RFC 3339.
     pub started: String,
-    /// Tells it from runs that started in the same second. Format 1 has none.
+    /// A random identifier, which tells runs that started in the same second apart. Format 1 has
+    /// none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    /// What `--label` gave.
+    /// The text of `--label`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// That of the config's folder.
+    /// The git commit of the config's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<Commit>,
     /// The `id` of the other run whose samples were taken in pairs with this one's, by `run --against`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against: Option<String>,
-    /// The share by which that `run --against` let a case be slower. Only the new version has it.
+    /// The threshold of that `run --against`, as a fraction. Only the new version's run has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fail_above: Option<f64>,
-    /// What the inputs were drawn from.
+    /// The seed of the random inputs.
     pub seed: u64,
     /// The host that it ran on.
     pub machine: Machine,
@@ -50,7 +51,7 @@ pub struct Description {
     /// The peak rates of those devices that were measured.
     #[serde(default)]
     pub ceilings: Vec<Ceilings>,
-    /// How many cases the finished run has. A search knows that only once it has ended.
+    /// The number of cases in the finished run. For `tune` it is `None` until the search has ended.
     #[serde(default)]
     pub cases: Option<usize>,
     /// Whether `tune` made it. Format 1 does not say.
@@ -62,7 +63,8 @@ pub struct Description {
     /// The rivals, and the commands that have a name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub named_tables: Vec<NamedTable>,
-    /// Hashes of the config and of the files that it names, by what to call each.
+    /// Hashes of the config and of the files that it names, keyed by the name that messages use for
+    /// each.
     #[serde(default)]
     pub basis: BTreeMap<String, String>,
     /// Set if the run is one part of its matrix.
@@ -112,7 +114,7 @@ impl fmt::Display for Shard {
     }
 }
 
-/// Only a shard's has a host name, so that other run folders can be published as they are.
+/// The host. Only a shard records its name, so that other run folders can be published as they are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     /// The operating system and its version.
@@ -202,8 +204,8 @@ impl Description {
         Self { shard, ..self }
     }
 
-    /// The command that wrote it and can go on with it. A merged run has none, and neither has a search
-    /// of format 1 or one side of a paired run.
+    /// The command whose `--resume` can continue the run. There is none for a merged run, a `tune`
+    /// of format 1, or either side of `run --against`.
     pub(crate) fn resumed_by(&self) -> Option<&'static str> {
         let command = if self.search { Some("tune") } else { self.cases.map(|_| "run") };
         command.filter(|_| self.shards.is_empty() && self.against.is_none())
@@ -237,7 +239,7 @@ impl Description {
         }
     }
 
-    /// For a file as the config spells it.
+    /// The hash of the file that the config calls `name`.
     pub(crate) fn hash_of_file(&self, name: &str) -> Option<&String> {
         self.basis.get(&Config::basis_of_file(name))
     }
@@ -255,7 +257,7 @@ impl Description {
         changed.cloned().chain(format.then(|| "the run folder's format".into())).collect()
     }
 
-    /// Why the rows of the two runs could not stand as those of one.
+    /// The differences that forbid joining the rows of the two runs, by `--resume` or `merge`.
     pub(crate) fn changes(&self, now: &Self) -> Vec<String> {
         let facts = |run: &Self| {
             let devices = run

@@ -20,15 +20,18 @@ pub struct Details {
     pub timer_cost_ns: Option<u64>,
     /// One for each kernel of each program.
     pub kernels: Vec<KernelDetails>,
-    /// The group sizes that were launched, where several values of `work_group_size` launch the same.
+    /// The work-group sizes that were really launched, if several values of `work_group_size` give
+    /// the same launches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ran_in: Option<String>,
-    /// The `work_group_size` of the case with the same launches whose samples these are.
+    /// If the samples are a copy, the `work_group_size` of the case that was timed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timed_as: Option<Value>,
-    /// The workload's own, such as its stages' times. A name ends in its unit, if it has one.
+    /// The workload's own figures, such as the times of its stages. A name ends in its unit, if it
+    /// has one.
     pub figures: Vec<(String, u64)>,
-    /// On several devices as one, the items, columns, terms or look-ups of each in the last run.
+    /// With joined devices, how many items, columns, terms or look-ups each device got in the last
+    /// run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<u64>,
     /// What one run reads and writes, by the config's `bytes`.
@@ -41,9 +44,10 @@ pub struct Details {
     pub limit: Option<Limit>,
     /// What the card's sensors showed.
     pub sensors: Option<Readings>,
-    /// Taken while the card was throttled. They are among the samples.
+    /// How many samples were taken while the card was throttled. They are not dropped.
     pub throttled_samples: usize,
-    /// Left out, since the device's clock ran backwards or the host submitted too late.
+    /// How many samples were dropped, because the device's clock ran backwards or the host
+    /// submitted the launches too late.
     pub dropped_samples: usize,
     /// The whole card's energy, divided by the items.
     pub joules_per_item: Option<f64>,
@@ -56,24 +60,24 @@ pub struct KernelDetails {
     pub name: String,
     /// How often one run launches it.
     pub launches: usize,
-    /// Of the time of all launches, from 0 to 1.
+    /// Its fraction of the time of all launches, from 0 to 1.
     pub share: f64,
     /// Its registers and memory.
     #[serde(flatten)]
     pub resources: Resources,
 }
 
-/// The ceiling that a case's work comes nearest to.
+/// The peak rate that limits a case's speed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
     /// `memory`, `integer`, `fp32`, `fp64` or `tensor`.
     pub resource: String,
-    /// What the work would take at that ceiling.
+    /// The time that the work would take at that peak rate.
     pub least_ns: f64,
 }
 
 impl Limit {
-    /// How much of the ceiling a run of that time reaches, from 0 to about 1.
+    /// The fraction of the peak rate that a run of that time reaches, from 0 to about 1.
     pub fn share(&self, time_ns: u64) -> f64 {
         self.least_ns / time_ns.max(1) as f64
     }
@@ -94,7 +98,7 @@ pub struct Readings {
     pub max_power_w: Option<u32>,
     /// Each reason that the card gave for slowing down.
     pub throttle_reasons: BTreeSet<String>,
-    /// The most that were using the card at once.
+    /// The largest number of other processes that used the card at once.
     pub other_processes: u32,
 }
 

@@ -54,7 +54,7 @@ pub(super) const DETAILS_COLUMNS: [&str; 19] = [
     "private_bytes",
 ];
 
-/// Starts the last line of a text format, if it is so.
+/// The start of the last line that a text format has if the run is unfinished.
 pub(super) const UNFINISHED: &str = "This run is unfinished";
 
 impl RunFolder {
@@ -212,7 +212,8 @@ impl RunFolder {
     }
 }
 
-/// Every mark that Markdown or HTML gives a meaning is escaped. An underscore within a word has none.
+/// Escapes every character that has a meaning in Markdown or HTML. An underscore within a word has
+/// none.
 pub fn markdown_text(text: &str) -> String {
     let (mut escaped, mut follows_letter) = (String::new(), false);
     for character in text.chars() {

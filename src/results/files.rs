@@ -17,7 +17,8 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
     appended.about(path.display())
 }
 
-/// Its name is fixed, so that kills cannot pile drafts up.
+/// The name of the temporary file. It is fixed, so that killed runs do not leave more and more of
+/// them.
 pub fn draft_name(name: &str) -> String {
     format!(".{name}.new")
 }
@@ -49,8 +50,8 @@ impl Draft {
         renamed.about(self.target.display())
     }
 
-    /// As `commit`, but an old file that is not just the start of the new one stays under another
-    /// name. Returns a sentence that says so.
+    /// As `commit`, but the old file is kept under another name unless it is a prefix of the new
+    /// one. Returns a warning if it was kept.
     pub fn commit_keeping_edits(mut self) -> Result<Option<String>> {
         let kept = self.file.flush().and_then(|()| match starts_with(&self.path, &self.target) {
             Ok(true) => Ok(None),

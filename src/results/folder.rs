@@ -53,7 +53,7 @@ impl RunFolder {
         self.benches.iter().find(|bench| case.workload == user::NAME && bench.has(case))
     }
 
-    /// Whether the file is one of a run folder's own.
+    /// Whether the path is one of the files that a run writes in its folder.
     pub(crate) fn owns(path: &Path) -> bool {
         path.canonicalize().is_ok_and(|path| {
             FILES.iter().any(|name| path.ends_with(name))
@@ -62,8 +62,8 @@ impl RunFolder {
     }
 }
 
-/// Rows without `hiding` were made before anything was blinded, and those without `curve` when
-/// `msm` had only one.
+/// Fills in keys that older versions lacked. Rows without `hiding` were not blinded, and `msm` rows
+/// without `curve` used BLS12-381.
 fn with_later_keys(mut record: Record) -> Record {
     let Case { workload, settings, .. } = &mut record.case;
     if ["commit", "zkmatmul"].contains(&&**workload) && settings.get("hiding").is_none() {

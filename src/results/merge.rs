@@ -63,7 +63,7 @@ fn whole_set(folders: &[PathBuf]) -> Result<Vec<(&Path, Description)>> {
             description => description?,
         };
         let Some(shard) = description.shard else {
-            faults.push(format!("{name} is foreign: it was not run with --shard"));
+            faults.push(format!("{name} is not a shard: it was not run with --shard"));
             continue;
         };
         if let Some((_, first_folder, first)) = shards.first() {
@@ -76,7 +76,7 @@ fn whole_set(folders: &[PathBuf]) -> Result<Vec<(&Path, Description)>> {
             );
             if !changes.is_empty() {
                 faults.push(format!(
-                    "{name} is foreign: it differs from {} in {}",
+                    "{name} belongs to another run: it differs from {} in {}",
                     first_folder.display(),
                     changes.join(", ")
                 ));
@@ -84,7 +84,7 @@ fn whole_set(folders: &[PathBuf]) -> Result<Vec<(&Path, Description)>> {
             }
         }
         if let Some((_, twin, _)) = shards.iter().find(|(number, ..)| *number == shard.number) {
-            faults.push(format!("shard {shard} is doubled: {} and {name}", twin.display()));
+            faults.push(format!("shard {shard} is given twice: {} and {name}", twin.display()));
             continue;
         }
         let index = RecordIndex::read(folder)?;

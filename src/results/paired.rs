@@ -1,21 +1,23 @@
 //! Compares two versions of a case whose samples were taken in pairs, each pair in a random order.
 
-/// The chance, over all cases and all looks at the samples, of a difference that is only noise.
+/// The accepted chance that noise is reported as a difference, over all cases and all the times
+/// that the samples are tested.
 pub const FALSE_ALARM_RATE: f64 = 0.05;
 
-/// One time over another.
+/// The ratio of two times, with its confidence interval.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Ratio {
     pub value: f64,
     pub low: f64,
-    /// Infinite where the samples are too few to bound it.
+    /// The upper bound, which is infinite if there are too few samples.
     pub high: f64,
 }
 
 impl Ratio {
-    /// The median of the pairs' ratios, with the bounds of the sign test. Those hold for any noise,
-    /// since the order within a pair is random. They hold for all of `comparisons` at once, and widen
-    /// with the number of doublings because sampling stops when it likes what it sees.
+    /// The median of the pairs' ratios, with the confidence interval of the sign test. That holds
+    /// for any noise, since the order within a pair is random. It is widened to hold for all of
+    /// `comparisons` at once. Sampling stops as soon as the interval decides, so each doubling of
+    /// the samples counts as one more test.
     pub fn of_pairs(
         old_ns: &[u64],
         new_ns: &[u64],
@@ -28,12 +30,14 @@ impl Ratio {
         ratios.sort_by(f64::total_cmp);
         let (count, value) = (ratios.len() as f64, *ratios.get(ratios.len() / 2)?);
         let tests = comparisons.max(1) as f64 * count.log2().max(1.0);
-        // By Hoeffding's inequality, a fair coin passes this many more heads than half that seldom.
+        // By Hoeffding's inequality, the chance that `count` fair coins give more than `excess`
+        // heads above or below half is at most `FALSE_ALARM_RATE / tests`.
         let excess = (count / 2.0 * (2.0 * tests / FALSE_ALARM_RATE).ln()).sqrt();
         let Some(outside) = ((count / 2.0 - excess) as usize).checked_sub(1) else {
             return Some(Self { value, low: 0.0, high: f64::INFINITY });
         };
-        // Drivers overstate their ticks, and two samples that lie closer show it.
+        // Some drivers report a coarser timer than they have, so the smallest gap between two
+        // samples is used if it is less.
         let mut times = [old_ns, new_ns].concat();
         times.sort_unstable();
         let gaps = times.array_windows().map(|[a, b]| (b - a) as f64).filter(|&gap| gap > 0.0);

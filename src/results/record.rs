@@ -23,7 +23,7 @@ pub enum Status {
     Wrong,
     /// It did not compile, or does not take its arguments.
     BuildError,
-    /// It ended its worker or its driver, twice.
+    /// It crashed the worker process or the driver, and did so again in a new worker.
     Crashed,
     /// It did not end in time.
     Timeout,
@@ -57,14 +57,15 @@ pub struct Record {
 /// The samples of a case that was right.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timing {
-    /// What its check has shown.
+    /// How thoroughly its output was checked.
     pub verified: Verified,
-    /// What its samples were read from. Format 1 does not say; [`Record::clock`] works it out.
+    /// The clock that timed its samples. Format 1 does not record it; [`Record::clock`] works it
+    /// out.
     #[serde(default)]
     pub clock: Option<Clock>,
     /// Each sample is the mean of this many runs.
     pub batch: u32,
-    /// The median of what the host waits for one run.
+    /// The median wall-clock time of one run, as the host sees it.
     pub wall_p50_ns: u64,
     /// In the order they were taken.
     pub samples_ns: Vec<u64>,
@@ -74,7 +75,7 @@ pub struct Timing {
 }
 
 impl Record {
-    /// What the note says of a case that a search has given up on.
+    /// The note of a case that `tune` has dropped as too slow.
     pub(crate) const DROPPED: &str = "dropped from the race";
 
     pub(crate) fn is_dropped(&self) -> bool {
@@ -103,7 +104,7 @@ impl Record {
         self.timing.as_ref()?.details.ran_in.as_deref()
     }
 
-    /// The work-group size of the case with the same launches whose samples these are.
+    /// If the samples are a copy, the work-group size of the case that was timed.
     pub(crate) fn timed_as(&self) -> Option<&Value> {
         self.timing.as_ref()?.details.timed_as.as_ref()
     }

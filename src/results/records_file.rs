@@ -1,4 +1,4 @@
-//! Reads `records.jsonl`, whatever has happened to some of its lines.
+//! Reads `records.jsonl`, even if some of its lines are damaged.
 
 use std::{
     fs::File,
@@ -19,12 +19,12 @@ use crate::{
     error::About,
 };
 
-/// The record of a case that counts.
+/// The last record of a case.
 pub struct Entry<T> {
     /// Problems are numbered in the order that they first appear.
     problem: usize,
     pub offset: u64,
-    /// Set if a later record could have withdrawn this one, which happens to sampled checks only.
+    /// Set if the record has a sampled check, since a later record may then overrule it as `wrong`.
     revocable: Option<Box<Case>>,
     pub kept: T,
 }
@@ -88,8 +88,9 @@ pub fn read<T>(
         damage.push(Damage { line: number, is_blank, cases, in_doubt: Vec::new() });
         Ok(())
     })?;
-    // Unless missing cases account for the illegible lines, one of those may have withdrawn a record
-    // of the problem that was then being run.
+    // An unreadable line is explained if exactly one case is missing for each. Otherwise it may
+    // have been a record that overruled a sampled one, so the earlier sampled records of its
+    // problem are dropped.
     if description.cases != Some(entries.len() + illegible.len()) {
         for (index, problem, offset) in illegible {
             let doubtful = entries.extract_if(.., |_, entry| {

@@ -1,4 +1,4 @@
-//! What a case's samples say. Every percentile is one of the samples, by nearest rank.
+//! Summary statistics of a case's samples. Every percentile is one of the samples, by nearest rank.
 
 /// Fewer samples would leave fewer than two above the percentile.
 const SAMPLES_FOR_P90: usize = 20;
@@ -23,7 +23,7 @@ pub struct Summary {
     pub mean: u64,
     /// Their standard deviation, from two samples on.
     pub stddev: Option<u64>,
-    /// Bounds the median at 95%, whatever the distribution.
+    /// A 95% confidence interval for the median, which holds for any distribution.
     pub p50_bounds: Option<(u64, u64)>,
 }
 

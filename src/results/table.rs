@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::{Description, Record};
 use crate::case::columns::{LAST_COLUMNS, LEADING_COLUMNS, SHARD_COLUMNS, TRAILING_COLUMNS};
 
-/// A key gets a prefix where one of our columns has its name. No key can have a dot, so the result is free.
+/// The column of a key. It gets the prefix `key.` if a fixed column has its name, which cannot
+/// clash since no key has a dot.
 pub fn key_column(key: &str, ours: &[&str]) -> String {
     if ours.contains(&key) { format!("key.{key}") } else { key.into() }
 }
@@ -29,7 +30,7 @@ pub fn header(run: &Description) -> Vec<String> {
     header_with(run, &trailing_columns(run))
 }
 
-/// Whether `header_with` gives this for some run.
+/// Whether the header has the leading columns, then any keys, and then `trailing`.
 pub fn frames_keys(header: &[&str], trailing: &[&str]) -> bool {
     header.starts_with(&LEADING_COLUMNS) && header.ends_with(trailing)
 }

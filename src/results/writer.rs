@@ -30,7 +30,7 @@ pub struct RunWriter {
     locks: Vec<File>,
     /// The folders that were made for this run, innermost first.
     made: Vec<PathBuf>,
-    /// What the user has yet to be told of the files that were kept or mended.
+    /// Warnings about files that were kept or repaired, which have not been printed yet.
     pub notices: Vec<String>,
 }
 
@@ -63,7 +63,7 @@ impl RunWriter {
         }
     }
 
-    /// Takes the lock only if the folder holds nothing of value.
+    /// Locks the folder, and refuses it if it holds anything but the empty files of a killed run.
     fn claim(&mut self) -> Result<()> {
         let (folder, name) = (&self.folder, self.folder.display());
         let taken = || {
@@ -91,7 +91,7 @@ impl RunWriter {
 
     /// Removes all that `create` and later writes have made.
     pub(super) fn discard(self) {
-        // Without the lock the files are somebody else's.
+        // If this process did not get the lock, the files belong to another run.
         if !self.locks.is_empty() {
             FILES.iter().for_each(|name| _ = fs::remove_file(self.folder.join(name)));
         }
@@ -130,14 +130,14 @@ impl RunWriter {
             )));
         }
         let mut writer = Self { locks: vec![lock(folder)?], ..Self::new(folder, description) };
-        // A search that had ended is unfinished again.
+        // A search that had ended counts as unfinished while it is resumed.
         if writer.description.search && writer.description.cases.take().is_some() {
             writer.write_description()?;
         }
         writer.start(config).map(|()| writer)
     }
 
-    /// Mends what a kill may have left half done, and what has been damaged since.
+    /// Repairs writes that a kill interrupted, and any later damage.
     fn start(&mut self, config: &str) -> Result<()> {
         let (mut index, path) = (RecordIndex::read(&self.folder)?, self.folder.join(RECORDS_FILE));
         if !index.damage.is_empty() {
@@ -153,7 +153,8 @@ impl RunWriter {
         Ok(())
     }
 
-    /// Leaves only the records that count, so that none that a damaged line replaced can count again.
+    /// Rewrites the records' file with only the valid records. Otherwise a record that a damaged
+    /// line had replaced would count again.
     fn move_damage_aside(&mut self, index: &RecordIndex) -> Result<()> {
         let (path, aside) = (self.folder.join(RECORDS_FILE), self.folder.join(DAMAGED_FILE));
         let counting = HashSet::<_>::from_iter(index.entries.values().map(|entry| entry.offset));

@@ -20,9 +20,9 @@ use crate::{Block, Result, block::POISONS};
 pub struct Answer {
     /// One for each output in order, or none where there is no reference and no `expected`.
     outputs: Vec<Option<RightOutput>>,
-    /// The bench's arguments whose counterparts the reference changes.
+    /// The indices of the bench's input arguments that the reference changes.
     pub changed_inputs: Vec<usize>,
-    /// What is amiss with the reference, and does not weaken the check.
+    /// Warnings about the reference that do not weaken the check.
     pub remarks: Vec<String>,
 }
 
@@ -34,7 +34,7 @@ pub struct RightOutput {
     pub is_from_config: bool,
     /// The reference left some elements unwritten, and they hold the first poison.
     pub is_partial: bool,
-    /// Why being equal to it shows nothing.
+    /// Set if matching this output would prove nothing, with the reason.
     pub doubt: Option<String>,
 }
 
@@ -45,7 +45,8 @@ impl RightOutput {
     }
 }
 
-/// Whether there are floats that differ from those at the `start`, and none of them is finite.
+/// Whether the floats that differ from those at the `start` are all NaN or infinite, and there is
+/// at least one.
 fn has_no_number(buffer: &Buffer, bytes: &[u8], start: Option<&[u8]>) -> bool {
     let size = buffer.element.bytes();
     let is_new = |&(index, own): &(usize, &[u8])| {
@@ -56,8 +57,9 @@ fn has_no_number(buffer: &Buffer, bytes: &[u8], start: Option<&[u8]>) -> bool {
 }
 
 impl Answer {
-    /// `start` is the reference's memory as it begins. `first` and `second` are what it leaves there
-    /// after the first two poisons. An error says what is wrong with the reference.
+    /// `start` is the memory before the reference runs. `first` and `second` are the memory after
+    /// two runs, whose outputs started from different poison bytes. An error says what is wrong
+    /// with the reference.
     pub fn of_reference(
         reference: &Instance,
         start: &[u8],
@@ -116,7 +118,7 @@ impl Answer {
         })
     }
 
-    /// What `expected` gives takes the place of the reference's.
+    /// Replaces the reference's outputs by those that `expected` gives.
     pub fn with_expected(mut self, instance: &Instance) -> Result<Self> {
         self.outputs.resize_with(instance.outputs().count(), || None);
         for (output, buffer) in self.outputs.iter_mut().zip(instance.outputs()) {
@@ -131,7 +133,7 @@ impl Answer {
                 .and_then(|right| comparison.mismatch(&buffer.name, &right.bytes, &bytes))
             {
                 self.remarks
-                    .push(format!("{name} counts, and the reference differs from it: {mismatch}"));
+                    .push(format!("{name} is taken as the right output, but the reference differs from it: {mismatch}"));
             }
             let doubt = has_no_number(buffer, &bytes, None)
                 .then(|| format!("{name} holds only NaN or infinity, so it verifies nothing"));

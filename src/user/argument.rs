@@ -24,10 +24,10 @@ pub struct Argument {
     pub fields: Vec<Argument>,
     pub len: Option<Formula>,
     pub fill: Option<Values>,
-    /// Bounds random integers.
+    /// The exclusive upper bound of random integers.
     pub below: Option<Formula>,
     pub file: Option<String>,
-    /// The input of a rival's problem that it starts as.
+    /// For a rival, the problem's input that this buffer starts as a copy of.
     pub copy_of: Option<String>,
     pub expected: Option<Expected>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -63,7 +63,7 @@ impl Argument {
         }
     }
 
-    /// The type, unless it follows a macro.
+    /// The type, unless it depends on a macro.
     pub fn fixed_type(&self) -> Option<DataType> {
         DataType::parse(&self.data_type.as_ref()?.0)
     }
@@ -89,7 +89,7 @@ impl Argument {
         self.file.iter().chain(expected)
     }
 
-    /// The number of values that `expected` or `fill` lists, which stands in for `len`.
+    /// The number of values that `expected` or `fill` lists. It is the length if `len` is left out.
     pub(super) fn listed(&self) -> Option<usize> {
         match (&self.expected, &self.fill) {
             (Some(Expected::Values(list)), Some(Values::List(fill))) => {
@@ -171,7 +171,7 @@ impl Argument {
             }
             () if self.below.is_some() && !is_random => "`below` is for random integers",
             () if self.files().next().is_some() && self.fixed_type().is_none() => {
-                "a buffer with a file needs a `type` that follows no macro"
+                "a buffer with a file needs a `type` that does not depend on a macro"
             }
             () => return None,
         })
@@ -196,7 +196,8 @@ impl Argument {
         self.check_formulas(variables)
     }
 
-    /// Finds the faults that need no case, so that they can be shown at their line.
+    /// Finds the errors that do not depend on a case, so that they can be shown with their line of
+    /// the config.
     pub(super) fn check_constants(&self, is_cuda: bool) -> Result<(), String> {
         let none = &Variables::default();
         if self.is_by_value() && self.check(none).is_ok() {

@@ -14,12 +14,13 @@ use crate::device::Element;
 /// Every built-in problem's buffers are whole words of this type.
 const PROBLEM_TYPE: DataType = DataType { element: Element::U32, lanes: 1 };
 
-/// Where the next buffer starts. Two guards lie between neighbours, so each stray byte has an owner.
+/// The offset of the next buffer. Each buffer has its own guards, so that a stray write can be
+/// blamed on one buffer.
 fn next_start(buffers: &[Buffer]) -> usize {
     buffers.last().map_or(0, |last| last.guarded().end) + GUARD_BYTES
 }
 
-/// A size that must leave the case within its limit.
+/// Checks that a buffer of this size keeps the case within [`MAX_BYTES`].
 fn within_limit(bytes: u64, buffers: &[Buffer]) -> Result<usize, String> {
     match bytes.saturating_add(next_start(buffers) as u64) > MAX_BYTES {
         true => Err(format!("a case's buffers may have {} GiB together", MAX_BYTES >> 30)),
@@ -27,7 +28,7 @@ fn within_limit(bytes: u64, buffers: &[Buffer]) -> Result<usize, String> {
     }
 }
 
-/// How a buffer is known.
+/// The names of a buffer.
 pub struct Identity {
     /// What messages call it.
     pub name: String,
@@ -59,9 +60,10 @@ impl Invocation<'_> {
         let bytes = within_limit(bytes, buffers)?;
         match bytes.is_multiple_of(stride as usize) {
             true => Ok(bytes),
-            false => {
-                Err(format!("{} elements are no whole vectors of {data_type}", bytes as u64 / size))
-            }
+            false => Err(format!(
+                "{} elements are not a whole number of vectors of {data_type}",
+                bytes as u64 / size
+            )),
         }
     }
 

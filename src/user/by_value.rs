@@ -3,7 +3,7 @@
 use super::{Argument, argument::bits_of_each, formula::Variables, values::Values};
 use crate::device::{Parameter, Passing};
 
-/// The least that OpenCL lets a kernel's arguments take together.
+/// Every OpenCL device accepts at least this many bytes of arguments.
 const MAX_BYTES: usize = 1024;
 
 impl Argument {

@@ -83,7 +83,8 @@ impl Custom {
     ) -> Result<impl Iterator<Item = Invocation<'a>>> {
         let (grid, source) =
             (self.grid(settings)?, reference.source.as_ref().unwrap_or(&self.source));
-        // In the bench's order, so that a case with the same values shares the build.
+        // The defines keep the bench's order, so that a case with the same values reuses the
+        // reference's build.
         let mut defines = Vec::from_iter(reference.defines.clone());
         defines.sort_by_key(|(name, _)| self.defines.iter().position(|own| own == name));
         let (own_args, declared) = (reference.args.as_deref(), &self.declared);
@@ -125,8 +126,8 @@ impl Custom {
         Ok(instance)
     }
 
-    /// The reference in each group size that gives the same layout of outputs, the preferred one
-    /// first. There is none without a reference.
+    /// The reference in each work-group size that gives the same layout of outputs, the preferred
+    /// one first. The list is empty if the bench has no reference.
     pub fn reference_instances(&self, settings: &Settings) -> Result<Vec<Instance>> {
         let Some(reference) = &self.declared.reference else { return Ok(Vec::new()) };
         let mut all = self.reference_invocations(reference, settings)?.map(Instance::new);
@@ -206,7 +207,8 @@ impl Custom {
         })
     }
 
-    /// The note for a case whose reference has failed, in its run or else before it.
+    /// The note for a case whose reference has failed. `is_of_run` says whether it failed while
+    /// running, or before that.
     pub fn blame_reference(&self, fault: &str, is_of_run: bool) -> String {
         let Some(reference) = &self.declared.reference else { return fault.into() };
         if let Some(program) = reference.program() {

@@ -40,7 +40,8 @@ pub struct Comparison {
     pub tolerance: Tolerance,
     /// The byte that the buffer started as, if it was poisoned.
     pub poison: Option<u8>,
-    /// A right value of these bytes is one that the reference did not write, and is passed over.
+    /// The poison byte of the reference's run. An expected element that still holds it was never
+    /// written, and is not compared.
     pub unknown: Option<u8>,
 }
 

@@ -24,7 +24,7 @@ pub fn key() -> Key {
     Key::new(KEY, "options for the compiler", kind, None).tuning()
 }
 
-/// The API whose compiler alone takes the option, where its form tells that.
+/// The API that the option belongs to, if its spelling shows that.
 fn api_of(option: &str) -> Option<Backend> {
     const OF_NVRTC: [&str; 12] = [
         "--",
@@ -83,7 +83,7 @@ pub fn for_api(text: &str, api: Backend, is_reference: bool) -> Result<Vec<Strin
     let (own, foreign): (Vec<_>, Vec<_>) =
         options.partition(|word| api_of(word).is_none_or(|only| only == api));
     match foreign.first().filter(|_| !is_reference) {
-        Some(option) => Err(Error::Unsupported(format!("`{option}` is no option of {api}"))),
+        Some(option) => Err(Error::Unsupported(format!("`{option}` is not an option of {api}"))),
         None => Ok(own),
     }
 }

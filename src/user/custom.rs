@@ -37,7 +37,7 @@ pub struct Declared {
     pub flops: Option<Formula>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub include_paths: Vec<String>,
-    /// With any of these, `args` has no other buffers.
+    /// The named buffers. If there are any, `args` may declare no others.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub buffers: BTreeMap<String, Argument>,
     /// In place of `kernel`, `launch` and `args`.
@@ -63,7 +63,7 @@ pub struct Custom {
     pub name: Option<String>,
     /// The value of the key `bench`, which tells its cases from those of other benches.
     pub label: Option<String>,
-    /// These two go by the path that the config spells.
+    /// This map and the next are keyed by the path as the config spells it.
     sources: BTreeMap<String, Arc<Sources>>,
     pub(super) files: BTreeMap<String, DataFile>,
 }
@@ -79,7 +79,7 @@ impl Custom {
         Ok(())
     }
 
-    /// Of a list that was added.
+    /// The text of a list of files that was given to `add_source`.
     pub(super) fn text_of(&self, list: &SourceList) -> &Arc<Sources> {
         &self.sources[&list.to_string()]
     }

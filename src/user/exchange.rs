@@ -39,7 +39,7 @@ fn write_npy(path: &Path, element: Element, shape: &str, data: &[u8]) -> io::Res
     let mut file = File::create(path)?;
     file.write_all(&[start, &(length as u16).to_le_bytes()[..], header.as_bytes()].concat())?;
     file.write_all(data)?;
-    // The time shows whether a program has written the file again.
+    // The modification time is reset, so that it shows whether the program has written the file.
     file.set_modified(UNIX_EPOCH)
 }
 
@@ -56,8 +56,9 @@ impl Instance {
         Settings(self.values.0.iter().cloned().chain([folder]).collect())
     }
 
-    /// Writes each buffer that has contents at the `start`, and the scalars of a single kernel. A
-    /// judge gets the outputs under their own names, so their contents at the start get others.
+    /// Writes each buffer that has initial contents, and the scalars of a single kernel. A judge
+    /// finds the kernel's outputs in `NAME.npy`, so their initial contents go to
+    /// `NAME.initial.npy`.
     pub fn write_inputs(&self, folder: &Path, start: &[u8], is_for_judge: bool) -> Result<()> {
         for buffer in self.buffers.iter().filter(|buffer| !buffer.is_poisoned()) {
             let stem = &buffer.initial_stem;
@@ -83,7 +84,8 @@ impl Instance {
         self.outputs().try_for_each(|buffer| write_buffer(folder, &buffer.stem, buffer, end))
     }
 
-    /// The memory at the `start`, with the outputs that a program has written. An error is its fault.
+    /// Returns the memory at the `start`, with the outputs that the program wrote copied in. An
+    /// error says what the program did wrong.
     pub fn read_outputs(&self, folder: &Path, start: &[u8]) -> Result<Block, String> {
         let mut end = Block::copy_of(start);
         for buffer in self.outputs() {

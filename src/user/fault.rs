@@ -10,7 +10,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// Says before its message which part of the bench it is about.
+    /// Puts the name of a part of the bench before the message.
     pub fn about(self, part: impl std::fmt::Display) -> Self {
         Self { message: format!("{part}: {}", self.message), ..self }
     }

@@ -21,7 +21,8 @@ pub enum Fill {
 }
 
 impl Fill {
-    /// Random floats lie from 0 to 1. A file and an input are copied apart from this.
+    /// Random floats lie from 0 to 1. The contents of a file or of a problem's input are copied by
+    /// the caller.
     pub fn write(&self, element: Element, bytes: &mut [u8], seed: (u64, usize)) {
         let size = element.bytes();
         let store =

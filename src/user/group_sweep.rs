@@ -1,4 +1,4 @@
-//! The work-group sizes that a kernel's own attributes leave, for a config that names none.
+//! The default work-group sizes, as far as a kernel's attributes allow them.
 
 use super::{
     Custom, Reference, SourceList, compiler_options,
@@ -57,7 +57,8 @@ impl Custom {
         else {
             return (sweep, Vec::new());
         };
-        // A macro that follows the size stays a name, so an attribute with it limits nothing.
+        // A macro that depends on the work-group size is left unexpanded, so an attribute that uses
+        // it sets no limit.
         for (_, value) in case.macros.0.iter_mut().filter(|(_, value)| !follows_group(value)) {
             *value = resolved(value, [1; 3], &case.keys);
         }

@@ -1,5 +1,6 @@
-//! One case of a user's kernels, or their reference. Its one input holds every buffer as it starts,
-//! between guards, and its output is a copy of that for the kernel to work on.
+//! One case of a user's kernels, or their reference. Its single input holds the initial contents of
+//! every buffer, with guard bytes between them. Its output is a copy of that, on which the kernels
+//! work.
 
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
@@ -26,7 +27,8 @@ use crate::{
     runtime::{Arg, Launch, Layout, Operation, Part, Plan, Settings, Tuning},
 };
 
-/// The least bytes on either side of a buffer, which starts at a multiple of this.
+/// The least number of guard bytes on either side of a buffer. Each buffer starts at a multiple of
+/// this.
 pub const GUARD_BYTES: usize = 4096;
 
 /// Enough for any vector type.
@@ -46,10 +48,11 @@ pub enum Role {
 pub struct Buffer {
     /// What messages call it.
     pub name: String,
-    /// The stems of its `.npy` files, by its name at the end and at the start.
+    /// The stems of its `.npy` files. After a `swap`, its name at the end differs from its name at
+    /// the start.
     pub stem: String,
     pub initial_stem: String,
-    /// The place in the bench's `buffers` or `args` that it stands for, which decides its random contents.
+    /// Its index in the bench's `buffers` or `args`, which seeds its random contents.
     pub counterpart: usize,
     pub element: Element,
     /// False for a buffer of a rival's problem, which a kernel may read as any type.
@@ -74,15 +77,16 @@ impl Buffer {
         self.bytes.start - GUARD_BYTES..self.bytes.end.next_multiple_of(GUARD_BYTES) + GUARD_BYTES
     }
 
-    /// Guards are random, so that a copy from one place in them to another shows.
+    /// Guards are random, so that a stray copy from one guard element to another changes them.
     fn write_guards(&self, memory: &mut [u8]) {
         let (guarded, size) = (self.guarded(), self.element.bytes());
         let mut rng = ChaCha8Rng::seed_from_u64(self.counterpart as u64);
         let (before, after) = memory[guarded.clone()].split_at_mut(GUARD_BYTES);
         let after = after[self.bytes.len()..].chunks_mut(size).enumerate();
         for (distance, place) in before.rchunks_mut(size).enumerate().chain(after) {
-            // A huge float spoils whatever reads it, but would absorb a stray addition. The nearest is
-            // negative, which clamping at zero changes too.
+            // An input's guards are huge floats, which spoil any result that reads them. Other
+            // guards are small, so that a stray addition changes them. The nearest is negative, so
+            // that clamping at zero changes it too.
             let huge = if self.element == Element::F16 { 1e4 } else { 1e12 };
             let scale = if self.role == Role::Input { huge } else { 1e-3 };
             let float = rng.random_range(1.0..2.0) * if distance % 2 == 0 { -scale } else { scale };
@@ -144,7 +148,8 @@ impl Instance {
         !self.is_cuda && device.id.backend == Backend::Cuda
     }
 
-    /// The program that checks the call's arguments and has its kernel, and the kernel's name there.
+    /// Returns the program for a launch, which also checks the types of its arguments, and the
+    /// kernel's name in that program.
     fn program(
         &self,
         call: &KernelCall,
@@ -194,8 +199,8 @@ impl Instance {
         }
     }
 
-    /// The group size of each launch. The first swept kernel that requires a size decides the case's, so
-    /// any later one gets its own.
+    /// The work-group size of each launch. The first swept kernel with `reqd_work_group_size`
+    /// decides the case's size. Any later one runs in the size that it requires.
     fn group_sizes(&self, device: &DeviceInfo) -> Result<Vec<[u32; 3]>> {
         let (mut known, mut deciding) = (HashMap::new(), None);
         let sizes = self.calls.iter().map(|call| {
@@ -206,7 +211,8 @@ impl Instance {
             if call.is_swept && *deciding.get_or_insert(&call.kernel) != &call.kernel {
                 return Ok(required);
             }
-            // OpenCL's driver refuses another size by itself, and CUDA has no such attribute.
+            // An OpenCL driver refuses a wrong size by itself. CUDA has no such attribute, so it is
+            // checked here.
             match required != call.group_size && self.is_translated(device) {
                 true => Err(Error::Unsupported(format!(
                     "`{}` requires groups of {x}x{y}x{z}",

@@ -16,7 +16,7 @@ use crate::{
     runtime::{Arg, Key, Settings, Value},
 };
 
-/// The host must be able to submit them all while the device is held back.
+/// The device is held back until all launches are submitted, so they must fit its queue.
 pub const MAX_LAUNCHES: usize = 1024;
 
 /// Launches as the config describes them, before their formulas are worked out.
@@ -33,7 +33,8 @@ pub struct Invocation<'a> {
     pub grid: [u64; 3],
     pub group_size: [u32; 3],
     pub steps: Vec<StepView<'a>>,
-    /// For each argument of the short form; empty if they are the bench's own.
+    /// For each entry of a reference's own `args`, the bench's argument that it corresponds to. It
+    /// is empty for the bench's own `args`.
     pub counterparts: Vec<Option<usize>>,
 }
 
@@ -55,11 +56,12 @@ pub struct Resolved {
     pub buffers: Vec<Buffer>,
     /// The vectors and structures among the arguments.
     pub by_value: Vec<Arc<[u8]>>,
-    /// For each name, the declared buffer that has it now.
+    /// For each buffer name, the index of the declared buffer that has that name after the swaps so
+    /// far.
     holders: Vec<usize>,
 }
 
-/// A dimension without a formula is 1, unless there is none at all.
+/// A dimension without a formula is 1. With no formulas at all, the shape is `or`.
 pub fn shape(formulas: &[Formula], or: [u64; 3], variables: &Variables) -> Result<[u64; 3], Fault> {
     let mut sides = if formulas.is_empty() { or } else { [1; 3] };
     for (axis, (side, formula)) in sides.iter_mut().zip(formulas).enumerate() {
@@ -92,8 +94,8 @@ impl Invocation<'_> {
         names.position(|own| own == name).expect("the buffer is declared")
     }
 
-    /// Named buffers lie in the order of the names that they have at the end, so that the outputs of
-    /// all cases and of the reference are in one order.
+    /// Named buffers are ordered by the names that they have after all swaps, so that the outputs
+    /// of every case and of the reference are in the same order.
     pub fn resolve(&self, variables: &Variables) -> Result<Resolved, Fault> {
         let (declared, mut all) = (&self.custom.declared.buffers, Resolved::default());
         for (counterpart, (stem, argument)) in declared.iter().enumerate() {
@@ -114,7 +116,8 @@ impl Invocation<'_> {
         if calls.is_empty() {
             return Err("no step is launched".to_owned()).under("steps");
         }
-        // Each holder moves to the place of its last name, with its initial contents.
+        // A swapped buffer moves to the position of its final name, and takes its initial contents
+        // along.
         let moved = holders.iter().enumerate().filter(|&(place, &holder)| place != holder);
         let moved = moved.map(|(place, &holder)| {
             (place, holder, buffers[holder].stem.clone(), buffers[holder].fill.clone())

@@ -28,8 +28,8 @@ pub fn resolved(value: &Value, group_size: [u64; 3], keys: &Settings) -> Value {
     Formula::dependent_macro(text, &variables).unwrap_or_else(|| value.clone())
 }
 
-/// The macros' values, and those of [`GROUP_MACROS`] that are `wanted` or that a value still names.
-/// The others are left out, since they would take a build for each size.
+/// The macros to compile with. Of [`GROUP_MACROS`], only those that are `wanted` or that another
+/// macro's value uses are defined, since they force a separate build for each size.
 pub fn definitions(
     macros: &Settings,
     keys: &Settings,

@@ -68,8 +68,8 @@ impl Reference {
         of_steps.chain(Some(&*self.kernel).filter(|name| !name.is_empty()))
     }
 
-    /// The groups to try in turn, until the device accepts one. Those after the config's own divide
-    /// the grid, so that they need no guard at its end.
+    /// The work-group sizes to try, until the device accepts one. The config's own comes first. The
+    /// others divide the grid, so that the reference needs no bounds check.
     pub fn group_shapes(&self, grid: [u64; 3]) -> Vec<[u32; 3]> {
         let largest = if grid[1..] == [1, 1] { AUTO_LINE } else { AUTO_GRID };
         let auto = [0, 1, 2].map(|axis| grid[axis].gcd(&largest[axis]));

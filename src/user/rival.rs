@@ -23,7 +23,7 @@ pub struct Rival {
 }
 
 impl Rival {
-    /// An only input is `input0` too.
+    /// The names of the problem's buffers. A single input can be called `input` or `input0`.
     pub fn buffer_names(&self) -> impl Iterator<Item = String> {
         let alias = self.buffers.iter().any(|own| own == INPUT).then(|| format!("{INPUT}0"));
         self.buffers.iter().cloned().chain(alias)

@@ -78,7 +78,7 @@ impl Instance {
         })
     }
 
-    /// What the note of a case that matches the answer says.
+    /// The note for a case that matches the answer, if there is anything to warn of.
     pub fn remark(&self, answer: &Answer) -> Option<String> {
         let doubt = answer.doubt().map(|doubt| {
             self.custom
@@ -125,7 +125,7 @@ impl Instance {
         })
     }
 
-    /// What a case that matches the answer has shown.
+    /// The value of `verified` for a case that matches the answer.
     pub fn verified(&self, answer: &Answer) -> Verified {
         let outputs = (0..self.outputs().count()).map(|index| answer.output(index));
         let outputs = outputs.map(|right| right.filter(|right| right.doubt.is_none()));

@@ -21,7 +21,8 @@ pub fn lost_check(old: &Side<'_>, new: &Side<'_>) -> Option<String> {
         (Some(then), Some(now)) if strength(now) < strength(then) => {
             Some(format!("`verified` was {then}, and is {now}"))
         }
-        // A case that failed has no `verified`, and dropping its reference does not mend it.
+        // A failed case has no `verified` to compare. Removing its reference must not make it pass
+        // the gate.
         (None, Some(Verified::Consistent))
             if !old.is_own_reference() && !old.bench?.checked_outputs.is_empty() =>
         {
@@ -36,7 +37,8 @@ pub fn lost_check(old: &Side<'_>, new: &Side<'_>) -> Option<String> {
     }
 }
 
-/// Runs of format 1 watched no input.
+/// Finds an input that the kernel may now change unchecked. Runs of format 1 did not check inputs
+/// at all.
 fn newly_unwatched(old: &Side<'_>, new: &Side<'_>) -> Option<String> {
     let (then, now) = old.bench.zip(new.bench).filter(|(then, now)| {
         old.run.description.format_version > 1 && then.argument_types == now.argument_types

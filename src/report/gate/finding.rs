@@ -6,8 +6,9 @@ use crate::{
     report::estimate::{Estimate, Ratio},
 };
 
-/// `same` needs bounds within this many times the threshold. The noise that is assumed between runs
-/// on a processor is by itself wider than the default threshold.
+/// `same` needs a confidence interval within this many times the threshold. With 1, a case on a
+/// processor could never be `same`, since the noise assumed there is wider than the default
+/// threshold.
 const SAME_MARGIN: f64 = 2.0;
 
 /// Those in capitals fail the gate.
@@ -25,7 +26,7 @@ pub enum Finding {
     CheckLost,
     #[strum(serialize = "DEVICE LOST")]
     DeviceLost,
-    /// The new run did not come to it.
+    /// The new run should have the case, but has no record of it.
     #[strum(serialize = "MISSING")]
     Missing,
     #[strum(serialize = "AMBIGUOUS")]
@@ -47,7 +48,7 @@ impl Finding {
     }
 }
 
-/// A case with at least one side.
+/// A case that at least one of the two runs has.
 pub struct Row<'a> {
     pub old: Option<&'a Side<'a>>,
     pub new: Option<&'a Side<'a>>,
@@ -66,7 +67,7 @@ impl<'a> Row<'a> {
         Self { old: None, new: Some(new), finding, ratio: None, reasons: Vec::new() }
     }
 
-    /// `pairs` is how many comparisons the bounds must hold for.
+    /// `pairs` is the number of comparisons for which the confidence intervals must hold at once.
     pub fn pair(old: &'a Side<'a>, new: &'a Side<'a>, threshold: f64, pairs: usize) -> Self {
         let timed =
             old.estimate.zip(new.estimate).map(|(a, b)| match paired_ratio(old, new, pairs) {
@@ -102,13 +103,14 @@ impl<'a> Row<'a> {
         other_clocks(self.old?, self.new?)
     }
 
-    /// Whether both runs have its samples from one other size, whose row then says all.
+    /// Whether, in both runs, its samples are copies of those of one other work-group size. Only
+    /// that size's row is shown.
     pub fn is_repeat(&self) -> bool {
         let [then, now] = [self.old, self.new].map(|side| side?.record.timed_as());
         then.is_some() && then == now
     }
 
-    /// Says so where the row stands for several sizes.
+    /// Adds a note if the row stands for several work-group sizes.
     pub fn with_shared_timing(mut self) -> Self {
         if [self.old, self.new]
             .iter()

@@ -24,7 +24,8 @@ pub const DEFAULT_THRESHOLD: f64 = 0.05;
 /// The error for runs with nothing in common gives at most this many reasons.
 const MAX_REASONS: usize = 10;
 
-/// What holds unless `--fail-above` is given: the threshold of the `run --against` that made the two.
+/// Returns the threshold to use without `--fail-above`: that of the `run --against` that made the
+/// two runs, or else the default.
 pub fn usual_threshold(old: &RunFolder, new: &RunFolder) -> f64 {
     let about = &new.description;
     about.fail_above.filter(|_| about.is_paired_with(&old.description)).unwrap_or(DEFAULT_THRESHOLD)
@@ -96,7 +97,7 @@ pub fn gate(old: &RunFolder, new: &RunFolder, threshold: f64) -> Result<Findings
     Ok(found)
 }
 
-/// The places of the records that stand for one case in the two runs.
+/// The indices of the records that are the same case in the two runs.
 pub fn pairs(old: &RunFolder, new: &RunFolder) -> Vec<[usize; 2]> {
     let partners =
         pairing::partners(&Side::all_of(old), &Side::all_of(new)).into_iter().enumerate();
@@ -142,7 +143,7 @@ fn rows<'a>(
     rows.chain(unpaired.iter().map(|side| Row::only_new(side))).collect()
 }
 
-/// An old case counts as removed only if nothing else can explain why the new run lacks it.
+/// An old case counts as removed only if no lost device or unfinished run explains its absence.
 fn absent<'a>(old: &'a Side<'a>, new: &RunFolder, added: &Added<'_>) -> Row<'a> {
     let about = &new.description;
     let parts = about.parts();
@@ -178,7 +179,7 @@ fn absent<'a>(old: &'a Side<'a>, new: &RunFolder, added: &Added<'_>) -> Row<'a> 
     }
 }
 
-/// What limits the evidence that a run gives.
+/// Warnings about how far a run can be trusted.
 fn notices(which: &str, run: &RunFolder, sides: &[Side<'_>]) -> Vec<String> {
     let (name, about) = (format!("the {which} run"), &run.description);
     let mut notices = run.completeness().notices(&name);

@@ -37,12 +37,12 @@ const COUNTED: [(Finding, &str); 12] = [
 const MAX_MARKDOWN_ROWS: usize = 100;
 const MAX_MARKDOWN_NOTE: usize = 200;
 
-const HEADER: [&str; 6] = ["case", "old", "new", "time", "95% bounds", "finding"];
+const HEADER: [&str; 6] = ["case", "old", "new", "new/old", "95% bounds", "finding"];
 
 /// How a case ended in one run.
 #[derive(Clone, Copy, Serialize)]
 pub struct Outcome {
-    /// Its place among the run's records.
+    /// The index of its record in the run.
     #[serde(skip)]
     pub index: usize,
     pub status: Status,
@@ -70,7 +70,7 @@ pub struct CaseFinding {
     /// The new time over the old.
     pub ratio: Option<Ratio>,
     pub reasons: Vec<String>,
-    /// Whether the finding of another size stands for it.
+    /// Whether it only repeats the finding of another work-group size, which shares its samples.
     #[serde(skip)]
     pub is_repeat: bool,
 }
@@ -109,9 +109,9 @@ pub struct Findings {
     /// Whether the two were sampled side by side, by `run --against`.
     pub paired: bool,
     pub summary: String,
-    /// What besides the code could explain a change.
+    /// Differences besides the code that could explain a change, such as another driver.
     pub differences: Vec<String>,
-    /// What limits the evidence.
+    /// Warnings about how far the findings can be trusted.
     pub notices: Vec<String>,
     /// The worst first.
     pub cases: Vec<CaseFinding>,

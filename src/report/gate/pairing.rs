@@ -1,4 +1,4 @@
-//! Finds the case of the new run that stands for each of the old.
+//! Matches each case of the old run with a case of the new run.
 
 use std::cmp::Reverse;
 
@@ -10,15 +10,15 @@ use super::{
 };
 use crate::results::BenchDescription;
 
-/// How much speaks for two cases with equal keys being one, from least to most.
+/// How closely the benches of two cases with equal keys match, from least to most.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Likeness {
     /// The source, the kernel and the argument types are equal.
     Signature,
     /// The launch and the arguments are equal too.
     Work,
-    /// The names are equal, or all but the reference is. Which of several such cases is taken makes no
-    /// difference.
+    /// The names are equal, or everything but the reference is. If several cases match this well,
+    /// any of them will do.
     Whole,
 }
 
@@ -61,7 +61,8 @@ pub fn partners(old: &[Side<'_>], new: &[Side<'_>]) -> Vec<Partner> {
     partners
 }
 
-/// A link of at least that likeness, neither of whose cases has another.
+/// Finds a candidate pair of at least that likeness in which neither case has another such
+/// candidate.
 fn certain_link(links: &[(usize, usize, Likeness)], least: Likeness) -> Option<(usize, usize)> {
     let strong = || links.iter().filter(|link| link.2 >= least).map(|&(a, b, _)| (a, b));
     strong()

@@ -1,4 +1,4 @@
-//! A case as the gate sees it, on the side of the old run or of the new one.
+//! One case of the old or the new run, with what the gate needs to match it.
 
 use std::{
     collections::BTreeMap,
@@ -19,9 +19,9 @@ use crate::{
 pub struct Side<'a> {
     pub run: &'a RunFolder,
     pub record: &'a Record,
-    /// Its place among the run's records.
+    /// The index of its record in the run.
     pub index: usize,
-    /// The keys of the problem and of the tuning alike, apart from those that name a bench.
+    /// The problem's keys and the tuning keys, apart from those that identify a bench.
     pub keys: BTreeMap<&'a str, String>,
     pub bench: Option<&'a BenchDescription>,
     name: Option<String>,
@@ -98,7 +98,8 @@ impl<'a> Side<'a> {
         self.bench.is_some_and(|bench| bench.reference.as_ref() == Some(&self.kernel))
     }
 
-    /// Format 1 says `full` of a kernel that is its own reference.
+    /// Format 1 recorded `full` for a kernel that is its own reference, which counts as
+    /// `consistent` here.
     pub fn verified(&self) -> Option<Verified> {
         let is_overstated = self.run.description.format_version == 1 && self.is_own_reference();
         Some(match self.record.timing.as_ref()?.verified {
@@ -112,8 +113,8 @@ impl<'a> Side<'a> {
         self.run.description.origin(self.record)
     }
 
-    /// Which of the other run's devices stands for this case's. A device's number can change from run
-    /// to run, so its name goes first.
+    /// The device of the other run that corresponds to this case's. Names are matched before
+    /// numbers, since a device's number can change from run to run.
     pub fn device_in(&self, other: &Description) -> Option<DeviceId> {
         let (own, id) = (self.origin(), self.record.case.device);
         let device = own.devices.iter().find(|device| device.id == id)?;
@@ -135,7 +136,7 @@ fn namesakes<'a>(run: &'a Description, of: &'a DeviceInfo) -> impl Iterator<Item
     run.devices.iter().filter(is_namesake).map(|device| device.id)
 }
 
-/// The file may be gone, so only the spelling is looked at.
+/// Normalises the path as text only, since the file may no longer exist.
 pub fn normalised(source: &str) -> PathBuf {
     let mut path = PathBuf::new();
     for part in Path::new(source).components() {

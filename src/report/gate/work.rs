@@ -1,4 +1,4 @@
-//! Finds what besides its kernels has changed in a bench, and could explain another time.
+//! Finds changes in a bench's arguments, launch or data, which could explain a change in its time.
 
 use super::side::Side;
 

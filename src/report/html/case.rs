@@ -11,7 +11,8 @@ use crate::{
     results::Record,
 };
 
-/// The places are those in the page's lists. `points` limits the samples that are given in order.
+/// `run`, `problem` and `device` are indices into the page's lists. `points` is the most samples to
+/// include in time order.
 pub fn case(record: &Record, [run, problem, device]: [usize; 3], points: usize) -> Value {
     let tuning = &record.case.tuning;
     json!({
@@ -38,7 +39,8 @@ fn timing(record: &Record, points: usize) -> Option<Value> {
         "percentiles": samples::percentiles(timing), "bins": samples::histogram(timing, &summary),
         "trace": samples::trace(timing, &summary, points),
     });
-    // Most cases lack most of these, and a large run would spend megabytes on saying so.
+    // Most of these fields are null in most cases, which would add megabytes to the page of a large
+    // run.
     value.as_object_mut()?.retain(|_, field| !field.is_null());
     Some(value)
 }

@@ -1,4 +1,4 @@
-//! The page's data. A case is known by its run's place and its record's place.
+//! The page's data. A case is identified by the index of its run and the index of its record.
 
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -21,7 +21,7 @@ pub fn json(runs: &[(String, RunFolder)]) -> String {
         }
     }
     let points = samples::points_for_each(listed.len());
-    // As text, the cases take a tenth of the memory that they take as values.
+    // Cases are serialised at once, since JSON text takes a tenth of the memory of `Value`s.
     let cases = listed.par_iter().map(|&(record, places)| case(record, places, points).to_string());
     let described = runs.par_iter().map(|(name, run)| describe(name, run).to_string());
     let problems = problems.into_iter().map(|(workload, settings)| problem(workload, settings));

@@ -36,7 +36,8 @@ const MODULES: [&str; 15] = [
 
 /// Each run comes with the name that the page is to call it by. The oldest is first.
 pub fn html_report(runs: &[(String, RunFolder)]) -> String {
-    // In JSON a `<` can only stand in a string, and without one nothing can end the element.
+    // Escaping every `<`, which JSON has only within strings, keeps the data from closing its
+    // `<script>` element.
     let data = data::json(runs).replace('<', "\\u003c");
     let (page, style, script) = (include_str!("page.html"), include_str!("page.css"), script());
     format!(
@@ -44,7 +45,8 @@ pub fn html_report(runs: &[(String, RunFolder)]) -> String {
     )
 }
 
-/// The modules as one, without their imports. So no two of them may declare the same name.
+/// Joins the modules into one script without their imports, so no two of them may declare the same
+/// name.
 fn script() -> String {
     let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
     let mut is_open = false;

@@ -42,7 +42,8 @@ pub fn trace(timing: &Timing, summary: &Summary, points: usize) -> Vec<u16> {
     stretches.flat_map(|own| [own.iter().min(), own.iter().max()]).flatten().map(level).collect()
 }
 
-/// Averaged samples have no tail, and others only as far as two samples lie beyond.
+/// Leaves out a high percentile unless at least two samples lie above it, and all high ones if the
+/// samples are averages.
 pub fn percentiles(timing: &Timing) -> Vec<u64> {
     let mut sorted = timing.samples_ns.clone();
     sorted.sort_unstable();

@@ -13,20 +13,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::runtime::{Settings, Value};
 
-/// An argument with one of these endings is a program's text, though it may not be executable.
+/// An argument with one of these extensions is a script, even if it is not executable.
 const SCRIPT_ENDINGS: &str = "py sh bash js mjs ts jl r R rb pl lua m gp sage jar java go wasm";
 
-/// The first argument of these that is no option is a script, whatever its name.
+/// For these programs, the first argument that is not an option is a script, whatever its name.
 const INTERPRETERS: &str = "sh bash dash zsh python pypy node perl ruby lua julia Rscript";
 
-/// The most ways of filling one argument that are looked at for programs.
+/// When looking for scripts, at most this many combinations of an argument's placeholders are
+/// tried.
 const MAX_SPELLINGS: usize = 4096;
 
 #[derive(Logos)]
 enum Piece {
     #[regex(r"\{[A-Za-z_][A-Za-z0-9_]*\}")]
     Placeholder,
-    /// It stands for itself with single braces.
+    /// `{{NAME}}`, which stands for the text `{NAME}`.
     #[regex(r"\{\{[A-Za-z_][A-Za-z0-9_]*\}\}")]
     Escaped,
     #[regex(r"[^{]+", allow_greedy = true)]
@@ -128,7 +129,7 @@ fn is_program(path: &Path) -> bool {
         || SCRIPT_ENDINGS.split(' ').any(|ending| path.extension().is_some_and(|own| own == ending))
 }
 
-/// For people. An argument is quoted where it would not read as one.
+/// For messages. An argument is quoted if it would otherwise not read as one word.
 impl fmt::Display for CommandLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let needs_quotes = |c: char| c.is_whitespace() || c.is_control() || "\"'\\".contains(c);

@@ -1,4 +1,4 @@
-//! Tells raw elements from text and from other containers, which would be misread as them.
+//! Recognises text files and archives, which would otherwise be misread as raw elements.
 
 use std::path::Path;
 
@@ -42,7 +42,7 @@ pub fn require_raw(path: &Path, start: &[u8], element: Element) -> Result<(), St
             CONTAINERS.iter().find(|row| row.2.iter().any(|signature| start.starts_with(signature)))
         });
     let text = text(start);
-    // Words may be what a kernel hashes or searches, but digits stand for their numbers.
+    // A kernel may hash or search text as bytes, but a list of numbers as text is a mistake.
     let is_misread_text = !holds_bytes
         && extension != "bin"
         && (is_among(TEXT_EXTENSIONS) || text.as_deref().is_some_and(|text| is_prose(start, text)));

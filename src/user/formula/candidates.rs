@@ -9,15 +9,16 @@ use crate::{
     user::macros::{follows_group, resolved},
 };
 
-/// An item for each value tried: the number of a combination that it completes, if it does.
+/// An iterator with one item for each value tried. The item is the index of the combination that
+/// the value completes, if it completes one.
 struct Candidates {
     axes: Vec<(String, Vec<Value>)>,
-    /// For each axis, the constraints whose names all have values from there on.
+    /// For each axis, the constraints that can first be evaluated once that axis has a value.
     decided: Vec<Vec<Rc<Parsed>>>,
     variables: Variables,
-    /// The axes that have a value which follows the work-group size, and so is known only at the end.
+    /// The axes with a value that depends on the work-group size, which is chosen last.
     followers: Vec<usize>,
-    /// The place of the value to try on the deepest axis, after those chosen on the earlier ones.
+    /// The index of the value chosen on each axis so far. The last is the one to try next.
     places: Vec<usize>,
 }
 
@@ -53,7 +54,7 @@ impl Formula {
     }
 }
 
-/// A shape stands for its product and its sides.
+/// Sets a variable. A shape such as `16x8` sets its product and each of its sides.
 fn bind(variables: &mut Variables, name: &str, value: &Value) {
     let names = match name {
         Key::GROUP_SIZE => [name, "group_x", "group_y", "group_z"],

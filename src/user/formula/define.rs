@@ -14,7 +14,7 @@ impl Formula {
         match value.map_err(|cause| format!("`{text}`: {cause}"))? {
             Scalar::Integer(number) => match (number.to_i64(), number.to_u64()) {
                 (Some(signed), _) => Ok(signed.to_string()),
-                // C has no type for so large a decimal, and makes hex unsigned.
+                // In C a decimal literal this large has no type, but a hex literal is unsigned.
                 (_, Some(unsigned)) => Ok(format!("{unsigned:#x}")),
                 _ if number.to_string() == text => Ok(text.into()),
                 _ => Err(format!("`{text}` is {number}, which does not fit 64 bits")),
@@ -46,7 +46,8 @@ fn constant(text: &str) -> Option<Result<Scalar, String>> {
         Token::Word => !["min", "max", "ceil_div", "True", "False"].contains(&text),
         _ => token == Token::Quoted,
     });
-    // Hex may be unsigned where its decimal is not, and beside it `^` is meant as exclusive or.
+    // Hex is left to the compiler: its type may be unsigned where the decimal's is not, and a `^`
+    // beside it means exclusive or.
     if has_c_token || is_literal && has_float || has_hex && !text.contains("**") {
         return None;
     }

@@ -80,7 +80,7 @@ impl Variables {
 
     fn get(&self, name: &str) -> Result<&Scalar, String> {
         let found = self.0.iter().find(|(known, _)| known == name);
-        found.map(|(_, value)| value).ok_or_else(|| format!("`{name}` is no key or define"))
+        found.map(|(_, value)| value).ok_or_else(|| format!("`{name}` is not a key or a define"))
     }
 }
 

@@ -87,7 +87,7 @@ impl Scalar {
     pub fn finite(number: f64) -> Result<Self, String> {
         match number.is_finite() {
             true => Ok(Self::Float(number)),
-            false if number.is_nan() => Err("the result is no real number".into()),
+            false if number.is_nan() => Err("the result is not a real number".into()),
             false => Err("overflow: the result is too large for a float".into()),
         }
     }
@@ -100,7 +100,7 @@ impl Scalar {
         }
     }
 
-    /// A comparison where a size belongs is a mistake, so a boolean gives none.
+    /// A boolean gives `None`, since a comparison where a size belongs is a mistake.
     pub fn to_u64(&self) -> Option<u64> {
         if let Self::Integer(number) = self { number.to_u64() } else { None }
     }
@@ -181,7 +181,8 @@ impl Scalar {
 /// A divisor is not zero, and an exponent is not negative.
 fn on_integers(a: &BigInt, operator: Operator, b: &BigInt) -> Result<BigInt, String> {
     use Operator::*;
-    // Past the limit only the parity of an exponent can matter, for a base of -1.
+    // With an exponent above the limit, only the bases 0, 1 and -1 do not overflow, and for those
+    // only its parity matters.
     let count = || match b.to_u32().filter(|&count| count <= MAX_BITS) {
         _ if b.is_negative() => Err("a shift cannot be negative".to_owned()),
         count => Ok(count.unwrap_or(MAX_BITS + 2 + u32::from(b.is_odd()))),

@@ -103,7 +103,7 @@ fn mistakes_are_named() {
         ("1e200 * 1e200", "overflow"),
         ("1 << -1", "negative"),
         ("1.5 & 1", "`&` takes integers"),
-        ("itemz", "`itemz` is no key or define"),
+        ("itemz", "`itemz` is not a key or a define"),
         ("A = 4", "write `==`"),
         ("A ? 1 : 2", "a if condition else b"),
         ("1 if A", "expected `else` at the end"),

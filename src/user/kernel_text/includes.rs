@@ -13,7 +13,7 @@ use crate::{
     user::{SourceList, macros::GROUP_MACROS},
 };
 
-/// Where our headers seem to lie. Their includes are left for the plan, which knows the device.
+/// The virtual folder of our headers. Those includes are expanded later, once the device is known.
 pub const HEADER_FOLDER: &str = "fieldbench/";
 
 /// For a file, and for all of them together.
@@ -77,7 +77,7 @@ impl Reader<'_> {
         let found =
             [beside].into_iter().chain(in_paths).find(|path| self.folder.join(path).is_file());
         Ok(match found {
-            // A file's guard would hide it from itself.
+            // A file that includes itself is skipped, as its include guard would do.
             Some(path) if open.iter().any(|outer| real(Path::new(outer)) == real(&path)) => {
                 Included::Lines(String::new())
             }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{passages::Passage, subset::outside_subset, tokens::Kind};
 use crate::Result;
 
-/// What is added reads as `0 +` to the preprocessor, since a macro may be used in `#if`.
+/// The preprocessor reads the added text as `0 +`, which is harmless if the macro is used in `#if`.
 pub fn rewrite(passages: &[Passage<'_>], pieces: &mut [Cow<'_, str>]) -> Result<()> {
     let code = &passages[0];
     let procedures = code.places().filter(|&at| code.text_before(at) == "void");

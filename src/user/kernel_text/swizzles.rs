@@ -59,7 +59,8 @@ pub fn rewrite(
     if has_swizzles { check_type_queries(passages) } else { Ok(()) }
 }
 
-/// These would see the C++ type of a swizzle, which is larger than its vector.
+/// Refuses `sizeof` and `__alignof__` where they would see a swizzle's C++ type, which is larger
+/// than its vector.
 fn check_type_queries(passages: &[Passage<'_>]) -> Result<()> {
     for passage in passages {
         for at in passage.places() {
