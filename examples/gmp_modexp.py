@@ -1,4 +1,4 @@
-"""Modular powers by GMP on all cores, as a rival of `fixnum`.
+"""Modular exponentiation by GMP on all cores, as a rival of `fixnum`.
 
 The arguments are the width in bits, and the files of the bases, exponents, moduli and results.
 """
@@ -38,7 +38,7 @@ def main() -> None:
         for item in items[core::cores]:
             power(*item)
 
-    # Only the powers are timed, since the built-in's time leaves out its transfers too.
+    # Only the arithmetic is timed, since the built-in kernel's time also leaves out transfers.
     with ThreadPoolExecutor(cores) as pool:
         for _ in range(SAMPLES):
             start = time.perf_counter_ns()

@@ -11,7 +11,8 @@ __kernel void merge_level(__global ulong *nodes, __global const ulong *leaves, u
     }
     __global const ulong *children = 2 * width == leaf_count ? leaves : nodes + 4 * (2 * width - 1);
 
-    // The capacity comes first and holds the input's length, and the digest starts the rate.
+    // The state is 4 elements of capacity, of which the first is the input's length, and then 8 of
+    // rate. The digest is the first 4 elements of the rate.
     ulong state[12] = {8};
     for (int i = 0; i < 8; i++) {
         state[4 + i] = children[8 * node + i];

@@ -5,7 +5,7 @@ __kernel void histogram(__global uint *bins, __global const uchar *values, uint 
     }
 }
 
-// The even values end up in whichever order the work-items come.
+// The order of the kept values depends on the order in which the work-items run.
 __kernel void keep_even(__global uint *kept, __global uint *length, __global const uint *values,
                         uint count) {
     size_t i = get_global_id(0);

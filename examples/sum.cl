@@ -23,7 +23,7 @@ __kernel void add_all(__global uint *total, __global const uint *partial, uint c
     *total = sum;
 }
 
-// The reference shares no kernel with the steps, so that it can show their faults.
+// The reference shares no kernel with the steps, so a bug in them cannot hide in it too.
 __kernel void add_plainly(__global uint *total, __global const uint *values, uint count) {
     *total = 0;
     while (count > 0) {

@@ -230,23 +230,3 @@ fn tune_prints_a_config_that_runs_and_copes_with_a_huge_space() {
             .contains("1 ok")
     );
 }
-
-#[test]
-fn the_tutorials_commands_run() {
-    let folder = folder_with(&["examples/scramble.cl", "examples/scramble.toml"]);
-    let tutorial = fs::read_to_string(own("docs/tutorial.md")).unwrap();
-    let commands =
-        Vec::from_iter(tutorial.lines().filter(|line| line.starts_with("    fieldbench ")));
-    assert!(commands.len() >= 4);
-    let binary = Path::new(env!("CARGO_BIN_EXE_fieldbench")).parent().unwrap();
-    let path = format!("{}:{}", binary.display(), std::env::var("PATH").unwrap());
-    for command in commands {
-        let mut shell = assert_cmd::Command::new("sh");
-        shell
-            .args(["-c", command])
-            .env("PATH", &path)
-            .current_dir(folder.path())
-            .assert()
-            .success();
-    }
-}

@@ -112,7 +112,6 @@ fn links_lead_to_files_and_headings() {
 }
 
 #[test]
-#[ignore = "some pages are not converted yet; pass --include-ignored"]
 fn pages_with_rust_are_doctests() {
     let mut included = Vec::<PathBuf>::new();
     for root in glob("src/lib.rs plugins/*/src/lib.rs").iter().map(|path| own(path)) {
@@ -129,7 +128,6 @@ fn pages_with_rust_are_doctests() {
 }
 
 #[test]
-#[ignore = "some pages are not converted yet; pass --include-ignored"]
 fn commands_run() {
     check_pages(|page| {
         let folder = tempfile::tempdir().unwrap();

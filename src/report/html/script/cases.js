@@ -27,6 +27,12 @@ function figureColumn(title, valueOf, text, blank = () => null) {
   return data.cases.some((item) => value(item) !== undefined) ? [{ title, kind: "figure", value, cell }] : [];
 }
 
+/** The share, above the name of the peak rate. @param {number} _ @param {Timing} timing */
+function peakCell(_, { peakText = "" }) {
+  const [share, name] = peakText.split(" of peak ");
+  return html("span", {}, share, small(name));
+}
+
 /** @param {Case} item */
 const statusCell = ({ timing, status, fails, note }) => [
   timing ? small(`check: ${timing.verified}`) : badge(fails ? "bad" : "plain", status),
@@ -70,11 +76,7 @@ export function casesView() {
       (own) => own.flopsRate,
       (value) => rate(value, "FLOP"),
     ),
-    ...figureColumn(
-      "Of peak",
-      (own) => own.peak,
-      (_, own) => own.peakText,
-    ),
+    ...figureColumn("Of peak", (own) => own.peak, peakCell),
     { title: "Status", kind: "wide", value: (item) => item.status, cell: statusCell },
   ];
   const reasons = new Set(
