@@ -60,9 +60,8 @@ fn describe(workload: &dyn Workload) -> String {
         vec![key.name.into(), default, values, textwrap::fill(key.help, 40)]
     });
     format!(
-        "{}: {}\n\n{}\n\nOne item: {}\nwork_group_size applies to: {}\nInput of `compute`: {}",
-        workload.name(),
-        about.summary,
+        "{}\n\n{}\n\nOne item: {}\nwork_group_size applies to: {}\nInput of `compute`: {}",
+        textwrap::fill(&format!("{}: {}", workload.name(), about.summary), 100),
         plain_table(&["key", "default", "values", "meaning"], rows.collect(), 0..0),
         about.item,
         about.sized_kernels,

@@ -40,7 +40,7 @@ use crate::{
 /// combination of values on one device is a case. A run checks the output of every case, times
 /// those that are correct, and writes the results to a run folder.
 #[derive(Parser)]
-#[command(name = "fieldbench", version, after_help = examples(&[
+#[command(name = "fieldbench", version, verbatim_doc_comment, after_help = examples(&[
     "devices", "run", "run --set workload=merkle --set leaves=2^20", "tune my_kernel.toml", "compare runs/old runs/new",
 ]))]
 enum Command {
