@@ -202,7 +202,11 @@ impl Session<'_> {
         };
         let sets = words.windows(2).filter(|pair| pair[0] == "--set").flatten().copied();
         let start = ["run", "--dry-run", "--device=cpu", &subject];
-        fieldbench(&Vec::from_iter(start.into_iter().chain(sets))).map(drop)
+        match fieldbench(&Vec::from_iter(start.into_iter().chain(sets))) {
+            // The config may start a program that the block would have built first.
+            Err(fault) if !fault.contains("there is no program") => Err(fault),
+            _ => Ok(()),
+        }
     }
 }
 
