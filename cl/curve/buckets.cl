@@ -13,8 +13,8 @@
 
 #include "cl/dialect.cl"
 
-// There are `lists` of terms, each with room for `capacity` and sorted into `bucket_count` buckets.
-// `ends` holds the index of each bucket's end in its list.
+// `terms` holds a number of `lists`. Each has room for `capacity` terms, and is sorted into
+// `bucket_count` buckets. `ends` has the index at which each bucket ends in its list.
 #define BUCKET_PARAMETERS                                                                          \
     GLOBAL u32 *ends, GLOBAL u32 *terms, u64 lists, u64 bucket_count, u64 capacity
 
@@ -23,8 +23,8 @@ FUNCTION u32 make_term(u32 point, bool is_negative) {
     return 2 * point + is_negative;
 }
 
-// Where a point's coordinates are in a list of them. In a mirrored list, every second point has y
-// first. An x of 48 bytes then lies within one block of 64, which is what a GPU reads at a time.
+// The indices of a point's coordinates in a list. A mirrored list has y before x in every second
+// point. A GPU reads blocks of 64 bytes, and in such a list no x of 48 bytes spans two of them.
 FUNCTION u32 x_index(u32 point, bool is_mirrored) {
     return 2 * point + (is_mirrored ? point % 2 : 0);
 }
@@ -40,14 +40,14 @@ FUNCTION u32 bucket_start(GLOBAL const u32 *ends, u32 bucket) {
 // With COOPERATIVE_POINTS, four work-items share each task.
 #define TASK_INDEX (get_global_id(0) / (COOPERATIVE_POINTS ? 4 : 1))
 
-// Each list is cut into `chunks` of equal length. After `levels` of batched additions, an entry of
-// a chunk stands for 2^levels terms. `first_buckets` has the bucket in which each chunk starts.
+// Each list is cut into a number of equal `chunks`. After `levels` of batched additions, an entry
+// of a chunk stands for 2^levels terms. `first_buckets` has the bucket in which each chunk starts.
 #define CHUNK_PARAMETERS                                                                           \
     BUCKET_PARAMETERS, GLOBAL Xyzz *buckets, GLOBAL Xyzz *partials, GLOBAL u32 *first_buckets,     \
         u64 chunks, u64 levels
 
-// Moves `ends`, `terms` and `buckets` to the task's own list, and declares the range of its
-// entries, which may be empty.
+// Moves `ends`, `terms` and `buckets` to the task's list. Declares `start` and `end`, the range of
+// the task's entries, which may be empty, and `chunk`, the length of a full range.
 #define DECLARE_CHUNK(start, end, chunk)                                                           \
     u64 list = min((u32)TASK_INDEX / (u32)chunks, (u32)lists - 1);                                 \
     ends += list * bucket_count;                                                                   \

@@ -14,9 +14,9 @@ FUNCTION u32 window_width(u32 window, u32 windows) {
     return 32 * HALF_DIGITS * (window + 1) / windows - 32 * HALF_DIGITS * window / windows;
 }
 
-// Subtracts from (k, 0) the nearest point of the lattice of pairs with k_0 + k_1 lambda = 0, by
-// Babai's rounding. Its coordinate i is k times multiplier i over 2^352, and the basis is given
-// modulo 2^128. The halves are in two's complement.
+// The pairs with k_0 + k_1 lambda = 0 form a lattice, and the halves are (k, 0) minus a near point
+// of it (Babai, 1986). That point's coordinate i is k times multiplier i over 2^352, rounded. The
+// basis is given modulo 2^128, and the halves are in two's complement.
 FUNCTION void split_scalar(u32 halves[2][HALF_DIGITS], Scalar scalar) {
     const u32 multipliers[2 * SCALAR_DIGITS] = {GLV_MULTIPLIERS};
     const u32 basis[4 * HALF_DIGITS] = {GLV_BASIS};
@@ -35,8 +35,8 @@ FUNCTION void split_scalar(u32 halves[2][HALF_DIGITS], Scalar scalar) {
     }
 }
 
-// A table starts with the identity, which pads buckets. Each point is followed by its image, which
-// is mirrored.
+// The kernels read points from a table, which is a mirrored list. It starts with the identity,
+// which pads buckets. Each point is followed by its image under the map.
 #define IDENTITY_INDEX 0
 
 FUNCTION u32 table_index(u64 point) {

@@ -7,9 +7,10 @@
 #define SECRET_OPERANDS 0
 #include "cl/field/power.cl"
 
-// From and to Montgomery form. fe_invert makes 1 / (a R) of a R, which lacks two factors R.
+// Both are in Montgomery form. fe_invert turns a R into 1 / (a R), and two factors R make that R /
+// a.
 ROUTINE fe invert_coordinate(fe a) {
-    a = fe_invert(a);
+    a = fe_invert(fe_reduce_once(a));
     ROLLED for (u32 factor = 0; factor < 2; factor++) {
         a = fe_to_montgomery(a);
     }

@@ -24,6 +24,7 @@ KERNEL void msm_precompute(GLOBAL const Affine *points, GLOBAL fe *table, u64 co
         ROLLED for (u32 bit = window_width(window - 1, (u32)windows); bit > 0; bit--) {
             multiple = point_double(multiple);
         }
+        multiple = point_reduced(multiple);
         // 1 / zz is (zz / zzz)^2.
         fe inverse = invert_coordinate(multiple.zzz);
         point.x = fe_mul(multiple.x, fe_sqr(fe_mul(multiple.zz, inverse)));

@@ -26,8 +26,9 @@ KERNEL void msm_merge(CHUNK_PARAMETERS, u64 stride, u64 arity) {
     store_point(target, sum);
 }
 
-// A run of neighbouring buckets. Segment j of a sum, counted from 0, contributes
-// weighted + j * step, once `step` has had all its doublings.
+// A segment stands for a run of neighbouring buckets. `weighted` is their sum with the weights that
+// they would have in the first run. `step` is their plain sum, doubled until it is what moving them
+// up by one run would add. So segment j contributes weighted + j * step.
 typedef struct {
     Xyzz weighted, step;
 } Segment;
@@ -57,9 +58,10 @@ KERNEL void msm_reduce_buckets(BUCKET_PARAMETERS, GLOBAL const Xyzz *buckets,
     store_point(&segments[TASK_INDEX].step, running);
 }
 
-// One level of a tree that leaves all doublings to the host, and so takes one addition and not two.
-// It suits few sums. A node has `width` points: the sum of its segments' `weighted`, that of their
-// `step`, and for each bit of a segment's number the sum of the steps of those that have it set.
+// One level of a tree over the segments, for a few large sums. It leaves all doublings to the host,
+// so a level takes the time of one addition. A node has `width` points. Point 0 is the sum of its
+// segments' `weighted`, and point 1 that of their `step`. Point 2 + i is the sum of the steps of
+// those segments whose number has bit i set.
 KERNEL void msm_reduce_bits(GLOBAL const Xyzz *nodes, GLOBAL Xyzz *joined, u64 count, u64 width,
                             u64 first_joined) {
     if (TASK_INDEX >= count * width) {
@@ -74,8 +76,8 @@ KERNEL void msm_reduce_bits(GLOBAL const Xyzz *nodes, GLOBAL Xyzz *joined, u64 c
     store_point(joined + point, point_add(left[point], right[point]));
 }
 
-// One level of a tree reduction over the segments. Two work-items make each new segment, one for
-// each of its points.
+// One level of a tree over the segments, for many small sums. Two tasks make each new segment, one
+// for each of its points.
 KERNEL void msm_reduce_segments(GLOBAL const Segment *segments, GLOBAL Segment *joined, u64 count) {
     u64 index = TASK_INDEX % count;
     GLOBAL const Segment *pair = segments + 2 * index;
@@ -87,6 +89,7 @@ KERNEL void msm_reduce_segments(GLOBAL const Segment *segments, GLOBAL Segment *
     }
 }
 
+// Copies the root of each such tree to the results.
 KERNEL void msm_collect(GLOBAL const Segment *segments, GLOBAL Xyzz *results, u64 count,
                         u64 first_sum) {
     if (TASK_INDEX < count) {

@@ -15,7 +15,7 @@ typedef struct __attribute__((aligned(16))) {
 
 #define EACH_STRIDED(i, count) for (u32 i = get_local_id(0); i < (count); i += get_local_size(0))
 
-// For a count from 1 to 31.
+// Shifts a number right by `count` bits, from 1 to 31.
 FUNCTION void shift_down(u32 *digits, u32 size, u32 count) {
     EACH_DIGIT(i, size) {
         u32 above = i + 1 < size ? digits[(i + 1) % size] : 0;
@@ -25,7 +25,8 @@ FUNCTION void shift_down(u32 *digits, u32 size, u32 count) {
 
 #define RUN_LENGTH 16
 
-// A word for each work-item, and the sum of each run of them. It serves one call.
+// The local memory of one call of sum_over_group: a word for each work-item, and the sum of each
+// run of words. A second call needs another, since no barrier follows the last reads.
 typedef struct {
     u32 words[MAX_SORT_GROUP_SIZE], runs[MAX_SORT_GROUP_SIZE / RUN_LENGTH];
 } GroupSums;

@@ -8,7 +8,7 @@
 
 #define MAX_ROW_BUCKETS 4096
 
-// Takes off the lowest `width` bits, as a digit above -2^(width - 1) and up to 2^(width - 1).
+// Removes the lowest `width` bits, and returns them as a digit in (-2^(width - 1), 2^(width - 1)].
 FUNCTION i32 take_signed_digit(Scalar *scalar, u32 width) {
     i32 value = (i32)(scalar->digits[0] & ((1U << width) - 1)), borrows = value > 1 << (width - 1);
     shift_down(scalar->digits, SCALAR_DIGITS, width);

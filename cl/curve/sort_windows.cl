@@ -1,9 +1,9 @@
 // The sort for one sum of `count` points. The halves of the scalars are cut into `windows` signed
 // digits (Booth, 1951), and bucket k of a window has the digits of magnitude k + 1.
 //
-// All terms are in one list. A window's buckets start `window_buckets` after those of the window
-// below, and its points `window_points` after. Precomputed multiples let all windows share their
-// buckets, and otherwise they share their points.
+// All terms are in one list. The buckets of window w start at w * window_buckets, and its points at
+// w * window_points. With precomputed multiples all windows share their buckets, so window_buckets
+// is 0. Without them they share their points, so window_points is 0.
 //
 // It is a radix sort in two passes: into bins of 2^bin_bits buckets, and then into buckets. Each
 // pass counts, scans and scatters. A work-group orders a tile of entries in local memory, so that
@@ -86,14 +86,14 @@ KERNEL void msm_digits(BUCKET_PARAMETERS, GLOBAL u32 *bin_ends, GLOBAL DigitPair
     }
 }
 
-// A work-group's entries: a work-item has TILE_SHARE of them. An entry's counter is its bucket
-// shifted down, and `counters` of those from `first_counter` on have a copy in local memory.
+// A work-item's TILE_SHARE entries of its group's tile. An entry is counted in the counter
+// bucket >> shift. Local memory has a number of `counters`, from `first_counter` on.
 typedef struct {
     Entry own[TILE_SHARE];
     u32 shift, first_counter, counters;
 } Tile;
 
-// Enough for the bins of a window, and for a few bins' buckets.
+// The counters in local memory. They must cover a window's bins, and the buckets of a few bins.
 FUNCTION u32 tile_counters(u64 bin_bits) {
     return min(max(4U << bin_bits, (u32)MAX_SORT_GROUP_SIZE), (u32)MAX_TILE_COUNTERS);
 }
@@ -146,9 +146,9 @@ FUNCTION u32 local_counter(const Tile *tile, Entry entry) {
     return (entry.bucket >> tile->shift) - tile->first_counter;
 }
 
-// Counts the tile's entries in local memory, and gives each its rank there. Where buckets are
-// nearly empty, a tile spans more than those counters. Its other entries then count in `counters`,
-// which gives their rank.
+// Counts the tile's entries in local memory, and gives each its rank within its counter. Where
+// buckets are nearly empty, a tile spans more counters than local memory has. The entries beyond
+// them are counted and ranked in the global `counters`.
 FUNCTION void rank_entries(const Tile *tile, u32 *ranks, LOCAL u32 *counts, GLOBAL u32 *counters) {
     EACH_STRIDED(i, tile->counters) {
         counts[i] = 0;
@@ -192,7 +192,8 @@ FUNCTION void store_entry(GLOBAL void *output, bool is_whole, u32 place, Entry e
     }
 }
 
-// Each of `counters` is the place for its next entry, and so finishes as the end of its entries.
+// Writes the tile's entries to their places. Each of `counters` holds the place for its next entry,
+// so after the last tile it holds the end of its entries.
 FUNCTION void scatter_tile(const Tile *tile, LOCAL TileMemory *memory, GLOBAL u32 *counters,
                            GLOBAL void *output, bool is_whole) {
     u32 ranks[TILE_SHARE];
@@ -283,6 +284,7 @@ FUNCTION u32 own_total(GLOBAL const u32 *counters, u64 length, u64 levels) {
     return total;
 }
 
+// The first half of a scan: the total of each work-group's counters.
 KERNEL void msm_total_groups(SCAN_PARAMETERS) {
     LOCAL_ARRAY GroupSums sums;
     u32 total = sum_over_group(&sums, own_total(counters, length, levels), get_local_size(0));
@@ -291,7 +293,7 @@ KERNEL void msm_total_groups(SCAN_PARAMETERS) {
     }
 }
 
-// Turns each count into the place for its first entry, and writes the padding before that.
+// Replaces each count with the place of its first entry, and writes the padding before that place.
 KERNEL void msm_scan(SCAN_PARAMETERS) {
     LOCAL_ARRAY GroupSums earlier_groups, own_group;
     u32 earlier = 0;

@@ -1,12 +1,11 @@
-// Points of a curve y^2 = x^3 + b with no point of order 2, over a wide field in Montgomery form.
+// Points of a curve y^2 = x^3 + b, in a subgroup where no point has x = 0 or y = 0.
 //
 // Sums are in XYZZ coordinates. The formulas are add-2008-s, madd-2008-s and dbl-2008-s-1 of the
 // Explicit-Formulas Database (Bernstein and Lange). Time depends on the values.
 #ifndef CURVE_XYZZ_H
 #define CURVE_XYZZ_H
 
-#include "cl/common/words4.cl"
-#include "cl/field/element.cl"
+#include "cl/curve/coordinate.cl"
 
 // A GPU passes points to a routine through memory. The formulas are little more than calls to field
 // products, so with PTX they are inlined.
@@ -16,20 +15,12 @@
 #define POINT_FUNCTION ROUTINE
 #endif
 
-// An element as pieces of 16 bytes, which is the most that a work-item loads or stores at once.
-#define PIECES (FE_DIGITS * DIGIT_BITS / 128)
-
-typedef union {
-    fe element;
-    Words4 pieces[PIECES];
-} Pieces;
-
-// The identity is (0, 0).
+// The identity has x = 0, and never x = p.
 typedef struct {
     fe x, y;
 } Affine;
 
-// The affine point (x / zz, y / zzz), where zz^3 = zzz^2. zz is 0 for the identity.
+// The affine point (x / zz, y / zzz), where zz^3 = zzz^2. The identity has zz = 0, and never p.
 typedef struct {
     fe x, y, zz, zzz;
 } Xyzz;
@@ -39,75 +30,64 @@ FUNCTION Xyzz point_identity(void) {
     return identity;
 }
 
-FUNCTION Affine affine_identity(void) {
-    Affine identity = {fe_small(0), fe_small(0)};
-    return identity;
-}
-
-FUNCTION fe fe_one(void) {
-    fe one = {{ONE_DIGITS}};
-    return one;
-}
-
-FUNCTION fe fe_negate(fe a) {
-    return fe_sub(fe_small(0), a);
-}
-
-FUNCTION fe fe_negate_if(bool condition, fe a) {
-    return fe_select(condition, fe_negate(a), a);
-}
-
 FUNCTION Xyzz point_from_affine(Affine a) {
-    fe z = fe_where_zero(a.y, fe_small(0), fe_one());
+    fe z = fe_where_zero(a.x, fe_small(0), fe_one());
     Xyzz point = {a.x, a.y, z, z};
     return point;
+}
+
+// The same point with coordinates below p, as the host needs them.
+FUNCTION Xyzz point_reduced(Xyzz a) {
+    Xyzz reduced = {fe_reduce_once(a.x), fe_reduce_once(a.y), fe_reduce_once(a.zz),
+                    fe_reduce_once(a.zzz)};
+    return reduced;
+}
+
+// The tangent's slope is 3 x^2 / 2 y. One work-item may need it alone, so it uses no tensor cores.
+FUNCTION fe tangent_numerator(fe x) {
+    fe square = fe_sqr(fe_reduce_once(x));
+    return digits_add(fe_add(square, square), square);
 }
 
 #if COOPERATIVE_POINTS
 #include "cuda/curve/xyzz_cooperative.cuh"
 #else
-#define store_point(target, point) (*(target) = (point))
+#define store_point(target, point) (*(target) = point_reduced(point))
 
 // The chord-and-tangent rule, which addition and doubling share. Replaces `a` with the sum, given
 // the slope dy / dx of the line through `a` and the other point.
-FUNCTION void chord_tangent(Xyzz *a, fe dy, fe dx, bool is_tangent) {
-    fe square = fe_sqr(dx), cube = fe_mul(square, dx), scaled_x = fe_mul(a->x, square);
-    a->zz = fe_mul(a->zz, square);
-    a->zzz = fe_mul(a->zzz, cube);
-    a->x = fe_sub(fe_sqr(dy), fe_add(scaled_x, scaled_x));
+FUNCTION void chord_tangent(Xyzz *a, fe dy, fe dx, bool is_tangent, Workspace workspace) {
+    fe square = lazy_sqr(dx, workspace), cube = lazy_mul(square, dx, workspace);
+    fe scaled_x = lazy_mul(a->x, square, workspace);
+    a->zz = lazy_mul(a->zz, square, workspace);
+    a->zzz = lazy_mul(a->zzz, cube, workspace);
+    a->x = lazy_sub(lazy_sub(lazy_sqr(dy, workspace), scaled_x), scaled_x);
     if (!is_tangent) {
-        a->x = fe_sub(a->x, cube);
+        a->x = lazy_sub(a->x, cube);
     }
-    a->y = fe_sum_of_products(dy, fe_sub(scaled_x, a->x), fe_negate(a->y), cube);
+    a->y = lazy_difference_of_products(dy, lazy_sub(scaled_x, a->x), a->y, cube, workspace);
 }
 
 POINT_FUNCTION Xyzz point_double(Xyzz a) {
-    fe square = fe_sqr(a.x);
-    chord_tangent(&a, fe_add(fe_add(square, square), square), fe_add(a.y, a.y), true);
+    chord_tangent(&a, tangent_numerator(a.x), lazy_double(a.y), true, no_workspace());
     return a;
 }
 
-// Adds the point (b_x / a.zz, b_y / a.zzz). Opposite points need no special case, because dx = 0
-// makes zz 0.
-FUNCTION void add_scaled(Xyzz *a, fe b_x, fe b_y) {
-    fe dx = fe_sub(b_x, a->x), dy = fe_sub(b_y, a->y);
-    if (fe_is_zero(dx) && fe_is_zero(dy)) {
-        *a = point_double(*a);
-    } else {
-        chord_tangent(a, dy, dx, false);
+// Adds the point (b_x / a.zz, b_y / a.zzz).
+FUNCTION void add_scaled(Xyzz *a, fe b_x, fe b_y, Workspace workspace) {
+    fe dx = lazy_sub(b_x, a->x), dy = lazy_sub(b_y, a->y);
+    bool has_same_x = lazy_is_zero(dx);
+    if (has_same_x) {
+        // Equal points take the tangent. For opposite ones, dx = 0 makes zz 0.
+        dx = lazy_is_zero(dy) ? lazy_double(a->y) : fe_small(0);
+        dy = tangent_numerator(a->x);
     }
+    chord_tangent(a, dy, dx, has_same_x, workspace);
 }
 
-// Mixed addition.
-FUNCTION void point_add_affine(Xyzz *a, Affine b) {
-    if (fe_is_zero(b.y)) {
-        return;
-    }
-    if (fe_is_zero(a->zz)) {
-        *a = point_from_affine(b);
-    } else {
-        add_scaled(a, fe_mul(b.x, a->zz), fe_mul(b.y, a->zzz));
-    }
+// Mixed addition. Neither point may be the identity.
+FUNCTION void point_add_affine(Xyzz *a, Affine b, Workspace workspace) {
+    add_scaled(a, lazy_mul(b.x, a->zz, workspace), lazy_mul(b.y, a->zzz, workspace), workspace);
 }
 
 POINT_FUNCTION Xyzz point_add(Xyzz a, Xyzz b) {
@@ -115,11 +95,12 @@ POINT_FUNCTION Xyzz point_add(Xyzz a, Xyzz b) {
         return b;
     }
     if (!fe_is_zero(b.zz)) {
-        fe b_x = fe_mul(b.x, a.zz), b_y = fe_mul(b.y, a.zzz);
-        Xyzz scaled = {fe_mul(a.x, b.zz), fe_mul(a.y, b.zzz), fe_mul(a.zz, b.zz),
-                       fe_mul(a.zzz, b.zzz)};
+        Workspace none = no_workspace();
+        fe b_x = lazy_mul(b.x, a.zz, none), b_y = lazy_mul(b.y, a.zzz, none);
+        Xyzz scaled = {lazy_mul(a.x, b.zz, none), lazy_mul(a.y, b.zzz, none),
+                       lazy_mul(a.zz, b.zz, none), lazy_mul(a.zzz, b.zzz, none)};
         a = scaled;
-        add_scaled(&a, b_x, b_y);
+        add_scaled(&a, b_x, b_y, none);
     }
     return a;
 }

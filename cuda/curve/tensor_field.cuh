@@ -1,4 +1,5 @@
-// Montgomery products whose reduction runs on tensor cores. The whole warp must make each together.
+// Montgomery products whose reduction runs on tensor cores. All work-items of a warp must make each
+// product together.
 //
 // With N = 12 digits, a product T is divided by 2^(32 (N - 1)) in one step: its low N - 1 digits
 // are replaced by the sum of byte i times the constant 2^(8 i - 32 (N - 1)) mod p. For the 32
@@ -8,38 +9,22 @@
 #define PTX_CURVE_TENSOR_FIELD_H
 
 #include "cuda/common/mma.cuh"
+#include "cuda/curve/local_pieces.cuh"
 
-// A warp has rows of local memory, with a piece for each lane. The first four carry numbers between
-// lanes, and the others hold each lane's fragments of the constant matrix. The padding avoids bank
-// conflicts.
+// A warp exchanges numbers through four rows of local memory, which have a piece for each lane. The
+// padding avoids bank conflicts.
 #define ROW_PIECES 34
 #define ROW_BYTES (16 * ROW_PIECES)
 #define EXCHANGE_ROWS 4
 
-// The matrix has a tile for every 8 of its 4 N columns, and a fragment of it for each piece of T.
+// The constant matrix has 4 N columns, and a tile is 8 of them. A lane holds one word of each tile
+// for each piece of T. These words are its fragments.
 #define TILES (FE_DIGITS / 2)
 #define FRAGMENT_ROWS ((TILES * PIECES + 3) / 4)
 
 typedef struct {
-    Words4 rows[MAX_WARPS][EXCHANGE_ROWS + FRAGMENT_ROWS][ROW_PIECES];
+    Words4 rows[MAX_WARPS][EXCHANGE_ROWS][ROW_PIECES], fragments[FRAGMENT_ROWS * 32];
 } TensorMemory;
-
-// Addresses in local memory: the lane's own piece of the first row, the piece that it names to
-// ldmatrix, and where its first result goes.
-typedef struct {
-    u32 own, operand, result;
-} Workspace;
-
-FUNCTION void store_piece(u32 address, const u32 *words) {
-    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(words[0]),
-                 "r"(words[1]), "r"(words[2]), "r"(words[3]));
-}
-
-FUNCTION void load_piece(u32 *words, u32 address) {
-    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "r"(address));
-}
 
 // The left operand of mma_m16n8k32: two pieces of each of 16 lanes.
 FUNCTION void load_wide_operand(u32 *words, u32 address) {
@@ -55,24 +40,23 @@ FUNCTION void load_narrow_operand(u32 *words, u32 address) {
                  : "r"(address));
 }
 
+// `own` is the lane's piece of the first row, `operand` the piece that it names to ldmatrix, and
+// `result` where its first result goes. The whole work-group must call this.
 FUNCTION Workspace make_workspace(LOCAL TensorMemory *memory, GLOBAL const Words4 *fragments) {
-    u32 lane = get_local_id(0) % 32;
-#ifdef __OPENCL_VERSION__
-    u32 start = (u32)(size_t)memory->rows[get_local_id(0) / 32];
-#else
-    u32 start = (u32)__cvta_generic_to_shared(memory->rows[get_local_id(0) / 32]);
-#endif
+    u32 lane = get_local_id(0) % 32, start = local_address(memory->rows[get_local_id(0) / 32]);
     Workspace workspace = {start + 16 * lane, start + lane / 16 * ROW_BYTES + lane % 16 * 16,
-                           start + lane % 4 * ROW_BYTES + lane / 4 * 16};
-    UNROLLED for (u32 row = 0; row < FRAGMENT_ROWS; row++) {
-        Words4 piece = fragments[32 * row + lane];
-        store_piece(workspace.own + (EXCHANGE_ROWS + row) * ROW_BYTES, piece.words);
+                           start + lane % 4 * ROW_BYTES + lane / 4 * 16,
+                           local_address(memory->fragments + lane)};
+    ROLLED for (u32 i = get_local_id(0); i < FRAGMENT_ROWS * 32; i += get_local_size(0)) {
+        Words4 piece = fragments[i];
+        store_piece(local_address(memory->fragments + i), piece.words);
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
     return workspace;
 }
 
-// Lane 4 g + t has N neighbouring byte columns of a number, each below 2^22, two in each tile.
-// It stores them as PIECES digits and what is carried out of those.
+// After the matrix product, a lane holds a quarter of a number: N neighbouring columns of weight
+// 2^8, two in each tile, and each below 2^22. It stores them as PIECES digits and a carry.
 FUNCTION void store_quarter(u32 address, u32 columns[TILES][4], u32 first) {
     u32 digits[4] = {0}, upper[PIECES + 1] = {0};
     UNROLLED for (u32 i = 0; i < PIECES; i++) {
@@ -86,17 +70,17 @@ FUNCTION void store_quarter(u32 address, u32 columns[TILES][4], u32 first) {
     store_piece(address, digits);
 }
 
-// T / R modulo p, for T below 2 p^2.
+// T / R modulo p. It is below 2p for T up to 8 p^2.
 FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
     u32 bytes[2][2 * PIECES], fragments[4 * FRAGMENT_ROWS];
     UNROLLED for (u32 i = 0; i < PIECES; i++) {
         store_piece(workspace.own + i * ROW_BYTES, product + 4 * i);
     }
     UNROLLED for (u32 row = 0; row < FRAGMENT_ROWS; row++) {
-        load_piece(fragments + 4 * row, workspace.own + (EXCHANGE_ROWS + row) * ROW_BYTES);
+        load_piece(fragments + 4 * row, workspace.fragments + row * 32 * 16);
     }
     warp_barrier();
-    // An instruction takes the numbers of one side of the warp.
+    // A matrix has 16 rows, so it takes the numbers of one half of the warp.
     UNROLLED for (u32 side = 0; side < 2; side++) {
         load_wide_operand(bytes[side], workspace.operand + 16 * 16 * side);
         load_narrow_operand(bytes[side] + 4, workspace.operand + 16 * 16 * side + 2 * ROW_BYTES);
@@ -115,7 +99,8 @@ FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
         store_quarter(workspace.result + 16 * (16 * side + 8), columns, 2);
     }
     warp_barrier();
-    // The row of reduction starts from two sums. One is the lowest digit and the quarters' carries.
+    // reduce_row works on two sums. `odd` is the product's high digits plus the quarters, and
+    // `even` has the lowest of those digits and the quarters' carries.
     u32 even[FE_DIGITS + 1] = {0}, odd[FE_DIGITS + 1], quarters[4][4];
     UNROLLED for (u32 i = 0; i < 4; i++) {
         load_piece(quarters[i], workspace.own + i * ROW_BYTES);
@@ -132,13 +117,17 @@ FUNCTION fe tensor_reduce(const u32 *product, Workspace workspace) {
         sums[0].digits[i] = even[i + 1];
         sums[1].digits[i] = odd[i + 1];
     }
-    return fe_reduce_once(digits_add(sums[0], sums[1]));
+    return digits_add(sums[0], sums[1]);
 }
 
-// As montgomery_cios, with the reduction after all rows.
+// Takes the arguments of montgomery_cios, but makes the whole product before it reduces it.
 FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds,
                               Workspace workspace) {
     u32 sums[2][2 * FE_DIGITS] = {{0}, {0}};
+    if (!squares && !adds) {
+        karatsuba_multiply(sums[0], a, b);
+        return tensor_reduce(sums[0], workspace);
+    }
     EACH_FE_DIGIT(row) {
         add_product_row(sums[row % 2] + row, sums[1 - row % 2] + row, a, b, squares, c, d, adds,
                         row, true);
@@ -147,29 +136,6 @@ FUNCTION fe tensor_montgomery(fe a, fe b, bool squares, fe c, fe d, bool adds,
         add_with_carry(sums[0] + i, sums[1][i], i == 1);
     }
     return tensor_reduce(sums[0], workspace);
-}
-
-// Inlined products would overflow the instruction cache.
-ROUTINE fe_argument tensor_product(fe_argument a, fe_argument b, u32 own, u32 operand, u32 result) {
-    Workspace workspace = {own, operand, result};
-    fe x = from_argument(a), y = from_argument(b);
-    return to_argument(tensor_montgomery(x, y, false, x, y, false, workspace));
-}
-
-ROUTINE fe_argument tensor_square(fe_argument a, u32 own, u32 operand, u32 result) {
-    Workspace workspace = {own, operand, result};
-    fe x = from_argument(a);
-    return to_argument(tensor_montgomery(x, x, true, x, x, false, workspace));
-}
-
-FUNCTION fe tensor_mul(fe a, fe b, Workspace workspace) {
-    return from_argument(tensor_product(to_argument(a), to_argument(b), workspace.own,
-                                        workspace.operand, workspace.result));
-}
-
-FUNCTION fe tensor_sqr(fe a, Workspace workspace) {
-    return from_argument(
-        tensor_square(to_argument(a), workspace.own, workspace.operand, workspace.result));
 }
 
 #endif

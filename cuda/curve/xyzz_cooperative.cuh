@@ -13,13 +13,15 @@ typedef struct {
     fe of[4];
 } FourElements;
 
+// The first of the four work-items gets `a`, the second `b`, and so on.
 FUNCTION fe select_by_rank(fe a, fe b, fe c, fe d) {
     u32 rank = get_local_id(0) % 4;
     return fe_select(rank < 2, fe_select(rank == 0, a, b), fe_select(rank == 2, c, d));
 }
 
+// Each work-item multiplies its own factors, and gets all four products.
 FUNCTION FourElements four_products(fe own_left, fe own_right) {
-    fe own = fe_mul(own_left, own_right);
+    fe own = lazy_mul(own_left, own_right, no_workspace());
     FourElements products;
     UNROLLED for (u32 rank = 0; rank < 4; rank++) {
         EACH_FE_DIGIT(i) {
@@ -39,18 +41,17 @@ FUNCTION Xyzz coop_chord_tangent(Xyzz a, fe dy, fe dx, fe zz, fe zzz, bool is_ta
     step = four_products(square, select_by_rank(dx, a.x, step.of[2], dx));
     fe cube = step.of[0], scaled_x = step.of[1];
     a.zz = step.of[2];
-    a.x = fe_sub(fe_sub(dy_squared, fe_add(scaled_x, scaled_x)),
-                 fe_select(is_tangent, fe_small(0), cube));
+    a.x = lazy_sub(lazy_sub(lazy_sub(dy_squared, scaled_x), scaled_x),
+                   fe_select(is_tangent, fe_small(0), cube));
     step = four_products(select_by_rank(dy, a.y, zzz_product, dy),
-                         select_by_rank(fe_sub(scaled_x, a.x), cube, cube, cube));
-    a.y = fe_sub(step.of[0], step.of[1]);
+                         select_by_rank(lazy_sub(scaled_x, a.x), cube, cube, cube));
+    a.y = lazy_sub(step.of[0], step.of[1]);
     a.zzz = step.of[2];
     return a;
 }
 
 FUNCTION Xyzz point_double(Xyzz a) {
-    fe square = fe_sqr(a.x), one = fe_one();
-    return coop_chord_tangent(a, fe_add(fe_add(square, square), square), fe_add(a.y, a.y), one, one,
+    return coop_chord_tangent(a, tangent_numerator(a.x), lazy_double(a.y), fe_one(), fe_one(),
                               true);
 }
 
@@ -60,9 +61,9 @@ FUNCTION Xyzz point_add(Xyzz a, Xyzz b) {
     }
     FourElements scaled =
         four_products(select_by_rank(a.x, a.y, b.x, b.y), select_by_rank(b.zz, b.zzz, a.zz, a.zzz));
-    fe dx = fe_sub(scaled.of[2], scaled.of[0]), dy = fe_sub(scaled.of[3], scaled.of[1]);
-    if (fe_is_zero(dx) && fe_is_zero(dy)) {
-        return point_double(a);
+    fe dx = lazy_sub(scaled.of[2], scaled.of[0]), dy = lazy_sub(scaled.of[3], scaled.of[1]);
+    if (lazy_is_zero(dx)) {
+        return lazy_is_zero(dy) ? point_double(a) : point_identity();
     }
     a.x = scaled.of[0];
     a.y = scaled.of[1];
@@ -73,7 +74,7 @@ FUNCTION Xyzz point_add(Xyzz a, Xyzz b) {
 FUNCTION void store_point(GLOBAL Xyzz *target, Xyzz point) {
     asm volatile("bar.warp.sync %0;" ::"r"((u32)COOP_LANE_MASK) : "memory");
     if (get_local_id(0) % 4 == 0) {
-        *target = point;
+        *target = point_reduced(point);
     }
 }
 

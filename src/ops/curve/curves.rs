@@ -51,10 +51,12 @@ macro_rules! curves {
         impl Coordinates<$base> for $curve {
             const WORDS: usize = size_of::<$base>() / 8;
 
+            #[inline]
             fn words(coordinate: &$base) -> &[u64] {
                 &coordinate.0.0
             }
 
+            #[inline]
             fn coordinate(words: &[u64]) -> $base {
                 Fp::new_unchecked(BigInt(words.try_into().expect("these are a coordinate's words")))
             }
@@ -125,6 +127,7 @@ fn arithmetic<C: Curve>(device: &DeviceInfo) -> Arithmetic {
 pub fn program<C: Curve>(family: &'static str, device: &DeviceInfo) -> Program {
     (arithmetic::<C>(device).program_modulo(&number(C::BaseField::MODULUS.as_ref()), family))
         .switch("NOINLINE_PRODUCTS", true)
+        .switch("USE_TENSOR_CORES", false)
         .switch("COOPERATIVE_POINTS", false)
 }
 

@@ -4,24 +4,32 @@
 use super::{Curve, curves};
 use crate::{
     Block,
-    device::DeviceInfo,
+    device::{DeviceInfo, Program, REGISTERS_PER_UNIT},
     runtime::{Arg, Launch, Plan, Tuning},
 };
 
-/// The field products in adding an affine point, and in the reduction of a bucket.
+/// The field products that it takes to add an affine point to a bucket, and to reduce a bucket.
 pub const TERM_PRODUCTS: f64 = 9.0;
 pub const BUCKET_PRODUCTS: f64 = 30.0;
 
-/// Three warps to a scheduler then hold their points without spilling.
+/// With this limit, each of a multiprocessor's four schedulers has three warps. Short coordinates
+/// leave room for a fourth.
 const REGISTERS: u32 = 168;
+const SHORT_REGISTERS: u32 = 128;
 
-/// The local memory of this many warps fits in 48 KiB.
+/// Local memory is declared for at least the default group, so that smaller ones share its program.
+pub const MIN_LOCAL_WARPS: u32 = 4;
+
+/// The largest group whose products run on tensor cores.
 const MAX_TENSOR_WARPS: u32 = 8;
 
 /// The fewest and the most entries that a work-item adds up, and the most buckets that it reduces.
 const MIN_CHUNK: u64 = 8;
 const MAX_CHUNK: u64 = 64;
 const MAX_SEGMENT_BITS: u32 = 4;
+
+/// From chunks of this length on, filling the device gains more than merging their sums costs.
+const LONG_CHUNK: u64 = 36;
 
 /// One list has at most this many chunks for each work-item that runs at once.
 const MAX_WAVES: u64 = 2;
@@ -31,30 +39,43 @@ fn is_short<C: Curve>() -> bool {
     C::WORDS == 4
 }
 
-/// Whether the kernels that add terms inline their products. Longer ones would overflow a GPU's
-/// instruction cache, and portable ones compile too slowly.
-pub fn inlines_products<C: Curve>(device: &DeviceInfo) -> bool {
-    is_short::<C>() && device.capabilities().inline_ptx
+fn registers<C: Curve>() -> u32 {
+    if is_short::<C>() { SHORT_REGISTERS } else { REGISTERS }
 }
 
-/// The limit for the kernels that add terms. Short coordinates leave room for a fourth warp.
-pub fn registers<C: Curve>() -> u32 {
-    if is_short::<C>() { 128 } else { REGISTERS }
-}
-
-/// How many work-items of those kernels run at once.
+/// How many work-items of an [`adding_program`] run at once.
 pub fn resident_work_items<C: Curve>(device: &DeviceInfo) -> u64 {
-    let per_unit = if device.is_processor { 16 } else { (1 << 16) / registers::<C>() / 128 * 128 };
-    u64::from(device.compute_units * per_unit)
+    let on_gpu = REGISTERS_PER_UNIT / registers::<C>() / 128 * 128;
+    u64::from(device.compute_units * if device.is_processor { 16 } else { on_gpu })
 }
 
-/// They need whole warps, and save less than they cost on short coordinates.
+/// Whether kernels can use instructions that all 32 work-items of a warp must run.
+fn has_whole_warps(tuning: &Tuning, device: &DeviceInfo) -> bool {
+    device.capabilities().inline_ptx && tuning.group_size(device).is_multiple_of(32)
+}
+
+/// Tensor cores gain nothing on short coordinates.
 pub fn uses_tensor_cores<C: Curve>(tuning: &Tuning, device: &DeviceInfo) -> bool {
-    let group_size = tuning.group_size(device);
     device.capabilities().byte_tensor_cores
         && !is_short::<C>()
-        && group_size.is_multiple_of(32)
-        && group_size <= 32 * MAX_TENSOR_WARPS
+        && has_whole_warps(tuning, device)
+        && tuning.group_size(device) <= 32 * MAX_TENSOR_WARPS
+}
+
+/// A family that adds terms. It inlines only short products in PTX: long ones would overflow a GPU's
+/// instruction cache, and portable ones compile too slowly.
+pub fn adding_program<C: Curve>(
+    family: &'static str,
+    tuning: &Tuning,
+    device: &DeviceInfo,
+) -> Program {
+    let group_size = tuning.group_size(device);
+    curves::program::<C>(family, device)
+        .switch("NOINLINE_PRODUCTS", !(is_short::<C>() && device.capabilities().inline_ptx))
+        .switch("USE_TENSOR_CORES", uses_tensor_cores::<C>(tuning, device))
+        .switch("HAS_WHOLE_WARPS", has_whole_warps(tuning, device))
+        .define("MAX_WARPS", (group_size / 32).clamp(MIN_LOCAL_WARPS, MAX_TENSOR_WARPS))
+        .within_registers(registers::<C>(), group_size)
 }
 
 /// Lists of terms that are sorted by bucket, as `cl/curve/buckets.cl` describes them.
@@ -66,8 +87,9 @@ pub struct Lists {
     pub bucket_bits: u32,
     /// Whether bucket k has the weight 2k + 1, and not k + 1.
     pub has_odd_digits: bool,
-    /// Room for the terms of a list, and how many there will be for random scalars.
+    /// The most terms that a list can have.
     pub capacity: u64,
+    /// How many it is likely to have, with random scalars.
     pub terms: f64,
     /// The levels of batched additions, each of which halves the terms.
     pub levels: u32,
@@ -83,12 +105,30 @@ impl Lists {
 /// How the lists are divided among work-items.
 #[derive(Clone, Copy)]
 pub struct Division {
+    /// The work-items that add up one list.
     chunks: u64,
-    /// A work-item reduces 2 to this many buckets, which make a segment.
+    /// A segment has 2^`segment_bits` buckets, and one work-item reduces it.
     pub segment_bits: u32,
 }
 
-/// All sums of one plan share its working buffers.
+/// The working buffers, by their names in the kernels, or something about each of them.
+#[derive(Clone, Copy)]
+pub struct Buffers<T> {
+    pub ends: T,
+    pub terms: T,
+    buckets: T,
+    partials: T,
+    first_buckets: T,
+    segments: T,
+}
+
+impl<T> Buffers<T> {
+    pub fn all(self) -> [T; 6] {
+        [self.ends, self.terms, self.buckets, self.partials, self.first_buckets, self.segments]
+    }
+}
+
+/// Adds the stages to a plan. All sums of that plan share their working buffers.
 pub struct Pippenger<'a> {
     pub device: &'a DeviceInfo,
     pub group_size: u32,
@@ -101,38 +141,31 @@ pub struct Pippenger<'a> {
     reduce: usize,
     /// The program in which four work-items share each addition, where the device has one.
     cooperative: Option<usize>,
-    /// The ends of the buckets, the terms, the buckets, the partial sums, the chunks' first buckets,
-    /// and the segments.
-    buffers: [Arg; 6],
+    pub buffers: Buffers<Arg>,
 }
 
 impl<'a> Pippenger<'a> {
     pub fn new<C: Curve>(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo) -> Self {
         let (group_size, has_ptx) = (tuning.group_size(device), device.capabilities().inline_ptx);
-        let program = |family| curves::program::<C>(family, device);
-        let uses_tensor_cores = uses_tensor_cores::<C>(tuning, device);
-        let reduce = program("curve/reduce").within_registers(REGISTERS, 64);
-        let accumulate = program("curve/accumulate")
-            .switch("NOINLINE_PRODUCTS", !inlines_products::<C>(device))
-            .switch("USE_TENSOR_CORES", uses_tensor_cores)
-            .define("MAX_WARPS", (group_size / 32).clamp(4, MAX_TENSOR_WARPS))
-            .within_registers(registers::<C>(), group_size);
+        let reduce = curves::program::<C>("curve/reduce", device).within_registers(REGISTERS, 64);
+        let [ends, terms, buckets, partials, first_buckets, segments] =
+            [(); 6].map(|()| plan.add_scratch(0));
         let fragments = || Block::copy_of(&curves::reduction_fragments::<C>());
         Self {
             device,
             group_size,
             sum_bytes: 2 * C::POINT_BYTES as u64,
             resident: resident_work_items::<C>(device),
-            fragments: uses_tensor_cores.then(|| plan.add_block(fragments())),
-            accumulate: plan.add_program(accumulate),
+            fragments: uses_tensor_cores::<C>(tuning, device).then(|| plan.add_block(fragments())),
+            accumulate: plan.add_program(adding_program::<C>("curve/accumulate", tuning, device)),
             reduce: plan.add_program(reduce.clone()),
             cooperative: has_ptx
                 .then(|| plan.add_program(reduce.switch("COOPERATIVE_POINTS", true))),
-            buffers: [(); 6].map(|()| plan.add_scratch(0)),
+            buffers: Buffers { ends, terms, buckets, partials, first_buckets, segments },
         }
     }
 
-    /// Work-items that keep the device busy.
+    /// The fewest work-items that keep the device busy.
     fn width(&self) -> u64 {
         u64::from(self.device.compute_units) * if self.device.is_processor { 16 } else { 256 }
     }
@@ -141,49 +174,47 @@ impl<'a> Pippenger<'a> {
         let entries = lists.terms / f64::from(1 << lists.levels);
         let chunk = (lists.count as f64 * entries / self.width() as f64)
             .clamp(MIN_CHUNK as f64, MAX_CHUNK as f64);
-        // Within whole warps, all chunks are of one length.
         let chunks = match (entries / chunk).ceil() as u64 {
-            // One long list is cut so that the last work-groups fill the device too.
-            chunks if lists.count == 1 && chunks >= self.resident => {
-                (chunks / self.resident).min(MAX_WAVES) * self.resident
+            // One long list is cut so that its last work-groups fill the device too.
+            chunks if lists.count == 1 && entries >= (LONG_CHUNK * self.resident) as f64 => {
+                (chunks / self.resident).clamp(1, MAX_WAVES) * self.resident
             }
             chunks if lists.count == 1 && chunks >= self.width() => self.width(),
+            // A warp then stays within one list, where all chunks have the same length.
             chunks if chunks > 16 && !self.device.is_processor => chunks.next_multiple_of(32),
             chunks => chunks,
         };
         let min_bits = if lists.has_odd_digits { 1 } else { 2 };
-        let segment_bits = (lists.count * lists.buckets() / self.width()).max(1).ilog2();
+        // The power of two that is nearest to each work-item's share of the buckets.
+        let segment_bits = (lists.count * lists.buckets() * 3 / 2 / self.width()).max(1).ilog2();
         let segment_bits = segment_bits.clamp(min_bits, MAX_SEGMENT_BITS);
         // The tree of `reduce_to_bits` needs a level.
         let max_bits = lists.bucket_bits - u32::from(!lists.has_odd_digits);
         Division { chunks, segment_bits: segment_bits.min(max_bits) }
     }
 
-    /// What each buffer needs for one list.
-    pub fn list_bytes(&self, lists: &Lists, division: Division) -> [u64; 6] {
-        [
-            4 * lists.buckets(),
-            4 * lists.capacity,
-            self.sum_bytes * lists.buckets(),
-            self.sum_bytes * division.chunks,
-            4 * division.chunks,
-            2 * self.sum_bytes * (lists.buckets() >> division.segment_bits),
-        ]
+    /// The bytes that one list needs in each buffer.
+    pub fn list_bytes(&self, lists: &Lists, division: Division) -> Buffers<u64> {
+        Buffers {
+            ends: 4 * lists.buckets(),
+            terms: 4 * lists.capacity,
+            buckets: self.sum_bytes * lists.buckets(),
+            partials: self.sum_bytes * division.chunks,
+            first_buckets: 4 * division.chunks,
+            segments: 2 * self.sum_bytes * (lists.buckets() >> division.segment_bits),
+        }
     }
 
     /// The arguments that BUCKET_PARAMETERS stands for, and then others.
     pub fn args(&self, lists: &Lists, buffers: &[Arg], words: &[u64]) -> Vec<Arg> {
+        let sorted = [self.buffers.ends, self.buffers.terms];
         let sizes = [lists.count, lists.buckets(), lists.capacity].map(Arg::Word);
         let words = words.iter().copied().map(Arg::Word);
-        [&self.buffers[..2], &sizes, buffers].concat().into_iter().chain(words).collect()
+        [&sorted[..], &sizes, buffers].concat().into_iter().chain(words).collect()
     }
 
-    /// The ends of the buckets, and the terms.
-    pub fn sorted(&self) -> [Arg; 2] {
-        [self.buffers[0], self.buffers[1]]
-    }
-
-    /// Small groups spread few tasks over all compute units.
+    /// A launch of `cl/curve/reduce.cl`. Its groups are small, so that even a few tasks spread over
+    /// all compute units.
     fn reduction(&self, kernel: &'static str, tasks: u64, args: Vec<Arg>) -> Launch {
         let group_size = if self.device.is_processor { 4 } else { 64 };
         let is_narrow = 2 * tasks <= self.width() && kernel != "msm_collect";
@@ -202,12 +233,15 @@ impl<'a> Pippenger<'a> {
         points: Arg,
         is_mirrored: bool,
     ) {
-        for (buffer, bytes) in self.buffers.into_iter().zip(self.list_bytes(lists, division)) {
+        let sizes = self.list_bytes(lists, division);
+        for (buffer, bytes) in self.buffers.all().into_iter().zip(sizes.all()) {
             plan.reserve(buffer, lists.count * bytes);
         }
         let (chunks, launches) = (division.chunks, &mut plan.launches);
         let tasks = lists.count * chunks;
-        let shared = self.args(lists, &self.buffers[2..5], &[chunks, lists.levels.into()]);
+        let Buffers { buckets, partials, first_buckets, .. } = self.buffers;
+        let shared =
+            self.args(lists, &[buckets, partials, first_buckets], &[chunks, lists.levels.into()]);
         let args =
             [&shared[..], &[points, Arg::Word(is_mirrored.into())], self.fragments.as_slice()]
                 .concat();
@@ -228,10 +262,10 @@ impl<'a> Pippenger<'a> {
         }
     }
 
-    /// Adds the launch that makes segments. Returns their buffer, and that of the buckets. It is
-    /// then free, and takes every second level of a tree.
+    /// Adds the launch that makes segments. Returns their buffer and the buckets' buffer, which is
+    /// free from then on. The levels of a tree take turns in the two.
     fn make_segments(&self, plan: &mut Plan, lists: &Lists, bits: u32, doublings: u32) -> [Arg; 2] {
-        let [_, _, buckets, _, _, segments] = self.buffers;
+        let Buffers { buckets, segments, .. } = self.buffers;
         let words = [bits.into(), lists.has_odd_digits.into(), doublings.into()];
         let (tasks, args) = (
             (lists.count * lists.buckets()) >> bits,

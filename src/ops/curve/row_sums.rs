@@ -107,7 +107,7 @@ impl<'a> RowSums<'a> {
             products(&all) * curves::digit_products::<Bls12_381>(pippenger.fragments.is_some());
 
         let division = pippenger.divide(&all);
-        let row_bytes: u64 = pippenger.list_bytes(&all, division).iter().sum();
+        let row_bytes: u64 = pippenger.list_bytes(&all, division).all().iter().sum();
         let waves = all.count.div_ceil((self.max_bytes / row_bytes).max(1));
         let (rows_at_once, bytes) = (all.count.div_ceil(waves), all.count * pippenger.sum_bytes);
         let (start, results) = (plan.launches.len(), plan.add_scratch(bytes));

@@ -5,7 +5,7 @@ use ark_ff::AdditiveGroup;
 
 use super::{
     Curve, curves,
-    pippenger::{Lists, Pippenger, inlines_products, registers},
+    pippenger::{Buffers, Lists, MIN_LOCAL_WARPS, Pippenger, adding_program},
     windows::{Costs, Windows},
 };
 use crate::{
@@ -18,14 +18,14 @@ const SORT_GROUP_SIZE: u32 = 256;
 const SCAN_LENGTH: u64 = 4;
 const ENTRY_BYTES: u64 = 8;
 
-/// Three groups of a sort then fit on a multiprocessor.
+/// With this limit, three work-groups of the sort fit on a multiprocessor.
 const SORT_REGISTERS: u32 = 80;
 
 /// The local memory of a tile's counters, and the most entries of a tile for each work-item.
 const TILE_COUNTER_BYTES: u64 = 18 << 10;
 const MAX_TILE_SHARE: u64 = 15;
 
-/// The most pairs in a batch. More would spread an inversion further, but take more memory.
+/// The most pairs in a batch. A larger batch would need fewer inversions, but more memory.
 const MAX_BATCH_PAIRS: u64 = 512;
 
 /// Where the points are.
@@ -83,18 +83,25 @@ pub struct WindowSums<'a> {
     point_bytes: u64,
     sort: usize,
     affine: Program,
-    /// The entries in their bins and then the sums of batched additions; the digits and then the
-    /// slots of those additions; the bins' ends; the totals of a scan; and the table of a plain list.
-    buffers: [Arg; 5],
+    /// The entries in their bins. After the sort it takes the sums of batched additions.
+    binned: Arg,
+    /// The scalars' digits. After the sort it takes the slots of batched additions.
+    digits: Arg,
+    bin_ends: Arg,
+    group_totals: Arg,
+    /// The table that is made from a plain list of points.
+    own_table: Arg,
 }
 
 impl<'a> WindowSums<'a> {
     pub fn new<C: Curve>(plan: &mut Plan, tuning: &Tuning, device: &'a DeviceInfo) -> Self {
         let pippenger = Pippenger::new::<C>(plan, tuning, device);
-        let affine = curves::program::<C>("curve/batched_affine", device)
+        // Cards with such tensor cores have these copies too. A larger group's would not fit in 48 KiB.
+        let copies_ahead =
+            device.capabilities().byte_tensor_cores && pippenger.group_size <= 32 * MIN_LOCAL_WARPS;
+        let affine = adding_program::<C>("curve/batched_affine", tuning, device)
             .define("INTERLEAVED", interleaved(device))
-            .switch("NOINLINE_PRODUCTS", !inlines_products::<C>(device))
-            .within_registers(registers::<C>(), pippenger.group_size);
+            .switch("USE_ASYNC_COPIES", copies_ahead);
         Self {
             pippenger,
             costs: Costs::new::<C>(tuning, device),
@@ -105,7 +112,11 @@ impl<'a> WindowSums<'a> {
                     .within_registers(SORT_REGISTERS, SORT_GROUP_SIZE),
             ),
             affine,
-            buffers: [(); 5].map(|()| plan.add_scratch(0)),
+            binned: plan.add_scratch(0),
+            digits: plan.add_scratch(0),
+            bin_ends: plan.add_scratch(0),
+            group_totals: plan.add_scratch(0),
+            own_table: plan.add_scratch(0),
         }
     }
 
@@ -128,7 +139,7 @@ impl<'a> WindowSums<'a> {
         Nodes { windows, bucket_bits: list.bucket_bits, segment_bits: division.segment_bits }
     }
 
-    /// Returns the table that the terms refer to.
+    /// Adds the launches that sort the terms. Returns the table of points that they refer to.
     fn sort(
         &self,
         plan: &mut Plan,
@@ -136,7 +147,7 @@ impl<'a> WindowSums<'a> {
         (points, scalars): (Points, Arg),
         (windows, first, count): (Windows, u64, u64),
     ) -> Arg {
-        let [binned, digits, bin_ends, totals, own_table] = self.buffers;
+        let Self { binned, digits, bin_ends, group_totals, own_table, .. } = *self;
         let (table, first_in_table, window_buckets, window_points) = match points {
             Points::List(source) => {
                 plan.reserve(own_table, self.point_bytes * table_length(count, 1));
@@ -152,7 +163,7 @@ impl<'a> WindowSums<'a> {
             }
             Points::Table(table, length) => (table, first, 0, length),
         };
-        let ([ends, terms], buckets) = (self.pippenger.sorted(), list.buckets());
+        let (Buffers { ends, terms, .. }, buckets) = (self.pippenger.buffers, list.buckets());
         let (windows, bin_bits) = (u64::from(windows.count), u64::from(list.bucket_bits / 2));
         let (entries, bins) = (2 * count * windows, buckets >> bin_bits);
         let groups = |work_items: u64| work_items.div_ceil(SORT_GROUP_SIZE.into());
@@ -160,7 +171,7 @@ impl<'a> WindowSums<'a> {
         plan.reserve(digits, 4 * entries);
         plan.reserve(binned, ENTRY_BYTES * entries);
         plan.reserve(bin_ends, 4 * bins);
-        plan.reserve(totals, 4 * groups(buckets.div_ceil(SCAN_LENGTH)));
+        plan.reserve(group_totals, 4 * groups(buckets.div_ceil(SCAN_LENGTH)));
 
         let mut launch = |kernel, groups, args: &[Arg]| {
             let launch = Launch::of_groups(groups, SORT_GROUP_SIZE, self.sort, kernel, args.into());
@@ -186,7 +197,7 @@ impl<'a> WindowSums<'a> {
             ),
         ];
         for ([count, scatter], tiles, args, (counters, length, levels)) in passes {
-            let scan_args = [counters, totals, terms, Arg::Word(length), Arg::Word(levels)];
+            let scan_args = [counters, group_totals, terms, Arg::Word(length), Arg::Word(levels)];
             let scan_groups = groups(length.div_ceil(SCAN_LENGTH));
             launch(count, tiles, &args);
             if scan_groups > 1 {
@@ -198,9 +209,9 @@ impl<'a> WindowSums<'a> {
         table
     }
 
-    /// Returns the buffer with the sums of the groups of terms.
+    /// Adds the launch of batched additions. Returns the buffer with a sum for each group of terms.
     fn add_batches(&self, plan: &mut Plan, list: &Lists, table: Arg) -> Arg {
-        let ([sums, slots, ..], device) = (self.buffers, self.pippenger.device);
+        let (sums, slots, device) = (self.binned, self.digits, self.pippenger.device);
         let groups = list.capacity >> list.levels;
         let work_items = self.costs.batches.min(groups).next_multiple_of(interleaved(device));
         let max_groups = groups.div_ceil(work_items).min(MAX_BATCH_PAIRS >> (list.levels - 1));
@@ -210,7 +221,8 @@ impl<'a> WindowSums<'a> {
             self.point_bytes * 3 / 2 * work_items * (max_groups << (list.levels - 1)),
         );
         let words = [list.levels.into(), work_items, max_groups];
-        let args = self.pippenger.args(list, &[table, sums, slots], &words);
+        let mut args = self.pippenger.args(list, &[table, sums, slots], &words);
+        args.extend(self.pippenger.fragments);
         let (program, group_size) =
             (plan.add_program(self.affine.clone()), self.pippenger.group_size);
         plan.launches.push(Launch::over(work_items, group_size, program, "msm_add_batches", args));
@@ -224,7 +236,7 @@ fn tile_share(device: &DeviceInfo) -> u64 {
     (room / (ENTRY_BYTES * u64::from(SORT_GROUP_SIZE))).clamp(1, MAX_TILE_SHARE)
 }
 
-/// The work-items whose slots lie side by side: a warp.
+/// How many work-items have their slots side by side. On a GPU they are a warp.
 fn interleaved(device: &DeviceInfo) -> u64 {
     if device.is_processor { 1 } else { 32 }
 }

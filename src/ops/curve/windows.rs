@@ -17,19 +17,19 @@ const HALF_BITS: u32 = 128;
 const WIDTHS: RangeInclusive<u32> = 3..=22;
 const MAX_LEVELS: u32 = 6;
 
-/// The field products in a batched addition, and as many as take the time of an inversion.
+// Costs are times, in units of one field product on the integer multiplier of an H100.
+
+/// The field products in a batched addition.
 const AFFINE_PRODUCTS: f64 = 6.0;
-const INVERSION_PRODUCTS: f64 = 44.0;
 
-/// On a GPU, the first level also waits for its points. That takes as long as this many products,
-/// over the words of a coordinate.
-const GATHER_PRODUCTS: f64 = 13.5;
+const INVERSION_COST: f64 = 44.0;
 
-/// With fewer levels a GPU gains less, and with more the padding of buckets outweighs the gain.
-const GPU_LEVELS: u32 = 3;
+/// On a GPU, an addition of the first level also waits for its points. That costs this much, divided
+/// by the words of a coordinate.
+const GATHER_COST: f64 = 16.0;
 
-/// As many products as take the time of an XYZZ addition with tensor cores.
-const TENSOR_TERM_PRODUCTS: f64 = 8.25;
+/// A batched addition and an XYZZ addition, with reductions on tensor cores.
+const TENSOR_COSTS: [f64; 2] = [4.5, 8.25];
 
 /// The windows that each half of a scalar is cut into.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,9 +49,10 @@ pub fn keys() -> Vec<Key> {
     ]
 }
 
-/// The tuning's value of the key. An engine refuses one out of range, before anything runs.
-fn chosen(tuning: &Tuning, key: &str, all: RangeInclusive<u32>) -> Option<u32> {
-    tuning.keys.parse(key).ok().filter(|own| all.contains(own))
+/// The tuning's value of the key, or else all values. An engine refuses a value out of range before
+/// anything runs.
+fn choices(tuning: &Tuning, key: &str, all: RangeInclusive<u32>) -> RangeInclusive<u32> {
+    tuning.keys.parse(key).ok().filter(|own| all.contains(own)).map_or(all, |own| own..=own)
 }
 
 impl Windows {
@@ -87,30 +88,29 @@ impl Windows {
     }
 }
 
-/// What the stages cost for a curve on a device, in field products on the integer multiplier.
+/// What the stages cost for a curve on a device.
 pub struct Costs {
     widths: RangeInclusive<u32>,
-    levels: Vec<u32>,
-    term: f64,
+    levels: RangeInclusive<u32>,
+    /// A batched addition, an XYZZ addition and the reduction of a bucket.
+    stages: [f64; 3],
     gather: f64,
     /// The work-items that make batched additions. Each inverts once for a level.
     pub batches: u64,
-    /// The products of 32 by 32 bits in a field product, and in one of an XYZZ addition.
+    /// The products of 32 by 32 bits in a field product, and in one of those that add terms.
     digit_products: [f64; 2],
 }
 
 impl Costs {
     pub fn new<C: Curve>(tuning: &Tuning, device: &DeviceInfo) -> Self {
         let has_tensor_cores = uses_tensor_cores::<C>(tuning, device);
-        let (levels, gather) = match device.is_processor {
-            true => (Vec::from_iter(0..=MAX_LEVELS), 0.0),
-            false => (vec![0, GPU_LEVELS], GATHER_PRODUCTS / C::WORDS as f64),
-        };
+        let [affine, term] =
+            if has_tensor_cores { TENSOR_COSTS } else { [AFFINE_PRODUCTS, TERM_PRODUCTS] };
         Self {
-            widths: chosen(tuning, "window", WIDTHS).map_or(WIDTHS, |own| own..=own),
-            levels: chosen(tuning, "affine_levels", 0..=MAX_LEVELS).map_or(levels, |own| vec![own]),
-            term: if has_tensor_cores { TENSOR_TERM_PRODUCTS } else { TERM_PRODUCTS },
-            gather,
+            widths: choices(tuning, "window", WIDTHS),
+            levels: choices(tuning, "affine_levels", 0..=MAX_LEVELS),
+            stages: [affine, term, BUCKET_PRODUCTS],
+            gather: if device.is_processor { 0.0 } else { GATHER_COST / C::WORDS as f64 },
             batches: resident_work_items::<C>(device),
             digit_products: [false, has_tensor_cores].map(curves::digit_products::<C>),
         }
@@ -128,7 +128,7 @@ impl Costs {
     pub fn list(&self, windows: Windows, size: u64) -> Lists {
         let digits = 2 * size * u64::from(windows.count);
         let filled_buckets = windows.used_buckets().min(digits);
-        let choices = self.levels.iter().map(|&levels| {
+        let choices = self.levels.clone().map(|levels| {
             let max_padding = filled_buckets * ((1 << levels) - 1);
             Lists {
                 count: 1,
@@ -147,19 +147,19 @@ impl Costs {
     /// The products of 32 by 32 bits that the additions need.
     pub fn digit_products(&self, windows: Windows, list: &Lists) -> f64 {
         let [plain, in_term] = self.digit_products;
-        let each = [AFFINE_PRODUCTS * plain, TERM_PRODUCTS * in_term, BUCKET_PRODUCTS * plain];
+        let each = [AFFINE_PRODUCTS * in_term, TERM_PRODUCTS * in_term, BUCKET_PRODUCTS * plain];
         sum_over_stages(windows, list, each)
     }
 
     fn total(&self, windows: Windows, list: &Lists) -> f64 {
         let first_pairs = if list.levels > 0 { list.terms / 2.0 } else { 0.0 };
-        sum_over_stages(windows, list, [AFFINE_PRODUCTS, self.term, BUCKET_PRODUCTS])
+        sum_over_stages(windows, list, self.stages)
             + self.gather * first_pairs
-            + INVERSION_PRODUCTS * (u64::from(list.levels) * self.batches) as f64
+            + INVERSION_COST * (u64::from(list.levels) * self.batches) as f64
     }
 }
 
-/// Given a figure for each batched addition, each XYZZ addition and each bucket.
+/// Adds up a figure for each batched addition, one for each XYZZ addition and one for each bucket.
 fn sum_over_stages(windows: Windows, list: &Lists, [affine, term, bucket]: [f64; 3]) -> f64 {
     let entries = list.terms / f64::from(1 << list.levels);
     affine * (list.terms - entries) + term * entries + bucket * windows.used_buckets() as f64
