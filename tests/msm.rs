@@ -80,6 +80,27 @@ fn a_sum_goes_through_in_parts_on_a_device_with_little_memory() {
     assert_eq!(Bases::precompute(&engine, &points).unwrap().msm(&scalars).unwrap(), sum);
 }
 
+#[test]
+fn a_sum_stays_within_a_limit_on_memory() {
+    let (few, scalars) = (multiples::<Bn254>(7), powers::<bn254::Fr>(5001));
+    let points = Vec::from_iter(few.iter().copied().cycle().take(scalars.len()));
+    let sum = expected((0..7).cycle().zip(scalars.iter().copied()));
+    let engine = Engine::on(common::opencl().device().clone()).unwrap();
+    let problem = common::problem("msm", &[("size", "5001"), ("curve", "bn254")]);
+    let plan = problem.plan(&Tuning::default(), engine.device()).unwrap();
+    let data_bytes = problem.layout().data_bytes();
+
+    // Not even the points fit.
+    engine.set_memory_limit(data_bytes[0] - 1);
+    assert_eq!(bn254::msm(&engine, &points, &scalars).unwrap(), sum);
+
+    engine.set_memory_limit(plan.device_bytes(&data_bytes) - 1);
+    assert_eq!(Bases::upload(&engine, &points).unwrap().msm(&scalars).unwrap(), sum);
+
+    engine.set_memory_limit(100);
+    assert!(bn254::msm(&engine, &points, &scalars).unwrap_err().is_lack_of_memory());
+}
+
 /// Few points and few scalars make equal and opposite points meet at every level.
 #[test]
 fn sums_of_few_points_are_right_under_any_settings() {

@@ -4,10 +4,12 @@ use std::{convert::identity, time::Duration};
 
 use ark_ec::{
     AffineRepr, CurveGroup, PrimeGroup,
+    scalar_mul::ScalarMul,
     short_weierstrass::{Affine, Projective},
 };
 use ark_ff::{AdditiveGroup, Field, PrimeField, Zero};
 use bytemuck::cast_slice;
+use parking_lot::Mutex;
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -24,12 +26,9 @@ use crate::{
     ops::{
         curve::{
             Bls12_381, Bn254, Curve,
-            encoding::{
-                SCALAR_BYTES, point_block, point_input, point_output, read_points, read_scalars,
-                scalar_block, scalar_input, write_points,
-            },
+            encoding::{point_block, read_points, read_scalars, scalar_block, write_points},
             host_msm,
-            msm::{MultiScalarMul, Source},
+            msm::MultiScalarMul,
             pippenger::uses_tensor_cores,
             windows,
         },
@@ -38,23 +37,20 @@ use crate::{
     runtime::{Key, Settings, Tuning},
 };
 
-/// A product for each random point would take longer than the sum, so points are a walk by random
-/// steps, which starts anew after this many.
-const WALK: usize = 1 << 10;
+/// Random points are made by walks, since a scalar multiplication for each would take longer than
+/// the sum. A walk has this many points.
+const WALK_LENGTH: usize = 1 << 10;
 
+/// Each point of a walk is the one before it plus one of this many random points.
 const STEPS: usize = 256;
+
+/// The hash and the seed of the latest random points. The reference makes their logarithms from it.
+static LATEST_POINTS: Mutex<Option<(blake3::Hash, u64)>> = Mutex::new(None);
 
 pub struct Msm;
 
 fn is_bn254(settings: &Settings) -> bool {
     settings.is("curve", |name: String| name == Bn254::NAME)
-}
-
-fn sum_of<C: Curve>(size: u64, precompute: bool) -> MultiScalarMul<C> {
-    MultiScalarMul::of(
-        size,
-        if precompute { Source::PointsToPrecompute } else { Source::Points(size) },
-    )
 }
 
 impl Workload for Msm {
@@ -97,8 +93,8 @@ impl Workload for Msm {
     fn problem(&self, settings: &Settings) -> Result<Box<dyn Problem>> {
         let (size, precompute) = (settings.parse("size")?, settings.is("precompute", identity));
         Ok(match is_bn254(settings) {
-            true => Box::new(sum_of::<Bn254>(size, precompute)),
-            false => Box::new(sum_of::<Bls12_381>(size, precompute)),
+            true => Box::new(MultiScalarMul::<Bn254>::of_list(size, precompute)),
+            false => Box::new(MultiScalarMul::<Bls12_381>::of_list(size, precompute)),
         })
     }
 
@@ -141,11 +137,9 @@ fn compute<C: Curve>(mut job: Job<'_>) -> Result<()> {
         Ok(())
     })?;
     let (points, scalars): (Vec<_>, Vec<_>) = terms.into_iter().unzip();
-    let size = MultiScalarMul::<C>::new(points.len(), scalars.len())?.size;
-    let problem = sum_of::<C>(size, job.settings.parse("precompute")?);
-    let inputs = [point_input(&points), scalar_input(&scalars, drop)];
-    let (x, y) =
-        job.engine.run(&problem, &inputs, &point_output::<C>())?[0].xy().unwrap_or_default();
+    let precompute = job.settings.parse("precompute")?;
+    let sum = MultiScalarMul::run_slices(job.engine, &points, &scalars, precompute)?;
+    let (x, y) = sum.xy().unwrap_or_default();
     let words = [x.into_bigint().as_ref(), y.into_bigint().as_ref()].concat();
     print_lines(job.out, (cast_slice(&words), 4 * C::WORDS), |text, _, sum| {
         push_decimals(text, sum.chunks(2 * C::WORDS));
@@ -162,7 +156,7 @@ fn extreme_halves<C: Curve>() -> Vec<C::ScalarField> {
 }
 
 fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
-    let random = sum_of::<C>(701, false).random_inputs(1);
+    let random = MultiScalarMul::<C>::of_list(701, false).random_inputs(1);
     let (points, drawn) =
         (read_points::<C>(&random[0]), read_scalars::<C::ScalarField>(&random[1]));
     let (p, q, zero_point) = (points[0], points[1], Affine::identity());
@@ -193,7 +187,7 @@ fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
             scalar_block(&Vec::from_iter(scalars.iter().copied().cycle().take(size))),
         ];
         let check = |note, precompute| {
-            let problem = sum_of::<C>(size as u64, precompute);
+            let problem = MultiScalarMul::<C>::of_list(size as u64, precompute);
             Check::new(format!("{}, {name}{note}", C::NAME), problem, inputs.clone())
         };
         let tunings = [Tuning::default(), tuning("3", "4"), tuning("10", "0"), tuning("7", "1")];
@@ -206,41 +200,103 @@ fn checks<C: Curve>(device: &DeviceInfo) -> Vec<Check> {
     checks.collect()
 }
 
-impl<C: Curve> Problem for MultiScalarMul<C> {
-    fn random_inputs(&self, seed: u64) -> Vec<Block> {
-        let (size, field) = (self.size as usize, <C::Scalars as field::PrimeField>::FIELD);
-        let mut points = Block::zeroed(size * C::POINT_BYTES);
-        let logarithms = field.random_elements((STEPS + size.div_ceil(WALK)) as u64, (seed, 2));
-        let known: Vec<Affine<C>> = (logarithms.par_chunks(SCALAR_BYTES))
-            .map(|log| Projective::generator().mul_bigint(cast_slice(log)).into_affine())
-            .collect();
+/// Random points whose discrete logarithms are known.
+struct Walks<C: Curve> {
+    steps: Vec<C::ScalarField>,
+    starts: Vec<C::ScalarField>,
+    /// The step that leads to each point.
+    choices: Vec<u8>,
+}
+
+impl<C: Curve> Walks<C> {
+    fn new(size: usize, seed: u64) -> Self {
+        let count = (STEPS + size.div_ceil(WALK_LENGTH)) as u64;
+        let mut steps = read_scalars(&random_scalars::<C>(count, (seed, 2)));
         let mut choices = vec![0u8; size];
         fill_records(&mut choices, 1, (seed, 0), |rng, choice| choice[0] = rng.random());
-        let walks = points
-            .par_chunks_mut(WALK * C::POINT_BYTES)
-            .zip(choices.par_chunks(WALK))
-            .zip(&known[STEPS..]);
-        walks.for_each(|((place, choices), &start)| {
-            let mut point = Projective::from(start);
+        Self { starts: steps.split_off(STEPS), steps, choices }
+    }
+
+    fn points(&self) -> Block {
+        let steps = Projective::<C>::generator().batch_mul(&self.steps);
+        let mut points = Block::zeroed(self.choices.len() * C::POINT_BYTES);
+        let places = points.par_chunks_mut(WALK_LENGTH * C::POINT_BYTES);
+        let walks = self.choices.par_chunks(WALK_LENGTH).zip(&self.starts);
+        places.zip(walks).for_each(|(place, (choices, start))| {
+            let mut point = Projective::<C>::generator() * start;
             let walk = choices.iter().map(|&choice| {
-                point += known[usize::from(choice)];
+                point += steps[usize::from(choice)];
                 point
             });
             write_points(&Projective::normalize_batch(&Vec::from_iter(walk)), place);
         });
-        vec![points, field.random_elements(self.size, (seed, 1))]
+        points
+    }
+
+    /// The sum of each point times its scalar, from its logarithm. That takes one multiplication
+    /// of a point, and so shares no method with the kernels.
+    fn sum(&self, scalars: &[C::ScalarField]) -> Projective<C> {
+        let walks = self.choices.par_chunks(WALK_LENGTH).zip(&self.starts);
+        let sums =
+            walks.zip(scalars.par_chunks(WALK_LENGTH)).map(|((choices, &start), scalars)| {
+                let mut logarithm = start;
+                let terms = choices.iter().zip(scalars).map(|(&choice, scalar)| {
+                    logarithm += self.steps[usize::from(choice)];
+                    logarithm * scalar
+                });
+                terms.sum::<C::ScalarField>()
+            });
+        Projective::generator() * sums.sum::<C::ScalarField>()
+    }
+}
+
+fn random_scalars<C: Curve>(count: u64, seed: (u64, usize)) -> Block {
+    <C::Scalars as field::PrimeField>::FIELD.random_elements(count, seed)
+}
+
+fn hash(points: &[u8]) -> blake3::Hash {
+    blake3::Hasher::new().update_rayon(points).finalize()
+}
+
+impl<C: Curve> Problem for MultiScalarMul<C> {
+    fn random_inputs(&self, seed: u64) -> Vec<Block> {
+        let points = Walks::<C>::new(self.size as usize, seed).points();
+        *LATEST_POINTS.lock() = Some((hash(&points), seed));
+        vec![points, random_scalars::<C>(self.size, (seed, 1))]
     }
 
     fn reference_library(&self) -> &'static str {
         "fieldbench, on arkworks' fields"
     }
 
+    /// Any points but the latest random ones go through arkworks' MSM.
     fn outside_reference(&self, inputs: &[&[u8]]) -> Option<Block> {
-        let sum = host_msm(&read_points::<C>(inputs[0]), &read_scalars(inputs[1]));
+        let (scalars, latest) = (read_scalars(inputs[1]), *LATEST_POINTS.lock());
+        let sum = match latest.filter(|&(known, _)| known == hash(inputs[0])) {
+            Some((_, seed)) => Walks::<C>::new(scalars.len(), seed).sum(&scalars),
+            None => host_msm(&read_points::<C>(inputs[0]), &scalars),
+        };
         Some(point_block(&[sum.into_affine()]))
     }
 
     fn reference_cost(&self) -> Duration {
         Duration::from_micros(self.size * (C::WORDS * C::WORDS) as u64 / 6 + 500)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reference_is_arkworks_sum_for_random_points_and_for_others() {
+        let problem = MultiScalarMul::<Bn254>::of_list(WALK_LENGTH as u64 + 3, false);
+        let mut inputs = problem.random_inputs(7);
+        for _ in 0..2 {
+            let sum = host_msm(&read_points::<Bn254>(&inputs[0]), &read_scalars(&inputs[1]));
+            let reference = problem.outside_reference(&Block::views(&inputs)).unwrap();
+            assert_eq!(read_points::<Bn254>(&reference), [sum.into_affine()]);
+            inputs[0].rotate_left(size_of::<[ark_bn254::Fq; 2]>());
+        }
     }
 }

@@ -6,7 +6,7 @@ use ark_ec::short_weierstrass::Affine;
 
 use super::{
     Bls12_381, Curve, curves,
-    encoding::{point_output, scalar_input},
+    encoding::scalar_input,
     msm::{MultiScalarMul, Source},
     window_sums::table_length,
     windows::{self, Costs, Windows},
@@ -90,8 +90,7 @@ impl<C: Curve> Bases<C> {
         }
         let engine = self.buffer.engine();
         let inputs = [self.buffer.storage(engine)?, scalars(engine)?];
-        let sum = engine.enqueue(&MultiScalarMul::<C>::of(size as u64, self.source), &inputs)?;
-        Ok(engine.download(&sum, &point_output())?[0])
+        MultiScalarMul::of(size as u64, self.source).run_resident(engine, &inputs)
     }
 }
 

@@ -4,10 +4,11 @@
 
 pub use ark_bn254::{Fr, G1Affine};
 
+use super::msm::MultiScalarMul;
 use crate::{Engine, Result};
 
 /// The sum of each point times its scalar. The points must lie on the curve, as arkworks' checked
 /// ones do.
 pub fn msm(engine: &Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G1Affine> {
-    super::slice_msm(engine, points, scalars)
+    MultiScalarMul::run_slices(engine, points, scalars, false)
 }

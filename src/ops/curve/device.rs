@@ -8,7 +8,7 @@ use ark_ec::short_weierstrass::Affine;
 
 use super::{
     Curve, Fr, G1Affine, Opening, RowCommitments,
-    encoding::{point_output, scalar_input},
+    encoding::scalar_input,
     msm::MultiScalarMul,
     scalars::{ANY, Width},
 };
@@ -73,11 +73,7 @@ pub fn msm<C: Curve>(
     scalars: &DeviceBuffer<C::Scalars>,
 ) -> Result<Affine<C>> {
     let terms = MultiScalarMul::<C>::new(points.len(), scalars.len())?;
-    let inputs = [points.storage(engine)?, scalars.storage(engine)?];
-    if points.is_empty() {
-        return Ok(Affine::identity());
-    }
-    Ok(engine.download(&engine.enqueue(&terms, &inputs)?, &point_output())?[0])
+    terms.run_resident(engine, &[points.storage(engine)?, scalars.storage(engine)?])
 }
 
 /// As [`curve::commit`](super::commit).

@@ -18,7 +18,7 @@ use crate::{
 
 pub const SCALAR_BYTES: usize = 32;
 
-/// Of a commitment or a generator.
+/// The size of a commitment or a generator.
 pub const POINT_BYTES: usize = Bls12_381::POINT_BYTES;
 
 /// Shorter lists are not worth a second core.

@@ -4,14 +4,14 @@ use ark_ff::{BigInt, BigInteger, PrimeField};
 
 use super::{Curve, curves::number};
 
-/// The multipliers are fractions of 2 to this.
+/// The multipliers are fixed-point numbers with this many bits after the point.
 const MULTIPLIER_SHIFT: u32 = 352;
 
 /// The pairs (k_0, k_1) with k_0 + k_1 lambda = 0.
 pub struct Lattice {
-    /// What makes the magnitude of each coordinate of (k, 0) from k.
+    /// k times one of these is the magnitude of a coordinate of (k, 0) in the basis.
     pub multipliers: [[u64; 4]; 2],
-    /// Each row has the sign of its coordinate, and is taken modulo 2^128.
+    /// The basis modulo 2^128. A row is negated if its coordinate is negative.
     pub basis: [[u128; 2]; 2],
 }
 

@@ -48,20 +48,7 @@ use crate::{Engine, Result};
 
 /// The sum of each point times its scalar. The points must lie in G1, as arkworks' checked ones do.
 pub fn msm(engine: &Engine, points: &[G1Affine], scalars: &[Fr]) -> Result<G1Affine> {
-    slice_msm(engine, points, scalars)
-}
-
-fn slice_msm<C: Curve>(
-    engine: &Engine,
-    points: &[Affine<C>],
-    scalars: &[C::ScalarField],
-) -> Result<Affine<C>> {
-    let terms = msm::MultiScalarMul::<C>::new(points.len(), scalars.len())?;
-    if points.is_empty() {
-        return Ok(Affine::identity());
-    }
-    let inputs = [encoding::point_input(points), encoding::scalar_input(scalars, drop)];
-    Ok(engine.run(&terms, &inputs, &encoding::point_output())?[0])
+    msm::MultiScalarMul::run_slices(engine, points, scalars, false)
 }
 
 /// arkworks' sum, in a part for each core. The longer list is cut short.

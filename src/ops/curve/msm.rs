@@ -2,29 +2,41 @@
 
 use std::{marker::PhantomData, ops::Range, sync::Arc};
 
-use ark_ec::{CurveGroup, short_weierstrass::Projective};
+use ark_ec::{
+    CurveGroup,
+    short_weierstrass::{Affine, Projective},
+};
+use ark_ff::AdditiveGroup;
 use bytemuck::cast_slice;
 
 use super::{
     Curve,
     bases::Precomputation,
-    encoding::{SCALAR_BYTES, point_block, read_points, read_xyzz, write_points},
+    encoding::{
+        SCALAR_BYTES, point_block, point_input, point_output, read_points, read_xyzz, scalar_input,
+        write_points,
+    },
     host, scalars,
     window_sums::{Points, WindowSums, table_length},
     windows::{self, Costs, Windows},
 };
 use crate::{
-    Block, Error, Result,
+    Block, Engine, Error, Result,
     device::DeviceInfo,
-    runtime::{Arg, Axis, Key, Layout, Operation, Plan, Tuning, TuningClass},
+    runtime::{
+        Arg, Axis, Key, Layout, Operation, Plan, Storage, Tuning, TuningClass, in_column_ranges,
+    },
 };
 
-/// A sum goes through in parts if its working buffers would take more than one in this many of the
-/// device's bytes.
+/// A sum goes through in parts if its working buffers would take more than a quarter of the device's
+/// memory.
 const MEMORY_SHARE: u64 = 4;
 
 /// Kernels count a part's terms in 32 bits, and parts below this size are not worth cutting.
 const PART_SIZES: Range<u64> = 1 << 12..1 << 24;
+
+/// Each part adds its launches to the plan.
+const MAX_PARTS: u64 = 256;
 
 /// What the first input holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,21 +53,66 @@ pub enum Source {
 pub struct MultiScalarMul<C> {
     pub size: u64,
     pub source: Source,
+    /// The most terms that share the working buffers at a time.
+    max_part: u64,
     curve: PhantomData<C>,
 }
 
 impl<C: Curve> MultiScalarMul<C> {
     pub fn of(size: u64, source: Source) -> Self {
-        Self { size, source, curve: PhantomData }
+        let max_part = size.div_ceil(size.div_ceil(PART_SIZES.end).max(1));
+        Self { size, source, max_part, curve: PhantomData }
+    }
+
+    /// A sum of all points of a plain list.
+    pub fn of_list(size: u64, precompute: bool) -> Self {
+        Self::of(size, if precompute { Source::PointsToPrecompute } else { Source::Points(size) })
     }
 
     pub fn new(points: usize, scalars: usize) -> Result<Self> {
         match points == scalars && points as u64 <= scalars::MAX {
-            true => Ok(Self::of(points as u64, Source::Points(points as u64))),
+            true => Ok(Self::of_list(points as u64, false)),
             false => Err(Error::Input(format!(
                 "{points} points and {scalars} scalars: give as many of each, up to 2^28"
             ))),
         }
+    }
+
+    /// Sums terms that lie on the host. It uploads as many at a time as there is memory for.
+    pub fn run_slices(
+        engine: &Engine,
+        points: &[Affine<C>],
+        scalars: &[C::ScalarField],
+        precompute: bool,
+    ) -> Result<Affine<C>> {
+        let (size, mut total) =
+            (Self::new(points.len(), scalars.len())?.size as usize, Projective::ZERO);
+        in_column_ranges(0..size, size, |range| {
+            let part = Self::of_list(range.len() as u64, precompute);
+            let inputs = [point_input(&points[range.clone()]), scalar_input(&scalars[range], drop)];
+            total += engine.run(&part, &inputs, &point_output::<C>())?[0];
+            Ok(())
+        })?;
+        Ok(total.into_affine())
+    }
+
+    /// Sums terms that lie on the device, in smaller parts for as long as memory is short.
+    pub fn run_resident(mut self, engine: &Engine, inputs: &[Storage]) -> Result<Affine<C>> {
+        if self.size == 0 {
+            return Ok(Affine::identity());
+        }
+        loop {
+            match engine.enqueue(&self, inputs) {
+                Err(error) if error.is_lack_of_memory() && self.can_halve(self.max_part) => {
+                    self.max_part = self.max_part.div_ceil(2);
+                }
+                sum => return Ok(engine.download(&sum?, &point_output())?[0]),
+            }
+        }
+    }
+
+    fn can_halve(&self, part: u64) -> bool {
+        part > PART_SIZES.start.max(self.size / MAX_PARTS)
     }
 
     /// The plan for parts of that many terms, and whether its working buffers fit the device.
@@ -113,12 +170,10 @@ impl<C: Curve> Operation for MultiScalarMul<C> {
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let mut part = self.size.div_ceil(self.size.div_ceil(PART_SIZES.end));
+        let mut part = self.max_part;
         loop {
             match self.plan_parts(part, tuning, device)? {
-                (_, false) if part > PART_SIZES.start.max(self.size / 256) => {
-                    part = part.div_ceil(2)
-                }
+                (_, false) if self.can_halve(part) => part = part.div_ceil(2),
                 (plan, _) => return Ok(plan),
             }
         }
@@ -127,6 +182,7 @@ impl<C: Curve> Operation for MultiScalarMul<C> {
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
         let mut points = read_points::<C>(inputs[0]);
         if let Source::Table(..) = self.source {
+            // The table starts with the identity, and each point is followed by its image.
             points = points.into_iter().skip(2).step_by(2).collect();
         }
         write_points(&[host::msm(&points, cast_slice(inputs[1])).into_affine()], output);
@@ -158,6 +214,6 @@ impl<C: Curve> Operation for MultiScalarMul<C> {
 
     fn with_share(&self, terms: Range<u64>) -> Option<Self> {
         let size = terms.end - terms.start;
-        (self.source == Source::Points(self.size)).then(|| Self::of(size, Source::Points(size)))
+        (self.source == Source::Points(self.size)).then(|| Self::of_list(size, false))
     }
 }

@@ -11,7 +11,7 @@ pub const MAX: u64 = 1 << 28;
 /// The width of an entry that may be any element.
 pub const ANY: u32 = 255;
 
-/// Whether the canonical scalar is nearer 0 from below, and how far from it.
+/// A canonical scalar as the signed number nearest to 0: whether that is negative, and its magnitude.
 pub fn sign_and_size(words: [u64; 4]) -> (bool, BigInt<4>) {
     let (scalar, mut opposite) = (BigInt(words), Fr::MODULUS);
     opposite.sub_with_borrow(&scalar);
@@ -24,7 +24,7 @@ pub struct Width(AtomicU32);
 
 impl Width {
     pub fn see(&self, words: [u64; 4]) {
-        // Cores that only read do not take the line from each other.
+        // Reading first spares the cores from taking the cache line from each other.
         let known = self.0.load(Relaxed);
         if known + 1 < ANY
             && let bits = sign_and_size(words).1.num_bits()
