@@ -59,7 +59,7 @@ impl CheckedRuns<'_> {
         };
         // The driver may compile at a first launch, which must not count as a hang.
         flush(self.subject)?;
-        if *self.runs == 0 {
+        if *self.runs == 0 || self.subject.has_tables_to_fill() {
             self.run(running, |subject, running| subject.first_run(running))?;
         }
         running(true);

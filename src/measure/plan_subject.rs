@@ -96,6 +96,10 @@ impl Subject for PlanSubject<'_> {
         self.bound.first_run(running)
     }
 
+    fn has_tables_to_fill(&self) -> bool {
+        !self.bound.has_run && !self.plan().kept_scratch.is_empty()
+    }
+
     fn flush_cache(&mut self) -> Result<()> {
         self.probes.flush_cache(self.bound.context)
     }

@@ -26,6 +26,12 @@ pub trait Subject {
     /// An untimed run, during which a driver may still compile.
     fn first_run(&mut self, running: Running<'_>) -> Result<()>;
 
+    /// Whether the next run would also fill tables that later runs reuse, and so must not be a sample.
+    /// Each turn has new buffers, so this can happen in any turn.
+    fn has_tables_to_fill(&self) -> bool {
+        false
+    }
+
     /// Pushes the subject's data out of the caches.
     fn flush_cache(&mut self) -> Result<()>;
 

@@ -55,7 +55,7 @@ pub struct BoundPlan<'a> {
     scratch: Vec<Storage>,
     parts: Vec<Storage>,
     pub calls: Vec<Call>,
-    pub(super) has_run: bool,
+    pub(crate) has_run: bool,
 }
 
 impl Context {
