@@ -89,6 +89,8 @@ mod manual {
     struct Fixnum;
     #[doc = include_str!("../docs/trace.md")]
     struct Trace;
+    #[doc = include_str!("../docs/msm.md")]
+    struct Msm;
     #[doc = include_str!("../docs/proofs.md")]
     struct Proofs;
     #[doc = include_str!("../docs/tfhe.md")]

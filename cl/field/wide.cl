@@ -157,35 +157,20 @@ FUNCTION fe fe_mul(fe a, fe b) {
     return from_argument(product_of(to_argument(a), to_argument(b)));
 }
 
-// If the modulus leaves two bits spare, a CIOS row has room for a doubled factor or a second
-// product. That makes a square cheaper, and lets a * b + c * d share one reduction.
+// If the modulus leaves two bits spare, a CIOS row has room for a doubled factor. That makes a
+// square cheaper.
 #if USE_PTX && FIELD_BITS + 2 <= 32 * FE_DIGITS
 PRODUCT_FUNCTION fe_argument square_of(fe_argument argument) {
     fe a = from_argument(argument);
     return to_argument(fe_reduce_once(montgomery_cios(a, a, true, a, a, false)));
 }
 
-PRODUCT_FUNCTION fe_argument products_of(fe_argument a, fe_argument b, fe_argument c,
-                                         fe_argument d) {
-    return to_argument(fe_reduce_once(montgomery_cios(from_argument(a), from_argument(b), false,
-                                                      from_argument(c), from_argument(d), true)));
-}
-
 FUNCTION fe fe_sqr(fe a) {
     return from_argument(square_of(to_argument(a)));
-}
-
-FUNCTION fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
-    return from_argument(
-        products_of(to_argument(a), to_argument(b), to_argument(c), to_argument(d)));
 }
 #else
 FUNCTION fe fe_sqr(fe a) {
     return fe_mul(a, a);
-}
-
-FUNCTION fe fe_sum_of_products(fe a, fe b, fe c, fe d) {
-    return fe_add(fe_mul(a, b), fe_mul(c, d));
 }
 #endif
 

@@ -179,7 +179,7 @@ impl<'a> ProblemState<'a> {
         if let Some((SameLaunches { ran_in, .. }, timing)) = repeats.zip(record.timing.as_mut()) {
             timing.details.ran_in = Some(ran_in.clone());
             let note = format!(
-                "timed once for all the sizes that launch the same: the kernels ran in groups of {ran_in}"
+                "timed once, since these work-group sizes give the same launches: the kernels ran in groups of {ran_in}"
             );
             record.note =
                 if record.note.is_empty() { note } else { format!("{}; {note}", record.note) };

@@ -116,7 +116,8 @@ impl<'a> Row<'a> {
             .iter()
             .all(|side| side.is_some_and(|own| own.record.ran_in().is_some()))
         {
-            self.reasons.push("timed once for all the sizes that launch the same".into());
+            self.reasons
+                .push("timed once, since these work-group sizes give the same launches".into());
         }
         self
     }
