@@ -218,7 +218,7 @@ fn compute_takes_several_devices_and_bad_lists_are_refused() {
         (format!("{first}+{first}"), "is named twice"),
         (format!("{first}+cpu"), "`cpu` runs no kernels"),
         (format!("{first}+"), "on each side"),
-        (format!("{first}+opencl:99"), "there is no device `opencl:99`"),
+        (format!("{first}+opencl:29"), "there is no device `opencl:29`"),
     ] {
         assert_contains(&Engine::open(&selector).unwrap_err().to_string(), cause);
     }

@@ -24,14 +24,6 @@ impl Selector {
         }
     }
 
-    /// The members of a device such as `cuda:0+cuda:1`. Any other has one.
-    pub(crate) fn members(text: &str) -> Result<Vec<Self>, Error> {
-        match text.contains('+') && text.split('+').any(str::is_empty) {
-            true => Err(Error::Input(format!("`{text}` needs a device on each side of a `+`"))),
-            false => text.split('+').map(str::parse).collect(),
-        }
-    }
-
     pub(super) fn covers(&self, backend: Backend) -> bool {
         match *self {
             Self::One(id) => id.members().iter().any(|member| member.backend == backend),
@@ -45,7 +37,10 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         if text.contains('+') {
-            let ids = Self::members(text)?.into_iter().map(|member| match member {
+            if text.split('+').any(str::is_empty) {
+                return Err(Error::Input(format!("`{text}` needs a device on each side of a `+`")));
+            }
+            let ids = text.split('+').map(|member| match member.parse()? {
                 Self::One(id) => Ok(id),
                 Self::Backend(backend) if !backend.has_kernels() => {
                     Ok(DeviceId { backend, index: 0 })

@@ -102,15 +102,22 @@ impl Engine {
     /// Opens `cuda`, `opencl`, `cuda:N`, `opencl:N` or `cpu`, or several devices as one, such as
     /// `cuda:0+cuda:1`.
     pub fn open(selector: &str) -> Result<Self> {
-        let members = Selector::members(selector)?;
-        Self::on_several(members.iter().map(Inventory::best).collect::<Result<_>>()?)
+        match selector.parse()? {
+            Selector::One(id) => Self::open_members(id),
+            selector => Self::on(Inventory::best(&selector)?),
+        }
+    }
+
+    fn open_members(id: DeviceId) -> Result<Self> {
+        let members = id.members().into_iter().map(|id| Inventory::best(&Selector::One(id)));
+        Self::on_several(members.collect::<Result<_>>()?)
     }
 
     /// Opens the device with this id. Kernels are chosen by the rest of `info`, whose figures must be
     /// ones that a device can have.
     pub fn on(info: DeviceInfo) -> Result<Self> {
         match info.id.backend {
-            Backend::Multi => Self::open(&info.id.to_string()),
+            Backend::Multi => Self::open_members(info.id),
             _ => Shared::open(info).map(Self::of),
         }
     }
