@@ -6,17 +6,18 @@ use std::{
         Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
+    thread,
 };
 
 use indexmap::IndexSet;
 
-use super::{progress::Progress, select_devices, tell};
+use super::{progress::Progress, select_devices, tell, warn};
 use crate::{
     Result,
     case::Case,
     config::{Config, Handle, Override, ProblemCases, ProgramFile},
     device::{DeviceInfo, Selector},
-    measure::{Observer, Supervisor},
+    measure::{Compilers, Observer, Precompilation, Supervisor},
     results::{BenchDescription, Commit, Description, NamedTable, Record, RunWriter, Status},
     runtime::Key,
     user::Custom,
@@ -74,6 +75,15 @@ pub fn announce_programs(config: &Config, lead: &str) {
     }
 }
 
+/// Warns of each key that was given values, and that no case uses.
+pub fn warn_of_unused_keys(config: &Config, problems: &[ProblemCases]) {
+    for (workload, key) in config.unused_keys(problems) {
+        warn(format_args!(
+            "`{key}` is ignored, because it applies to no case of `{workload}` here"
+        ));
+    }
+}
+
 /// Describes the run, without the devices' peak rates, which take time to measure.
 pub fn describe(config: &Config, problems: &[ProblemCases], devices: &[DeviceInfo]) -> Description {
     let names = problems.iter().flat_map(|problem| {
@@ -98,6 +108,34 @@ pub fn describe(config: &Config, problems: &[ProblemCases], devices: &[DeviceInf
     }
 }
 
+/// Whether any case counts its work, and so can be compared with the ceilings of its device.
+fn needs_ceilings(config: &Config) -> bool {
+    let counts_work =
+        |handle: &Handle| handle.custom().map_or(handle.command().is_none(), Custom::declares_work);
+    config.handles().any(counts_work)
+}
+
+/// Compiles the first cases on all cores, unless the caches hold them.
+pub fn precompile(
+    config: &Config,
+    problems: &[ProblemCases],
+    devices: &[DeviceInfo],
+    supervisor: &mut Supervisor,
+) {
+    let work = Precompilation::of_matrix(problems, devices, config.options.seed);
+    if work.is_empty() {
+        return;
+    }
+    tell("Compiling kernels, which later runs will find in a cache");
+    thread::scope(|scope| {
+        scope.spawn(|| Compilers::default().compile(&work));
+        // This compiles the probes. The cores are busy, so their figures are not kept.
+        if needs_ceilings(config) {
+            supervisor.ceilings(devices);
+        }
+    });
+}
+
 /// Measures the devices' peak rates only if some bench counts its bytes or operations.
 pub fn create_folder(
     folder: Option<&Path>,
@@ -105,10 +143,7 @@ pub fn create_folder(
     config: &Config,
     supervisor: &mut Supervisor,
 ) -> Result<RunWriter> {
-    if config
-        .handles()
-        .any(|handle| handle.custom().map_or(handle.command().is_none(), Custom::declares_work))
-    {
+    if needs_ceilings(config) {
         description.ceilings = supervisor.ceilings(&description.devices);
     }
     RunWriter::create(folder, description, &config.to_toml())

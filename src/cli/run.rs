@@ -6,7 +6,9 @@ use std::{
 use super::{
     against,
     compare::{Format, share},
-    matrix::{Log, Matrix, announce_programs, create_folder, describe},
+    matrix::{
+        Log, Matrix, announce_programs, create_folder, describe, precompile, warn_of_unused_keys,
+    },
     progress::Progress,
     show, tell, warn,
 };
@@ -77,6 +79,7 @@ pub fn main(args: &Args) -> Result<bool> {
     let mut config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
     config.options.sanitize = args.sanitize;
     let mut problems = config.problems()?;
+    warn_of_unused_keys(&config, &problems);
     let mut supervisor = Supervisor::default();
     let devices = args.matrix.devices(&config, &mut supervisor)?;
     let description = describe(&config, &problems, &devices).of_shard(args.shard);
@@ -98,7 +101,10 @@ pub fn main(args: &Args) -> Result<bool> {
         Description { cases: Some(total), label: args.matrix.label.clone(), ..description };
     let writer = match resumed {
         Some(folder) => RunWriter::resume(folder, &description, &config.to_toml())?,
-        None => create_folder(args.out.as_deref(), description, &config, &mut supervisor)?,
+        None => {
+            precompile(&config, &problems, &devices, &mut supervisor);
+            create_folder(args.out.as_deref(), description, &config, &mut supervisor)?
+        }
     };
     let (folder, description) = (writer.folder().to_owned(), writer.description.clone());
     tell(format_args!(

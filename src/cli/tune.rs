@@ -5,7 +5,7 @@ use std::{
 };
 
 use super::{
-    matrix::{Log, Matrix, announce_programs, create_folder, describe},
+    matrix::{Log, Matrix, announce_programs, create_folder, describe, warn_of_unused_keys},
     progress::Progress,
     run::tally,
     show, tell,
@@ -50,6 +50,7 @@ pub fn main(args: &Args) -> Result<bool> {
     let resumed = args.out.as_deref().filter(|&folder| args.resume && RunWriter::has_run(folder));
     let config = args.matrix.load(resumed.map(RunWriter::config_path).as_deref())?;
     let problems = config.problems_to_search()?;
+    warn_of_unused_keys(&config, &problems);
     let saved = args.save.as_deref().map(|path| WinnersFile::check(path, &problems)).transpose()?;
     let mut supervisor = Supervisor::default();
     let mut devices = args.matrix.devices(&config, &mut supervisor)?;

@@ -17,17 +17,18 @@ use crate::{
     user::{Fault, Formula, Under},
 };
 
-/// Counted after the constraints, and before the devices multiply them. It also bounds the problems
-/// of a search.
+/// The most cases for each device that may meet the constraints. It also limits the problems of a
+/// search.
 const MAX_CASES: u64 = 1_000_000;
 
-/// Counted before the constraints. A search tries only some of them.
+/// The most cases that a search may choose from, counted before the constraints are applied.
 const MAX_SEARCHED_CASES: u64 = 10_000_000_000;
 
 /// The values that backtracking may try in counting the cases, which takes a few seconds.
 const MAX_STEPS: u64 = 30_000_000;
 
-/// What counting for a message may take, in steps of backtracking and in cases that are worked out.
+/// The limits on a count that is only wanted for a message: steps of backtracking, and cases that
+/// are listed in full.
 const MAX_QUICK_STEPS: usize = 3_000_000;
 const MAX_QUICK_CASES: usize = 50_000;
 
@@ -37,7 +38,7 @@ pub struct ProblemCases {
     pub settings: Settings,
     /// At least one for each bench and each rival that has the problem.
     pub spaces: Vec<Arc<Space>>,
-    /// By their names.
+    /// The rivals, by their names.
     pub rivals: IndexMap<String, Handle>,
     /// The first tables that ask for the problem and for each rival. A built-in workload has none.
     origin: Option<Origin>,
@@ -266,6 +267,27 @@ impl Config {
             })?;
         }
         Ok(problems.into_values().collect())
+    }
+
+    /// The keys of built-in workloads that were given a value and apply to no case, such as a
+    /// `window` for sums. Each comes after the name of its workload.
+    pub fn unused_keys(&self, problems: &[ProblemCases]) -> IndexSet<(&str, &str)> {
+        let benches =
+            self.benches.iter().filter(|bench| matches!(bench.workload, Handle::Named(_)));
+        let given = benches.flat_map(|bench| {
+            let axes = bench.axes.iter().filter(|(key, values)| values != key.default.as_slice());
+            axes.map(|(key, _)| (bench.workload.name(), &*key.name))
+        });
+        let mut keys = IndexSet::from_iter(given);
+        keys.retain(|&(workload, key)| {
+            let has_key = |problem: &ProblemCases| {
+                let mut tuning_axes = problem.spaces.iter().flat_map(|space| &space.0);
+                problem.settings.get(key).is_some() || tuning_axes.any(|(name, _)| name == key)
+            };
+            let mut own = problems.iter().filter(|problem| problem.workload.name() == workload);
+            key != Key::VARIANT && !own.any(has_key)
+        });
+        keys
     }
 }
 

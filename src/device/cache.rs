@@ -14,6 +14,7 @@ use crate::{Result, error::About};
 const BUILD_BYTES: usize = 8 << 20;
 
 /// The place of one built program. The file holds a checksum and then the binary.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Entry(Option<PathBuf>);
 
 impl Entry {

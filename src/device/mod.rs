@@ -1,7 +1,7 @@
 //! OpenCL and CUDA behind one trait. This is the only layer with `unsafe` blocks.
 
 mod apis;
-mod cache;
+pub(crate) mod cache;
 mod capabilities;
 mod cgroup;
 mod compiler_threads;

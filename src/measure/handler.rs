@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     Engine, Error, Result,
+    block::POISON,
     case::{Case, Verified},
     config::Handle,
     device::{Backend, DeviceId, DeviceInfo, Inventory, Selector},
@@ -29,13 +30,14 @@ use crate::{
     workloads,
 };
 
-/// More than share their rounds. With more than this, all are dropped.
+/// The most plans that are kept, which is more than the cases that are sampled together. When the
+/// limit is reached, all are dropped.
 const MAX_PLANNED: usize = 128;
 
 #[derive(Default)]
 pub struct Handler {
     devices: HashMap<DeviceId, OpenDevice>,
-    /// Each device that is made of several.
+    /// An engine for each device that is made of several, such as `cuda:0+cuda:1`.
     engines: HashMap<DeviceId, Engine>,
     /// The last case, its seed and its version, with the data of its problem.
     current: Option<(Case, u64, Version, Data)>,
@@ -105,8 +107,13 @@ impl Handler {
                 Reply::Ceilings(ceilings?)
             }
             Request::SelfTest(device) => self.self_test(&device, running).map(|()| Reply::Done)?,
-            Request::Build(workload, device, cases) => {
-                self.build(&workload, &device, &cases).map(|()| Reply::Done)?
+            Request::Build(runs) => self.build(&runs).map(|()| Reply::Done)?,
+            Request::Launch(run) => {
+                let outcome = self
+                    .with_subject(&run, |subject, _, _| Ok(subject.run_untimed(POISON, running)?));
+                self.current = None;
+                self.release(|_| true);
+                outcome.map(|()| Reply::Done)?
             }
             Request::Reference(run) => {
                 self.release(|_| true);
@@ -125,7 +132,7 @@ impl Handler {
         })
     }
 
-    /// Of several devices, the one that fails is named.
+    /// Tests each member of the device. If it has several, a failure names the member.
     fn self_test(&mut self, device: &DeviceInfo, running: Running<'_>) -> Result<(), Failure> {
         device.id.members().into_iter().try_for_each(|id| {
             let mut test = || {
@@ -164,10 +171,11 @@ impl Handler {
         Ok(self.planned.get_mut(&key).expect("the case is planned"))
     }
 
-    /// What fails here fails again in its own case.
-    fn build(&mut self, workload: &Handle, device: &DeviceInfo, cases: &[Case]) -> Result<()> {
-        let plans = cases.iter().filter_map(|case| {
-            self.plan(workload, (case, Version::Only), device).ok()?.plan.clone()
+    /// A build that fails is not reported here, since it fails again when its case is checked.
+    fn build(&mut self, runs: &[Run]) -> Result<()> {
+        let Some(Run { device, .. }) = runs.first() else { return Ok(()) };
+        let plans = runs.iter().filter_map(|run| {
+            self.plan(&run.workload, (&run.case, Version::Only), device).ok()?.plan.clone()
         });
         let plans = Vec::from_iter(plans);
         let context = &open(&mut self.devices, device)?.context;

@@ -17,6 +17,7 @@ mod open_device;
 mod plan_subject;
 #[cfg(test)]
 mod planted_faults;
+mod precompile;
 mod probes;
 mod profile;
 mod protocol;
@@ -40,6 +41,7 @@ mod worker;
 
 pub use known_answers::{build_ahead, verify};
 pub use launcher::serve_launcher;
+pub use precompile::{Compilers, Precompilation};
 pub use protocol::Cause;
 pub use reference::AnswerFile;
 pub use runner::{Observer, Outcome, Pair, Runner, StoppingRule, Winner};

@@ -23,8 +23,10 @@ pub enum Request {
     Ceilings(DeviceInfo),
     /// Builds and runs a kernel that is known to be right.
     SelfTest(DeviceInfo),
-    /// Builds the programs of these cases of one problem and device, side by side.
-    Build(Handle, DeviceInfo, Vec<Case>),
+    /// Builds the programs of these cases of one device, side by side.
+    Build(Vec<Run>),
+    /// Runs the case once and checks nothing, so that the driver compiles all that it launches.
+    Launch(Box<Run>),
     /// Leaves the output of the problem's reference in its answer file.
     Reference(Box<Run>),
     /// Runs the case untimed, and checks it. Holds the fingerprints that earlier cases agree on.
@@ -95,11 +97,13 @@ pub struct Verdict {
     pub clock: Clock,
     /// Why the check shows less than it should.
     pub remark: Option<String>,
-    /// Of each right output, on its device; `None` for an output that is not compared.
+    /// The checksum of each correct output on this device, or `None` for an output that is not
+    /// compared.
     pub checksums: Vec<Option<u64>>,
     /// Hashes of the output's chunks, after a sampled check.
     pub fingerprints: Option<Vec<u64>>,
-    /// This output is right where it differs from the agreed one, so that one is wrong.
+    /// Set if this output differs from the one that earlier cases agreed on, and the reference
+    /// shows that those were wrong.
     pub overrules: bool,
     pub upload: Option<Duration>,
     pub download: Option<Duration>,
@@ -107,7 +111,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// One that does not rest on other cases.
+    /// Makes a verdict that does not depend on other cases.
     pub fn new(verified: Verified) -> Self {
         Self {
             verified,
@@ -205,6 +209,6 @@ pub trait Executor {
     /// Makes sure that nothing of earlier requests affects the next one.
     fn restart(&mut self);
 
-    /// Does the lists of requests side by side, only to fill the driver's cache of programs.
-    fn precompile(&mut self, _lists: &[Vec<Request>], _timeout: Duration) {}
+    /// Fills the compilers' caches for these cases, in other workers.
+    fn precompile(&mut self, _runs: Vec<Run>) {}
 }

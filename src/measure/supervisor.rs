@@ -8,7 +8,7 @@ use std::{
         unix::{net::UnixStream, process::ExitStatusExt},
     },
     process::{Child, Command},
-    sync::{Mutex, mpsc},
+    sync::mpsc,
     thread,
     time::Duration,
 };
@@ -16,10 +16,13 @@ use std::{
 use rustix::process::Signal;
 use wait_timeout::ChildExt;
 
-use super::protocol::{Cause, Executor, Failure, Reply, Request, send};
+use super::{
+    Compilers, Precompilation,
+    protocol::{Cause, Executor, Failure, Reply, Request, Run, send},
+};
 use crate::{
     Error, Result,
-    device::{DeviceInfo, Inventory, Selector, host},
+    device::{DeviceInfo, Inventory, Selector},
     error::About,
     results::{Ceilings, Status},
     terminal::Escaping,
@@ -37,9 +40,6 @@ const WRAPPER_GRACE: Duration = Duration::from_secs(60);
 /// How often a sanitizer's log is looked at.
 const POLL: Duration = Duration::from_millis(200);
 
-/// Each worker that precompiles holds a compiler and the data.
-const MAX_COMPILING_WORKERS: u32 = 8;
-
 /// A longer line of the worker's output is passed on in parts.
 const MAX_LINE_BYTES: u64 = 1 << 16;
 
@@ -50,8 +50,8 @@ const FAULT_SIGNALS: [Signal; 7] =
 #[derive(Default)]
 pub struct Supervisor {
     worker: Option<Worker>,
-    /// For precompiling. They are idle at all other times.
-    helpers: Vec<Supervisor>,
+    /// A search keeps these from one batch of cases to the next.
+    compilers: Compilers,
 }
 
 struct Worker {
@@ -186,7 +186,10 @@ impl Supervisor {
     /// One whose first worker is started by `wrapper`.
     #[cfg(test)]
     pub fn wrapped(wrapper: Command) -> Self {
-        Self { worker: Some(Worker::spawn(Some(wrapper)).unwrap()), helpers: Vec::new() }
+        Self {
+            worker: Some(Worker::spawn(Some(wrapper)).unwrap()),
+            compilers: Compilers::default(),
+        }
     }
 
     /// Drivers load in the worker only, so that they start once and cannot crash the run.
@@ -228,29 +231,7 @@ impl Executor for Supervisor {
         self.worker = None;
     }
 
-    /// PoCL compiles one kernel at a time in a process, so this takes several.
-    fn precompile(&mut self, lists: &[Vec<Request>], timeout: Duration) {
-        let mut helpers = std::mem::take(&mut self.helpers);
-        helpers.resize_with(
-            host().compute_units.min(MAX_COMPILING_WORKERS) as usize - 1,
-            Self::default,
-        );
-        let waiting = Mutex::new(lists.iter());
-        let next = || waiting.lock().ok()?.next();
-        thread::scope(|scope| {
-            for supervisor in helpers.iter_mut().chain([&mut *self]) {
-                scope.spawn(|| {
-                    while let Some(list) = next() {
-                        // What fails may have damaged the worker, and would keep the others waiting.
-                        let failure =
-                            list.iter().find_map(|request| supervisor.ask(request, timeout).err());
-                        if failure.is_some_and(|failure| failure.status == Status::Wrong) {
-                            supervisor.restart();
-                        }
-                    }
-                });
-            }
-        });
-        self.helpers = helpers;
+    fn precompile(&mut self, runs: Vec<Run>) {
+        self.compilers.compile(&Precompilation::new(runs));
     }
 }

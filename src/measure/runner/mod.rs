@@ -32,16 +32,17 @@ use crate::{
     workloads::split::{refusal, split_call},
 };
 
-/// At most this many cases share their rounds, which bounds the work that a kill loses.
+/// At most this many cases are sampled together, which limits the work that is lost if the run is
+/// killed.
 const GROUP_SIZE: usize = 32;
 
-/// Unless the user names it, a processor skips a case that would take longer.
+/// A processor skips a case that would take longer than this, unless `--device` names it.
 const PROCESSOR_LIMIT: Duration = Duration::from_secs(60);
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Measuring energy takes about a third of this. A case is spared it if its budget is smaller, or if it
-/// was sampled for less and another of its round is faster.
+/// Energy is not measured if `max_time` is below this, since that takes about a third of a second.
+/// Neither is it for a case that was sampled for less time and is not the fastest of its group.
 const MIN_TIME_FOR_ENERGY: Duration = Duration::from_secs(1);
 
 pub trait Observer: Sync {
@@ -54,7 +55,7 @@ pub trait Observer: Sync {
     /// A case gets no record, through no fault of its own.
     fn leave_out(&self, case: &Case, reason: &str);
 
-    /// The cases that are being sampled add up to this many whole ones.
+    /// Reports how far the cases that are being sampled have come, as a number of finished cases.
     fn progress(&self, cases: f64);
 }
 
@@ -63,7 +64,7 @@ pub struct Runner<'a, E> {
     pub options: &'a Options,
     pub selectors: &'a [Selector],
     pub ceilings: &'a [Ceilings],
-    /// What all turns so far have taken.
+    /// The time that sampling has taken so far.
     pub time_sampling: Duration,
 }
 
@@ -135,16 +136,14 @@ impl<E: Executor> Runner<'_, E> {
         Ok(())
     }
 
-    /// Builds side by side. What fails shows later, in the cases that it affects.
+    /// Builds the programs of these cases in parallel. A failure is reported later, by the cases
+    /// that it affects.
     fn build(&mut self, tunings: &[Tuning], device: &DeviceInfo, state: &ProblemState<'_>) {
         if !device.id.backend.has_kernels() || self.too_slow(&*state.problem, device).is_some() {
             return;
         }
-        let subject = |tuning: &Tuning| state.cases.subject(&tuning.variant);
-        let of_subjects = tunings.chunk_by(|a, b| std::ptr::eq(subject(a), subject(b)));
-        for tunings in of_subjects.filter(|tunings| tunings.len() > 1) {
-            let cases = tunings.iter().map(|tuning| state.cases.case(device, tuning)).collect();
-            let request = Request::Build(subject(&tunings[0]).clone(), device.clone(), cases);
+        if tunings.len() > 1 {
+            let request = Request::Build(self.requests(tunings, device, state));
             let _ = self.executor.ask(&request, DEFAULT_TIMEOUT);
         }
     }
@@ -171,7 +170,7 @@ impl<E: Executor> Runner<'_, E> {
         outcome
     }
 
-    /// The trial, if the case passes its check.
+    /// Checks the case, and returns its trial if it passes.
     fn begin<'a>(
         &mut self,
         tuning: &Tuning,
@@ -239,7 +238,8 @@ impl<E: Executor> Runner<'_, E> {
         let outcome = match trial.generation == state.generation {
             // A program may have printed all the samples at once.
             true if trial.samples.device_ns.len() >= self.options.max_samples() => Ok(()),
-            // One more start could print many samples, which would pass for as many pairs.
+            // Starting the program once more could print many samples, which would be mistaken for
+            // pairs.
             true if state.version != Version::Only
                 && trial.device.id.backend == Backend::Command =>
             {
@@ -342,6 +342,16 @@ impl<E: Executor> Runner<'_, E> {
             version: state.version,
             answer: state.answer.path(),
         }
+    }
+
+    fn requests(
+        &self,
+        tunings: &[Tuning],
+        device: &DeviceInfo,
+        state: &ProblemState<'_>,
+    ) -> Vec<Run> {
+        let cases = tunings.iter().map(|tuning| state.cases.case(device, tuning));
+        cases.map(|case| self.request(&case, device, state)).collect()
     }
 
     fn timeout(&self, problem: &dyn Problem, device: &DeviceInfo) -> Duration {

@@ -5,23 +5,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use indexmap::IndexMap;
-
 use super::{GROUP_SIZE, Observer, ProblemState, Runner, Trial, search_order::SearchOrder};
 use crate::{
     Result,
     case::Verified,
     config::ProblemCases,
     device::DeviceInfo,
-    measure::{
-        AnswerFile,
-        protocol::{Executor, Request},
-    },
+    measure::{AnswerFile, protocol::Executor},
     results::Record,
     runtime::Tuning,
 };
 
-/// The rest of the budget is kept for the finals.
+/// The share of the budget for trying new tunings. The rest is for sampling the best ones.
 const EXPLORING_SHARE: f64 = 0.8;
 const FIRST_BATCH: usize = 8;
 const MAX_FINALISTS: usize = 12;
@@ -35,9 +30,6 @@ const ROUNDS_PER_HALVING: usize = 3;
 /// median. One slow turn may be a neighbour's doing, so the first margin is wide.
 const MARGINS: [f64; 2] = [2.0, 1.03];
 
-/// Larger data is not held by several workers at once.
-const MAX_PRECOMPILED_BYTES: u64 = 256 << 20;
-
 /// The fastest tuning that passed its checks.
 #[derive(Debug, PartialEq)]
 pub struct Winner {
@@ -50,7 +42,7 @@ pub struct Winner {
 
 pub struct Outcome {
     pub winner: Option<Winner>,
-    /// With those of the search that it resumed.
+    /// The number of tunings that were tried, including those of a search that it resumed.
     pub tried: usize,
     /// Whether every tuning was tried.
     pub is_whole: bool,
@@ -69,8 +61,9 @@ fn contenders(earlier: &[&Record]) -> Vec<Tuning> {
 }
 
 impl<E: Executor> Runner<'_, E> {
-    /// However small the budget, it looks for a second for a tuning that the constraints admit.
-    /// `earlier` are the records of this problem and device in a search that it resumes.
+    /// Searches for the fastest tuning. Even with a smaller budget, it spends up to one second on
+    /// finding a tuning that the constraints admit. `earlier` are the records of this problem and
+    /// device in a search that it resumes.
     pub fn race(
         &mut self,
         cases: &ProblemCases,
@@ -206,34 +199,11 @@ impl<E: Executor> Runner<'_, E> {
         Ok(())
     }
 
-    /// A processor compiles again at each first launch, so those are made side by side, while
-    /// nothing is being sampled.
-    fn precompile(&mut self, batch: &[Tuning], device: &DeviceInfo, state: &mut ProblemState<'_>) {
-        let is_small = |tuning: &&Tuning| {
-            let problem =
-                state.cases.subject(&tuning.variant).problem_for(&state.cases.settings, tuning);
-            problem.is_ok_and(|problem| {
-                problem.layout().data_bytes().iter().sum::<u64>() <= MAX_PRECOMPILED_BYTES
-            })
-        };
-        let compiles = device.is_processor && device.id.backend.has_kernels();
-        if !compiles || self.too_slow(&*state.problem, device).is_some() {
-            return;
-        }
-        let runs = batch.iter().filter(is_small);
-        let runs =
-            runs.map(|tuning| self.request(&state.cases.case(device, tuning), device, state));
-        let mut lines = IndexMap::<_, Vec<Request>>::new();
-        for run in Vec::from_iter(runs) {
-            if self.run_reference(&run, state).is_err() {
-                return;
-            }
-            let Tuning { variant, keys, .. } = run.case.tuning.clone();
-            lines.entry((variant, keys)).or_default().push(Request::Check(Box::new(run), None));
-        }
-        if lines.len() > 1 {
-            let timeout = self.timeout(&*state.problem, device);
-            self.executor.precompile(&Vec::from_iter(lines.into_values()), timeout);
+    /// Only a processor needs other workers. For a card, the threads of one worker build a batch
+    /// quickly enough.
+    fn precompile(&mut self, batch: &[Tuning], device: &DeviceInfo, state: &ProblemState<'_>) {
+        if device.is_processor && self.too_slow(&*state.problem, device).is_none() {
+            self.executor.precompile(self.requests(batch, device, state));
         }
     }
 }
