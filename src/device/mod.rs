@@ -29,7 +29,7 @@ pub use info::{DeviceId, DeviceInfo};
 pub(crate) use inventory::host;
 pub use inventory::{Inventory, Missing};
 pub(crate) use open::{Buffer, Device, Event, Module};
-pub(crate) use pages::with_huge_pages;
+pub(crate) use pages::{advise_huge_pages, with_huge_pages};
 pub(crate) use pinned::{Pinned, STAGE_BYTES, Stage, Transfers};
 pub use selector::Selector;
 pub use signature::{Element, Parameter, Passing, Signature};

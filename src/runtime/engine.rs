@@ -15,7 +15,9 @@ use super::{
 use crate::{
     Block, Error, Result,
     block::Secrecy,
-    device::{Backend, DeviceId, DeviceInfo, Inventory, Selector, with_huge_pages},
+    device::{
+        Backend, DeviceId, DeviceInfo, Inventory, Selector, advise_huge_pages, with_huge_pages,
+    },
 };
 
 /// An engine keeps this many plans, with their tables on the device, and this many recycled lists.
@@ -357,6 +359,7 @@ impl Engine {
         let Some(context) = self.context_for(operation).filter(|_| bytes > 0) else {
             let mut output = Block::zeroed(bytes).secret_if(inputs.iter().any(Storage::is_secret));
             if bytes > 0 {
+                advise_huge_pages(&mut output);
                 let blocks = inputs.iter().map(|input| self.to_host(input));
                 let blocks = blocks.collect::<Result<Vec<_>>>()?;
                 let views = Vec::from_iter(blocks.iter().map(|block| &block[..]));

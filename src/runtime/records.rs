@@ -6,13 +6,19 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::{Block, Result};
+use crate::{Block, Result, device::advise_huge_pages};
 
-/// The bytes that one core copies or converts at a time.
+/// The bytes that one core copies at a time.
 pub const CHUNK_BYTES: usize = 128 << 10;
+
+/// The bytes that one core converts at a time. Converting takes several times as long as copying.
+const CONVERTED_CHUNK_BYTES: usize = 16 << 10;
 
 /// A copy of up to this size runs on one core, because waking the others would take about as long.
 const MAX_SERIAL_BYTES: usize = 2 << 20;
+
+/// The same limit for a conversion.
+const MAX_SERIAL_CONVERTED_BYTES: usize = 128 << 10;
 
 /// Checks a chunk of records. It gets the index of the first one, and the chunk's bytes.
 type Check<'a> = Box<dyn Fn(usize, &[u8]) -> Result<()> + Sync + 'a>;
@@ -163,6 +169,7 @@ impl<'a> Input<'a> {
 
     pub(crate) fn to_block(&self) -> Result<Block> {
         let mut block = Block::zeroed(self.bytes()).secret_if(self.is_secret);
+        advise_huge_pages(&mut block);
         self.fill(0, &mut block).map(|()| block)
     }
 
@@ -277,6 +284,9 @@ impl<'a, T: Send> Output<'a, T> {
 
 /// The number of records that one core handles at a time, in a transfer of `bytes` bytes.
 fn chunk_records(bytes: usize, record_bytes: usize, is_copy: bool) -> usize {
-    if is_copy && bytes <= MAX_SERIAL_BYTES { MAX_SERIAL_BYTES } else { CHUNK_BYTES }
-        .div_ceil(record_bytes)
+    let (most_serial, chunk) = match is_copy {
+        true => (MAX_SERIAL_BYTES, CHUNK_BYTES),
+        false => (MAX_SERIAL_CONVERTED_BYTES, CONVERTED_CHUNK_BYTES),
+    };
+    if bytes <= most_serial { most_serial } else { chunk }.div_ceil(record_bytes)
 }

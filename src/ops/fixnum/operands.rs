@@ -151,19 +151,28 @@ impl Batch {
                     })
                 })
             }
-            Values::Numbers(list) => Input::each(list.len(), length, move |item, digits| {
-                if list[item].bits() > 32 * length as u64 {
-                    return Err(at(item, batch.too_wide(operand)));
-                }
-                write_integer(digits, &list[item]);
-                batch.check_least(operand, digits).map_err(|cause| at(item, cause))
-            }),
+            Values::Numbers(list) => {
+                let has_least = self.op.operands()[operand].1.least() > 0;
+                Input::each(list.len(), length, move |item, digits| {
+                    let bits = list[item].bits();
+                    if bits > 32 * length as u64 {
+                        return Err(at(item, batch.too_wide(operand)));
+                    }
+                    write_integer(digits, &list[item]);
+                    // No operand's least value is above 2.
+                    match has_least && bits < 2 {
+                        true => batch.check_least(operand, digits).map_err(|cause| at(item, cause)),
+                        false => Ok(()),
+                    }
+                })
+            }
         };
         input.secret_if(self.is_secret(operand))
     }
 }
 
 /// Writes `value`, which must fit, and pads it with zeros.
+#[inline]
 pub fn write_integer(digits: &mut [u32], value: &BigUint) {
     let (mut words, (pairs, odd)) = (value.iter_u64_digits(), digits.as_chunks_mut::<2>());
     pairs.fill_with(|| bytemuck::cast(words.next().unwrap_or(0)));
