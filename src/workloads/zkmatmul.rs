@@ -1,5 +1,7 @@
 use std::time::{Duration, Instant};
 
+use ark_serialize::Validate;
+
 use super::scalars;
 use crate::{
     Block, Result,
@@ -65,7 +67,7 @@ impl Workload for ZkMatMul {
             settings.parse("k")?,
         )?;
         let (entry_bits, hiding) = (settings.parse("entry_bits")?, settings.parse("hiding")?);
-        Ok(Box::new(Statement { shape, entry_bits, hiding }))
+        Ok(Box::new(Statement { shape, entry_bits, hiding, checks_c: false }))
     }
 
     fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
@@ -80,7 +82,7 @@ impl Workload for ZkMatMul {
         let checks = shapes.into_iter().flat_map(|([batch, m, n, k], entry_bits)| {
             let shape = Shape::new(batch, m, n, k).expect("the sizes are small");
             [(false, ""), (true, ", hiding")].map(|(hiding, suffix)| {
-                let statement = Statement { shape, entry_bits, hiding };
+                let statement = Statement { shape, entry_bits, hiding, checks_c: false };
                 let name = format!("{batch} of {m} x {n} x {k}{suffix}");
                 Check::new(name, statement, statement.random_inputs(1))
             })
@@ -92,7 +94,8 @@ impl Workload for ZkMatMul {
 impl Verifier for Statement {
     /// The verifier must accept, and the commitments must be those of the inputs and their blinds.
     fn verify(&self, inputs: &[&[u8]], output: &[u8]) -> Result<Vec<Figure>, String> {
-        let (commitments, proof) = self.decode(output).map_err(|error| error.to_string())?;
+        let (commitments, proof) =
+            self.decode(output, Validate::Yes).map_err(|error| error.to_string())?;
         let start = Instant::now();
         verify(self.shape, commitments.each_ref(), inputs[2], &proof)
             .map_err(|error| error.to_string())?;

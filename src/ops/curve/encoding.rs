@@ -99,9 +99,9 @@ pub fn read_sums<C: Curve>(bytes: &[u8]) -> Vec<Affine<C>> {
 }
 
 pub fn scalar_block(scalars: &[impl PrimeField<BigInt = BigInt<4>>]) -> Block {
-    let mut words = with_huge_pages(vec![[0; 4]; scalars.len()]);
-    let places = words.par_iter_mut().zip(scalars).with_min_len(CHUNK);
-    places.for_each(|(place, scalar)| *place = scalar.into_bigint().0);
+    // A list of zeros would not do, since the allocator may write those on one core.
+    let mut words = with_huge_pages(Vec::with_capacity(scalars.len()));
+    words.par_extend(scalars.par_iter().with_min_len(CHUNK).map(|scalar| scalar.into_bigint().0));
     words.into_flattened().into()
 }
 

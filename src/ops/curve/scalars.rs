@@ -18,15 +18,27 @@ pub fn sign_and_size(words: [u64; 4]) -> (bool, BigInt<4>) {
     (opposite < scalar, scalar.min(opposite))
 }
 
+/// Whether the scalar's size has at most `bits` bits and fits a word. Signs are often random, so this
+/// does not branch on them.
+#[inline]
+fn is_within_word(words: [u64; 4], bits: u32) -> bool {
+    let mut opposite = Fr::MODULUS;
+    opposite.sub_with_borrow(&BigInt(words));
+    let excess = |[low, a, b, c]: [u64; 4]| low.unbounded_shr(bits) | a | b | c;
+    excess(words).min(excess(opposite.0)) == 0
+}
+
 /// The least width that holds all the canonical scalars that it has seen.
 #[derive(Default)]
 pub struct Width(AtomicU32);
 
 impl Width {
+    #[inline]
     pub fn see(&self, words: [u64; 4]) {
         // Reading first spares the cores from taking the cache line from each other.
         let known = self.0.load(Relaxed);
         if known + 1 < ANY
+            && !is_within_word(words, known)
             && let bits = sign_and_size(words).1.num_bits()
             && bits > known
         {

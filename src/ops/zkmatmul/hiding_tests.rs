@@ -42,7 +42,7 @@ impl Simulator {
         let views = Block::views(witness);
         let generators = self.generators.clone();
         let mut tensors = OnHost { generators, ..OnHost::new(self.shape, &views) };
-        prover::prove(self.shape, &mut tensors, Some(blinds)).unwrap()
+        prover::prove(self.shape, &mut tensors, Some(blinds), None).unwrap()
     }
 
     /// The logarithms of all the commitments, before their blinds.

@@ -114,7 +114,7 @@ pub fn prove_non_hiding(
 ) -> Result<([Commitment; 2], Proof)> {
     let (statement, inputs) = upload(engine, shape, [a, b, c], None)?;
     let proved = statement.prove(engine, &inputs)?;
-    engine.note_call(&statement, inputs).map(|()| proved)
+    engine.note_call(&Statement { checks_c: false, ..statement }, inputs).map(|()| proved)
 }
 
 fn upload(

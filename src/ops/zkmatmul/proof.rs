@@ -1,6 +1,6 @@
 //! Commitments and proofs, and their bytes. The shape fixes every length, so the bytes hold none.
 
-use ark_serialize::{CanonicalDeserialize, CanonicalSerialize};
+use ark_serialize::{CanonicalDeserialize, CanonicalSerialize, Compress, Validate};
 use rayon::prelude::*;
 
 use super::{Factor, Shape};
@@ -57,9 +57,10 @@ fn read_all<T: CanonicalDeserialize + CanonicalSerialize + Send>(
     bytes: &[u8],
     size: usize,
     what: &str,
+    validate: Validate,
 ) -> Result<Vec<T>> {
     let items = bytes.par_chunks(size).map(|bytes| {
-        T::deserialize_compressed(bytes)
+        T::deserialize_with_mode(bytes, Compress::Yes, validate)
             .ok()
             .filter(|item| to_bytes(std::slice::from_ref(item)) == bytes)
     });
@@ -68,8 +69,8 @@ fn read_all<T: CanonicalDeserialize + CanonicalSerialize + Send>(
     })
 }
 
-fn read_points(bytes: &[u8]) -> Result<Vec<G1Affine>> {
-    read_all(bytes, POINT_BYTES, "point of G1")
+fn read_points(bytes: &[u8], validate: Validate) -> Result<Vec<G1Affine>> {
+    read_all(bytes, POINT_BYTES, "point of G1", validate)
 }
 
 impl Commitment {
@@ -97,7 +98,7 @@ impl Commitment {
                 bytes.len()
             )));
         }
-        read_points(bytes).map(Self)
+        read_points(bytes, Validate::Yes).map(Self)
     }
 }
 
@@ -158,6 +159,12 @@ impl Proof {
 
     /// Takes only what `to_bytes` could give for this shape, hiding or not.
     pub fn from_bytes(shape: Shape, bytes: &[u8]) -> Result<Self> {
+        Self::read(shape, bytes, Validate::Yes)
+    }
+
+    /// Checking that the points lie in G1 takes most of the time, so our own prover's output skips
+    /// it.
+    pub(crate) fn read(shape: Shape, bytes: &[u8], validate: Validate) -> Result<Self> {
         let hiding = bytes.len() != Self::size_non_hiding(shape);
         if hiding && bytes.len() != Self::size(shape) {
             return Err(Error::Input(format!(
@@ -172,8 +179,8 @@ impl Proof {
         let (of_scalars, of_points) = Self::lengths(shape, hiding);
         let (scalars, points) = bytes.split_at(SCALAR_BYTES * of_scalars.iter().sum::<usize>());
         let [values, opened, batch, inner, product, residuals, response, blinds] =
-            split(read_all(scalars, SCALAR_BYTES, "scalar")?, of_scalars);
-        let [opening, masks] = split(read_points(points)?, of_points);
+            split(read_all(scalars, SCALAR_BYTES, "scalar", validate)?, of_scalars);
+        let [opening, masks] = split(read_points(points, validate)?, of_points);
         Ok(Self {
             values: values.as_chunks().0[0],
             opened: opened.as_chunks().0[0],

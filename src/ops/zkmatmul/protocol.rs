@@ -76,8 +76,7 @@ impl Challenges {
         let (mut residuals, mut selector) = (Vec::new(), Selector::new(shape));
         for (&coordinate, &challenge) in self.batch_of_c.iter().zip(&self.batch) {
             let round = next(3);
-            let [low, high] = [Fr::ZERO, Fr::ONE].map(|at| evaluate(round, at));
-            residuals.push(low + coordinate * (high - low) - claim);
+            residuals.push(batch_claim(round, coordinate) - claim);
             claim = evaluate(round, challenge);
         }
         for &challenge in &self.n {
@@ -130,6 +129,12 @@ impl Challenges {
         of_rows.truncate(rows.rows as usize);
         [weights(&point[..column_variables]), of_rows]
     }
+}
+
+/// What the polynomial of a round over the batch claims, given that coordinate of C's point.
+pub fn batch_claim(polynomial: &[Fr], coordinate: Fr) -> Fr {
+    let [low, high] = [Fr::ZERO, Fr::ONE].map(|at| evaluate(polynomial, at));
+    low + coordinate * (high - low)
 }
 
 /// The vector of n ones that keeps the padding out of the sum, as far as it has been folded. It

@@ -6,15 +6,15 @@ use super::{
     Commitment, Factor, Proof, Shape,
     blinds::{Blinds, padded},
     proof::Hiding,
-    protocol::{Challenges, OPENING_ROUND, Selector, VALUES, halve, split_shares},
+    protocol::{Challenges, OPENING_ROUND, Selector, VALUES, batch_claim, halve, split_shares},
     shape::FACTORS,
 };
 use crate::{
-    Result,
+    Error, Result,
     ops::{
         curve::{Fr, G1Affine},
         sumcheck::{
-            ROUND,
+            ROUND, ends,
             polynomials::{fold, inner_product, pair, round_polynomial, variables, weights},
         },
         transcript::Transcript,
@@ -69,11 +69,13 @@ pub trait Tensors {
     fn end_stage(&mut self, _name: &'static str) {}
 }
 
-/// With blinds, the commitments are hiding and the proof is zero-knowledge.
+/// With blinds, the commitments are hiding and the proof is zero-knowledge. Given C as canonical
+/// scalars, it makes sure that C is the product.
 pub fn prove(
     shape: Shape,
     tensors: &mut dyn Tensors,
     blinds: Option<&Blinds>,
+    c: Option<&[u8]>,
 ) -> Result<([Commitment; 2], Proof)> {
     let ([to_a, to_b, masks], mut transcript) = tensors.commit(blinds)?;
     let (commitments, to_masks) = ([to_a, to_b].map(Commitment), blinds.map(|_| &masks[..]));
@@ -90,9 +92,12 @@ pub fn prove(
     let (mut proof, stride) = (Proof::default(), shape.n.next_power_of_two() as usize);
     let mut pad = blinds.map_or(&[][..], |blinds| &blinds.pad);
     let mut next_pad = |count| pad.split_off(..count).unwrap_or_default();
+    // The product's value at C's point, which the first polynomial shows.
+    let mut claim = None;
     for round in 0..challenges.batch_of_c.len() {
         let scale = weights(&challenges.batch_of_c[round + 1..]);
         let polynomial = round_polynomial(&vectors[0], &vectors[1], stride, Some(&scale));
+        claim.get_or_insert_with(|| batch_claim(&polynomial, challenges.batch_of_c[0]));
         let polynomial = padded(polynomial, next_pad(3));
         let challenge = transcript.round(ROUND, &polynomial);
         vectors = vectors.map(|vector| fold(&vector, stride, challenge));
@@ -103,7 +108,9 @@ pub fn prove(
 
     let mut selector = Selector::new(shape);
     while vectors[0].len() > 1 {
-        let polynomial = padded(selected_polynomial(&vectors, &selector), next_pad(4));
+        let polynomial = selected_polynomial(&vectors, &selector);
+        claim.get_or_insert_with(|| ends(&polynomial));
+        let polynomial = padded(polynomial, next_pad(4));
         let challenge = transcript.round(ROUND, &polynomial);
         vectors = vectors.map(|vector| fold(&vector, 1, challenge));
         selector.fold(challenge);
@@ -111,6 +118,7 @@ pub fn prove(
         proof.inner_rounds.push(polynomial);
     }
     proof.values = vectors.map(|vector| vector[0]);
+    let claim = claim.unwrap_or(proof.values[0] * proof.values[1]);
     tensors.end_stage("inner_rounds");
 
     let weights = FACTORS.map(|factor| challenges.opening_weights(shape, factor));
@@ -123,9 +131,20 @@ pub fn prove(
         proof.hiding = Some(hiding);
     }
     let sides = rows.into_iter().zip(weights).map(|(row, [of_columns, _])| (row, of_columns));
-    open(shape, tensors, sides.collect(), &mut transcript, &mut proof)?;
+    // The opening mostly waits for a device, which leaves the cores free to evaluate C.
+    let mut is_product = true;
+    rayon::in_place_scope(|scope| {
+        if let Some(c) = c {
+            let (is_product, challenges) = (&mut is_product, &challenges);
+            scope.spawn(move |_| *is_product = challenges.value_of_c(shape, c) == claim);
+        }
+        open(shape, tensors, sides.collect(), &mut transcript, &mut proof)
+    })?;
     tensors.end_stage("open");
-    Ok((commitments, proof))
+    match is_product {
+        true => Ok((commitments, proof)),
+        false => Err(Error::Input("C is not the product of A and B".into())),
+    }
 }
 
 /// The sum of selector times a times b. Only the selector's last pair makes it cubic.

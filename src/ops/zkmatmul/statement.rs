@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ark_serialize::Validate;
+
 use super::{
     Blinding, Commitment, Opening, Proof, Proved, Shape,
     blinds::Blinds,
@@ -9,7 +11,6 @@ use super::{
     on_host::OnHost,
     prover::prove,
     shape::FACTORS,
-    verifier::check_rounds,
 };
 use crate::{
     Block, Engine, Error, Result,
@@ -30,6 +31,8 @@ pub struct Statement {
     pub shape: Shape,
     pub entry_bits: u32,
     pub hiding: bool,
+    /// Whether a C that is not the product is an error. The harness leaves that to its verifier.
+    pub checks_c: bool,
 }
 
 fn encode((commitments, proof): ([Commitment; 2], Proof)) -> Vec<u8> {
@@ -67,7 +70,7 @@ impl Statement {
             seeds.into()
         }));
         let entry_bits = a.entry_bits().max(b.entry_bits());
-        Ok((Self { shape, entry_bits, hiding: blinding.is_some() }, inputs))
+        Ok((Self { shape, entry_bits, hiding: blinding.is_some(), checks_c: true }, inputs))
     }
 
     /// Nothing is returned for a tensor that its kept opening does not belong to.
@@ -93,25 +96,20 @@ impl Statement {
         Ok(Proved { openings: [of_a?, of_b?], commitments, proof })
     }
 
-    /// A C that is not the product is an error.
     pub fn prove(&self, engine: &Engine, inputs: &[Storage]) -> Result<([Commitment; 2], Proof)> {
         let words: Vec<u64> = engine.download(&engine.enqueue(self, inputs)?, &Output::copy())?;
-        let (commitments, proof) = self.decode(bytemuck::cast_slice(&words))?;
-        match check_rounds(self.shape, commitments.each_ref(), inputs[2].host_bytes(), &proof) {
-            Ok(_) => Ok((commitments, proof)),
-            Err(_) => Err(Error::Input("C is not the product of A and B".into())),
-        }
+        self.decode(bytemuck::cast_slice(&words), Validate::No)
     }
 
     fn commitment_bytes(&self) -> [usize; 2] {
         FACTORS.map(|factor| self.shape.rows(factor).rows as usize * POINT_BYTES)
     }
 
-    pub fn decode(&self, output: &[u8]) -> Result<([Commitment; 2], Proof)> {
+    pub fn decode(&self, output: &[u8], validate: Validate) -> Result<([Commitment; 2], Proof)> {
         let [a, b] = self.commitment_bytes();
         let commitments =
             [&output[..a], &output[a..a + b]].map(|bytes| Commitment(read_points(bytes)));
-        Ok((commitments, Proof::from_bytes(self.shape, &output[a + b..])?))
+        Ok((commitments, Proof::read(self.shape, &output[a + b..], validate)?))
     }
 }
 
@@ -129,14 +127,15 @@ impl Operation for Statement {
     }
 
     fn plan(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Plan> {
-        let Self { shape, entry_bits, hiding } = *self;
+        let Self { shape, entry_bits, hiding, checks_c } = *self;
         let (mut plan, launches) = Launches::plan(shape, entry_bits, hiding, tuning, device)?;
-        // Only the transcript needs C, and the host makes the blinds.
+        // Only the host reads C and makes the blinds.
         plan.host_inputs.extend(2..=2 + usize::from(hiding));
         plan.host = Some(Arc::new(move |steps| {
             let blinds = hiding.then(|| Blinds::expand(shape, seeds(steps.host_input(3))));
+            let c = checks_c.then(|| steps.host_input(2));
             let mut tensors = OnDevice { launches: &launches, steps };
-            let output = encode(prove(shape, &mut tensors, blinds.as_ref())?);
+            let output = encode(prove(shape, &mut tensors, blinds.as_ref(), c)?);
             Ok(Block::copy_of(&output))
         }));
         Ok(plan)
@@ -144,7 +143,9 @@ impl Operation for Statement {
 
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
         let blinds = self.hiding.then(|| Blinds::expand(self.shape, seeds(inputs[3])));
-        let proved = prove(self.shape, &mut OnHost::new(self.shape, inputs), blinds.as_ref());
+        let (tensors, c) =
+            (&mut OnHost::new(self.shape, inputs), self.checks_c.then_some(inputs[2]));
+        let proved = prove(self.shape, tensors, blinds.as_ref(), c);
         output.copy_from_slice(&encode(proved?));
         Ok(())
     }

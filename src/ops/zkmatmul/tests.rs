@@ -56,6 +56,17 @@ fn is_rejected(outcome: Result<()>) -> bool {
     matches!(outcome, Err(Error::Rejected(_)))
 }
 
+/// The shapes' first rounds are over the batch, over n, and missing.
+#[test]
+fn the_prover_refuses_a_c_that_is_not_the_product() {
+    for (sides, hiding) in [([3, 2, 3, 2], true), ([1, 2, 3, 2], true), ([1, 2, 1, 2], false)] {
+        let Proved { shape, tensors: [a, b, mut c], .. } = proved(sides, 2, hiding);
+        c[3] += Fr::from(1);
+        let error = prove_either(shape, [&a, &b, &c], hiding).unwrap_err();
+        assert!(error.to_string().contains("not the product"), "{error}");
+    }
+}
+
 #[test]
 fn every_changed_message_is_rejected() {
     change_every_message([3, 2, 3, 2], false);
@@ -120,9 +131,9 @@ fn a_false_c_that_the_padding_backs_is_rejected() {
     let views = Block::views(&blocks);
     let mut cheat = OnHost { shape, ..OnHost::new(wide.shape, &views) };
     let blinds = blinds::Blinds::expand(shape, &[[1; 32], [2; 32], [3; 32]]);
-    let ([to_a, to_b], proof) = prover::prove(shape, &mut cheat, Some(&blinds)).unwrap();
+    let ([to_a, to_b], proof) = prover::prove(shape, &mut cheat, Some(&blinds), None).unwrap();
     assert!(is_rejected(verify(shape, &to_a, &to_b, &wide.tensors[2], &proof)));
-    let ([to_a, to_b], mut proof) = prover::prove(shape, &mut cheat, None).unwrap();
+    let ([to_a, to_b], mut proof) = prover::prove(shape, &mut cheat, None, None).unwrap();
     assert!(is_rejected(verify(shape, &to_a, &to_b, &wide.tensors[2], &proof)));
 
     // With rounds that all add up, it is the selector's value that gives it away.
@@ -211,8 +222,12 @@ fn the_prover_needs_at_most_three_times_the_tensors_beside_its_table() {
         ([1, 1, (1 << 20) + 1, 1], 255),
         ([1, 1 << 20, 1, 1], 16),
     ] {
-        let statement =
-            Statement { shape: Shape::new(batch, m, n, k).unwrap(), entry_bits, hiding: true };
+        let statement = Statement {
+            shape: Shape::new(batch, m, n, k).unwrap(),
+            entry_bits,
+            hiding: true,
+            checks_c: false,
+        };
         let scratch: usize =
             statement.plan(&Tuning::default(), &card).unwrap().scratch.iter().sum();
         let layout = statement.layout();
