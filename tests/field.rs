@@ -253,7 +253,9 @@ fn compute_prints_results_and_refuses_bad_input() {
         ("ntt --set field=babybear", "1\n2", "3\n2013265920\n"),
         ("ntt --set direction=inverse", "5", "5\n"),
     ] {
-        assert_eq!(common::compute(arguments, input).out, expected);
+        for device in ["", " --device opencl"] {
+            assert_eq!(common::compute(&format!("{arguments}{device}"), input).out, expected);
+        }
     }
     for (arguments, input, cause) in [
         ("field --set field=babybear", "1 2\n2013265921 0", "line 2: 2013265921 is not below"),
@@ -270,4 +272,19 @@ fn compute_prints_results_and_refuses_bad_input() {
     }
     let run = common::fieldbench(".".as_ref(), "run ntt --set field=babybear --set size=2^28");
     assert!(run.code == 2 && run.messages.contains("up to 2^27"), "{}", run.messages);
+}
+
+#[test]
+fn a_key_that_applies_to_no_case_gets_a_warning() {
+    let warning = "`chain` is ignored, because it applies to no case of `field`";
+    for (arguments, is_unused) in [
+        ("compute field --set op=batch_inv --set chain=2", true),
+        ("compute field --set op=batch_inv", false),
+        ("run --set workload=field --set op=batch_inv --dry-run", true),
+        ("run --set workload=field --set op=batch_inv,mul --dry-run", false),
+    ] {
+        let mut command = common::command(".".as_ref(), &format!("{arguments} --device cpu"));
+        let run = common::outcome(command.write_stdin("1"));
+        assert_eq!((run.code, run.messages.contains(warning)), (0, is_unused), "{arguments}");
+    }
 }

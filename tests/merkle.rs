@@ -81,6 +81,18 @@ fn compute_prints_winterfells_answers_in_the_order_of_the_input() {
 }
 
 #[test]
+fn compute_takes_the_blake3_digests_that_it_prints() {
+    let root = |input: &str| common::compute("merkle --set hash=blake3 --device opencl", input).out;
+    let leaves = ["0 1 2 3\n4 5 6 7\n", "8 9 10 11\n12 13 14 15\n"];
+    let [left, right] = leaves.map(root);
+    assert_eq!(root(&format!("{left}0x{}", right.to_uppercase())), root(&leaves.concat()));
+    // The first of these has only decimal digits, and the second is no list of canonical elements.
+    let expected = blake3::hash(&[[0x01; 32], [0xff; 32]].concat());
+    let lines = format!("digest\n{}\n{}\n", "01".repeat(32), "ff".repeat(32));
+    assert_eq!(root(&lines), format!("{expected}\n"));
+}
+
+#[test]
 fn compute_refuses_bad_input_and_prints_nothing() {
     for (arguments, input, cause) in [
         (
@@ -89,6 +101,7 @@ fn compute_refuses_bad_input_and_prints_nothing() {
             "line 2: 18446744069414584321 is not below",
         ),
         ("merkle", "0 0 0 0\n0 0 0 0\n0 0 0 0\n", "power of two"),
+        ("merkle --set hash=blake3", "0xff\n0xff\n", "64 hex digits, or 4 numbers"),
         ("merkle", "", "no records"),
         ("merkle --set leaves=4", "", "from its input"),
         ("merkle missing.txt", "", "missing.txt"),

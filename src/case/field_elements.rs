@@ -39,10 +39,12 @@ impl Field {
     /// Appends the digits of each number of a record.
     pub(crate) fn parser(self) -> impl Fn(&[Number<'_>], &mut Vec<u32>) -> Result<(), String> {
         let modulus = self.modulus().to_u32_digits();
+        let word_limit = u64::try_from(self.modulus()).unwrap_or(u64::MAX);
         move |numbers, words| {
             numbers.iter().try_for_each(|&number| {
+                let is_small = number.short_value().is_some_and(|value| value < word_limit);
                 match parse_digits(number, modulus.len(), words) {
-                    Some(digits) if is_below(digits, &modulus) => Ok(()),
+                    Some(digits) if is_small || is_below(digits, &modulus) => Ok(()),
                     _ => Err(self.not_canonical(number)),
                 }
             })

@@ -2,57 +2,116 @@
 
 use std::io::Write;
 
-use num_bigint::BigUint;
+use bytemuck::cast;
 use rayon::prelude::*;
 
-use super::records::Number;
-use crate::{Result, error::About, ops::fixnum::write_integer};
+use super::records::{Number, decimal::leading_number};
+use crate::{Result, error::About};
+
+/// A wide number is read in groups of this many decimal digits.
+const READ_DIGITS: u32 = 16;
+
+/// A wide number is printed in this base. Twice the base must still fit a `u64`.
+const PRINTED_BASE: u64 = 10u64.pow(18);
 
 /// Appends the number as that many digits, or returns `None` if it is too large for them.
-#[inline]
+#[inline(always)]
 pub fn parse_digits<'a>(
     number: Number<'_>,
     count: usize,
     words: &'a mut Vec<u32>,
 ) -> Option<&'a [u32]> {
     let start = words.len();
-    let (text, radix) = number.digits();
-    let text = if number.is_short() { text } else { text.trim_start_matches('0') };
-    if number.is_short() || radix == 10 && (count <= 2 || text.len() <= 19) {
-        let word = number.to_u64().filter(|&word| count > 1 || word >> 32 == 0)?;
-        words.extend([word as u32, (word >> 32) as u32]);
+    match number.short_value() {
+        Some(value) if count > 1 || value >> 32 == 0 => {
+            words.extend_from_slice(&cast::<_, [u32; 2]>(value));
+        }
+        _ => append_long(number, count, words)?,
+    }
+    if words.len() != start + count {
         words.resize(start + count, 0);
-        return Some(&words[start..]);
     }
-    words.resize(start + count, 0);
-    let place = &mut words[start..];
-    if radix == 16 {
-        let groups = Some(text.as_bytes().rchunks(8)).filter(|groups| groups.len() <= count)?;
-        // A letter has bit 6 set, and is worth 9 more than its low bits.
-        let append = |above: u32, byte: &u8| above << 4 | u32::from((byte & 15) + 9 * (byte >> 6));
-        place
-            .iter_mut()
-            .zip(groups)
-            .for_each(|(digit, group)| *digit = group.iter().fold(0, append));
-    } else {
-        // A far longer number is refused before it is converted.
-        let value = Some(text).filter(|text| text.len() <= 10 * count)?.parse::<BigUint>().ok()?;
-        write_integer(place, &Some(value).filter(|value| value.bits() <= 32 * count as u64)?);
-    }
-    Some(place)
+    Some(&words[start..])
 }
 
+/// Appends `count` digits, and a zero digit after them if `count` is odd.
+fn append_long(number: Number<'_>, count: usize, words: &mut Vec<u32>) -> Option<()> {
+    let ((text, radix), start) = (number.digits(), words.len());
+    words.resize(start + count.next_multiple_of(2), 0);
+    let (text, place) = (text.trim_start_matches('0').as_bytes(), &mut words[start..]);
+    match radix {
+        16 => read_hex(text, place)?,
+        _ => read_decimal(text, place.as_chunks_mut().0)?,
+    }
+    place[count..].iter().all(|&digit| digit == 0).then_some(())
+}
+
+fn read_hex(text: &[u8], place: &mut [u32]) -> Option<()> {
+    let groups = Some(text.rchunks(8)).filter(|groups| groups.len() <= place.len())?;
+    // A letter has bit 6 set, and is worth 9 more than its low bits.
+    let append = |above: u32, byte: &u8| above << 4 | u32::from((byte & 15) + 9 * (byte >> 6));
+    place.iter_mut().zip(groups).for_each(|(digit, group)| *digit = group.iter().fold(0, append));
+    Some(())
+}
+
+/// Converts decimal text by Horner's rule. `pairs` holds two digits for each `u64`, and starts as
+/// zeros.
+fn read_decimal(text: &[u8], pairs: &mut [[u32; 2]]) -> Option<()> {
+    let mut used = 0;
+    for group in text.rchunks(READ_DIGITS as usize).rev() {
+        let (mut carry, _) = leading_number(group)?;
+        for pair in &mut pairs[..used] {
+            let (low, high) = cast::<_, u64>(*pair).carrying_mul(10u64.pow(READ_DIGITS), carry);
+            (*pair, carry) = (cast(low), high);
+        }
+        if carry > 0 {
+            *pairs.get_mut(used)? = cast(carry);
+            used += 1;
+        }
+    }
+    Some(())
+}
+
+#[inline(always)]
 pub fn push_decimal(text: &mut Vec<u8>, digits: &[u32]) {
-    let digits = &digits[..digits.iter().rposition(|&digit| digit != 0).map_or(0, |top| top + 1)];
-    let short = || digits.iter().rev().fold(0, |above, &digit| above << 32 | u128::from(digit));
-    match digits.len() {
-        0..=2 => text.extend_from_slice(itoa::Buffer::new().format(short() as u64).as_bytes()),
-        3..=4 => text.extend_from_slice(itoa::Buffer::new().format(short()).as_bytes()),
-        _ => text.extend_from_slice(BigUint::from_slice(digits).to_str_radix(10).as_bytes()),
+    match digits {
+        _ if digits.iter().skip(2).any(|&digit| digit != 0) => push_wide(text, digits),
+        _ => push_word(text, low_word(digits)),
+    }
+}
+
+#[inline]
+fn low_word(digits: &[u32]) -> u64 {
+    let digit = |index: usize| u64::from(digits.get(index).copied().unwrap_or(0));
+    digit(1) << 32 | digit(0)
+}
+
+#[inline]
+fn push_word(text: &mut Vec<u8>, word: u64) {
+    text.extend_from_slice(itoa::Buffer::new().format(word).as_bytes());
+}
+
+/// Divides the number by the base again and again. Each remainder is a group of decimal digits.
+fn push_wide(text: &mut Vec<u8>, digits: &[u32]) {
+    let mut words = Vec::from_iter(digits.chunks(2).map(low_word));
+    let mut groups = Vec::with_capacity(digits.len());
+    while let Some(top @ 1..) = words.iter().rposition(|&word| word != 0) {
+        words.truncate(top + 1);
+        groups.push(words.iter_mut().rfold(0, |above, word| {
+            let (both, low) = (u128::from(above) << 64 | u128::from(*word), *word);
+            *word = (both / u128::from(PRINTED_BASE)) as u64;
+            low.wrapping_sub(word.wrapping_mul(PRINTED_BASE))
+        }));
+    }
+    push_word(text, words[0]);
+    for group in groups.into_iter().rev() {
+        // The added 1 in front keeps the group's leading zeros.
+        text.extend_from_slice(&itoa::Buffer::new().format(PRINTED_BASE + group).as_bytes()[1..]);
     }
 }
 
 /// Appends the numbers, with spaces between them.
+#[inline(always)]
 pub fn push_decimals<'a>(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = &'a [u32]>) {
     for digits in numbers {
         push_decimal(text, digits);
@@ -61,7 +120,8 @@ pub fn push_decimals<'a>(text: &mut Vec<u8>, numbers: impl IntoIterator<Item = &
     text.pop();
 }
 
-/// Prints a line for each record of `length` digits. `push` gets its index, on all cores.
+/// Prints a line for each record of `length` digits. `push` gets the index and the digits of a
+/// record, and is called on all cores.
 pub fn print_lines(
     out: &mut dyn Write,
     (digits, length): (&[u32], usize),
@@ -96,6 +156,7 @@ pub fn print_words(out: &mut dyn Write, words: &[u64], width: usize) -> Result<(
 
 #[cfg(test)]
 mod tests {
+    use num_bigint::BigUint;
     use proptest::prelude::*;
 
     use super::*;
@@ -108,10 +169,11 @@ mod tests {
         fn a_number_is_read_in_any_spelling_if_it_fits(
             digits in prop::collection::vec(any::<u32>(), 0..7),
             shift in 0..32u32,
-            count in 1..7usize,
+            zeros in prop_oneof![Just(0), 0..40u32],
+            count in 1..10usize,
         ) {
-            let value = BigUint::new(digits) >> shift;
-            for text in [format!("{value}"), format!("{value:070}"), format!("{value:#x}"), format!("{value:#070X}")] {
+            let value = (BigUint::new(digits) >> shift) * BigUint::from(10u8).pow(zeros);
+            for text in [format!("{value}"), format!("{value}\n"), format!("{value:070}"), format!("{value:#x}"), format!("{value:#070X}")] {
                 let read = Records::new("input", text.as_bytes()).read(Some(1), |numbers, words| {
                     parse_digits(numbers[0], count, words).map(drop).ok_or("too wide".into())
                 });

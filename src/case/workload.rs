@@ -26,7 +26,7 @@ pub trait Workload: Sync {
         ""
     }
 
-    /// Its keys. `work_group_size` and a `variant` of `tuned` come without being named.
+    /// Its keys. The harness adds `work_group_size`, and a `variant` of `tuned` if there is none.
     fn keys(&self) -> Vec<Key>;
 
     /// The problem for settings that its keys have accepted.
@@ -37,7 +37,7 @@ pub trait Workload: Sync {
         self.problem(settings)
     }
 
-    /// Whether the case is part of the matrix. An error is the config's.
+    /// Whether the case is part of the matrix. An error means that the config is wrong.
     fn admits(&self, _settings: &Settings, _tuning: &Tuning) -> Result<bool> {
         Ok(true)
     }
@@ -55,6 +55,12 @@ pub trait Workload: Sync {
     /// Solves the user's own records, and prints the results.
     fn compute(&self, _job: Job<'_>) -> Result<()> {
         Err(Error::Input(format!("`{}` takes no records", self.name())))
+    }
+
+    /// Whether `compute` is fastest on the host at any size, because moving a record to a device takes
+    /// as long as solving it. It then starts no driver, unless a device or a tuning is named.
+    fn computes_on_host(&self, _settings: &Settings) -> bool {
+        false
     }
 
     /// Known answers and edge cases, which between them reach every kernel path of the device.
@@ -102,7 +108,7 @@ pub struct Check {
 }
 
 impl Check {
-    /// With no outside answer, and under the default tuning.
+    /// Makes a check that has no known answer, and runs under the default tuning.
     pub fn new(
         name: impl Into<String>,
         problem: impl Problem + 'static,

@@ -4,6 +4,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::matrix::warn_of_unused_keys;
 use crate::{
     Engine, Error, Result,
     case::{Job, Records},
@@ -18,7 +19,7 @@ pub struct Args {
     /// One record a line [default: standard input]
     file: Option<PathBuf>,
     /// opencl, cuda, opencl:N, cuda:N or cpu, or several as one, such as cuda:0+cuda:1 [default: the
-    /// first there is of a CUDA card, an OpenCL device and cpu]
+    /// first there is of a CUDA card, an OpenCL device and cpu, or cpu where no device can be faster]
     #[arg(long, value_name = "SEL")]
     device: Option<String>,
     /// Choose a key's value
@@ -45,7 +46,9 @@ pub fn single_case(
     }
     let mut config = Config { benches: vec![bench], ..Config::default() };
     config.apply(sets)?;
-    let mut problem = config.problems()?.swap_remove(0);
+    let mut problems = config.problems()?;
+    warn_of_unused_keys(&config, &problems);
+    let mut problem = problems.swap_remove(0);
     // The default is left out, so that `fixnum` can tell that it may take the width from the input.
     if workload == "fixnum" && !takes_sizes && sets.iter().all(|set| set.key != "bits") {
         problem.settings.0.retain(|(key, _)| key != "bits");
@@ -63,8 +66,14 @@ pub fn main(args: &Args) -> Result<()> {
             Records::new(path.display().to_string(), BufReader::new(file))
         }
     };
-    let engine =
-        &args.device.as_deref().map_or_else(Engine::best, Engine::open)?.with_tuning(tuning);
+    let engine = match &args.device {
+        Some(device) => Engine::open(device),
+        None if tuning.is_default() && problem.workload.computes_on_host(&problem.settings) => {
+            Engine::open("cpu")
+        }
+        None => Engine::best(),
+    };
+    let engine = &engine?.with_tuning(tuning);
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let settings = &problem.settings;
     problem.workload.compute(Job { engine, settings, records, out: &mut out })?;

@@ -162,7 +162,7 @@ impl Tuning {
         self
     }
 
-    pub(super) fn is_default(&self) -> bool {
+    pub(crate) fn is_default(&self) -> bool {
         self.variant == DEFAULT_VARIANT && self.work_group_size.is_none() && self.keys.0.is_empty()
     }
 

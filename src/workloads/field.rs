@@ -87,6 +87,10 @@ impl Workload for FieldWorkload {
         })
     }
 
+    fn computes_on_host(&self, settings: &Settings) -> bool {
+        elementwise(settings).is_ok_and(|problem| problem.chain == 1 && !problem.op.is_slow())
+    }
+
     fn checks(&self, _: &DeviceInfo) -> Vec<Check> {
         let mut checks = Vec::new();
         for field in AnyField::all() {

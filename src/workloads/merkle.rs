@@ -1,5 +1,7 @@
 use std::{ops::Range, time::Duration};
 
+use bytemuck::bytes_of_mut;
+use data_encoding::HEXLOWER_PERMISSIVE;
 use strum::{VariantArray, VariantNames};
 
 use super::matrices::{
@@ -8,7 +10,10 @@ use super::matrices::{
 };
 use crate::{
     Block, Convention, Result,
-    case::{About, Check, CrossCheck, Job, Problem, RecordReference, Workload},
+    case::{
+        About, Check, CrossCheck, Job, Problem, RecordReference, Records, Workload,
+        records::DIGEST_DIGITS,
+    },
     device::DeviceInfo,
     ops::{
         field::Field,
@@ -33,7 +38,7 @@ impl Workload for Merkle {
             item: "merge",
             sized_kernels: "merkle_rows, merkle_level and merkle_subtrees, except on the levels that \
                             `tuned` finds too narrow to fill the device",
-            records: "a leaf a line, of 4 elements in Goldilocks and otherwise 8, or with `columns` a row a line; prints the root".into(),
+            records: "a leaf a line, of 4 elements in Goldilocks and otherwise 8, or for blake3 of 64 hex digits, or with `columns` a row a line; prints the root".into(),
             buffers: "input0 holds the leaves, or with `columns` the rows, as canonical elements. output holds the inner nodes level by level from the root. A leaf or a node has 32 bytes.",
         }
     }
@@ -65,7 +70,10 @@ impl Workload for Merkle {
     fn compute(&self, mut job: Job<'_>) -> Result<()> {
         let (hasher, columns) = (hasher(job.settings)?, job.settings.parse::<u64>("columns").ok());
         let width = columns.unwrap_or(hasher.digest_elements());
-        let digits = job.records.read(Some(width as usize), hasher.field.parser())?;
+        let digits = match (hasher.hash, columns) {
+            (Hash::Blake3, None) => read_blake3_leaves(&mut job.records, hasher),
+            _ => job.records.read(Some(width as usize), hasher.field.parser()),
+        }?;
         let rows = size_of_val(&digits[..]) as u64 / (width * hasher.field.element_bytes() as u64);
         let (inputs, output) = ([Input::copy(&digits)], Output::copy());
         let nodes = match columns {
@@ -102,6 +110,24 @@ impl Workload for Merkle {
         checks.extend(row_checks(device));
         checks
     }
+}
+
+/// A leaf is a digest's bytes in hex, as a root is printed, or the elements that have those bytes.
+fn read_blake3_leaves(records: &mut Records<'_>, hasher: Hasher) -> Result<Vec<u32>> {
+    let (width, parse_elements) = (hasher.digest_elements() as usize, hasher.field.parser());
+    records.accept_digests();
+    records.read(None, |numbers, words| match numbers {
+        [number] if number.digits().0.len() == DIGEST_DIGITS => {
+            let mut digest = [0u32; DIGEST_BYTES / size_of::<u32>()];
+            HEXLOWER_PERMISSIVE
+                .decode_mut(number.digits().0.as_bytes(), bytes_of_mut(&mut digest))
+                .map_err(|fault| fault.error.to_string())?;
+            words.extend(digest);
+            Ok(())
+        }
+        _ if numbers.len() == width => parse_elements(numbers, words),
+        _ => Err(format!("a leaf is {DIGEST_DIGITS} hex digits, or {width} numbers")),
+    })
 }
 
 /// Rows that end within a block, in each field and form. BLAKE3's have one chunk, and up to seven.

@@ -2,29 +2,50 @@
 
 use std::fmt;
 
+use super::decimal::leading_number;
+
+/// The number of hex digits in a 32-byte digest.
+pub const DIGEST_DIGITS: usize = 64;
+
 /// An integer of any size, whose digits have been checked.
 #[derive(Clone, Copy)]
 pub struct Number<'a> {
     text: &'a str,
-    digits: &'a str,
-    radix: u32,
-    /// Set where splitting the line has worked it out.
-    value: Option<u64>,
+    form: Form,
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    /// Decimal, with the value that splitting the line has worked out.
+    Short(u64),
+    Decimal,
+    /// Hex after `0x`.
+    Hex,
+    /// Hex without a prefix, which only a digest may be.
+    BareHex,
 }
 
 impl<'a> Number<'a> {
+    /// Takes a line that holds just the hex digits of a digest.
+    pub(super) fn of_digest(line: &'a str) -> Option<Self> {
+        let text = line.trim_matches([' ', '\t', '"']);
+        let is_digest =
+            text.len() == DIGEST_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_digest.then_some(Self { text, form: Form::BareHex })
+    }
+
     fn new(text: &'a str) -> Result<Self, String> {
         let hex_digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
-        // Without an early end, these loops take many bytes at a time.
+        // These loops have no early exit, so the compiler can vectorise them.
         let all = |digits: &str, test: fn(&u8) -> bool| {
             digits.bytes().fold(true, |all, b| all & test(&b))
         };
-        let (digits, radix, valid) = match hex_digits {
-            Some(digits) => (digits, 16, all(digits, u8::is_ascii_hexdigit)),
-            None => (text, 10, all(text, u8::is_ascii_digit)),
+        let (digits, form, valid) = match hex_digits {
+            Some(digits) => (digits, Form::Hex, all(digits, u8::is_ascii_hexdigit)),
+            None => (text, Form::Decimal, all(text, u8::is_ascii_digit)),
         };
         if valid && !digits.is_empty() {
-            return Ok(Self { text, digits, radix, value: None });
+            return Ok(Self { text, form });
         }
         let cause = match text.parse::<f64>() {
             Ok(value) if value < 0.0 => "is negative",
@@ -39,18 +60,26 @@ impl<'a> Number<'a> {
     }
 
     /// The digits without a prefix, and their radix.
+    #[inline]
     pub fn digits(self) -> (&'a str, u32) {
-        (self.digits, self.radix)
+        match self.form {
+            Form::Short(_) | Form::Decimal => (self.text, 10),
+            Form::Hex => (&self.text[2..], 16),
+            Form::BareHex => (self.text, 16),
+        }
     }
 
+    /// Its value, unless that is too large.
     #[inline]
     pub fn to_u64(self) -> Option<u64> {
-        self.value.or_else(|| u64::from_str_radix(self.digits, self.radix).ok())
+        let (digits, radix) = self.digits();
+        self.short_value().or_else(|| u64::from_str_radix(digits, radix).ok())
     }
 
-    /// Whether `to_u64` has its answer ready.
-    pub(crate) fn is_short(self) -> bool {
-        self.value.is_some()
+    /// Its value, if that is known already.
+    #[inline]
+    pub(crate) fn short_value(self) -> Option<u64> {
+        if let Form::Short(value) = self.form { Some(value) } else { None }
     }
 }
 
@@ -70,24 +99,22 @@ fn shorten(text: &str) -> String {
 /// Reads the text's first line in one pass, if it has only decimal `u64`s with single
 /// separators of one kind, and at most `most` of them. Returns its length with its line break.
 /// [`split`] gives the same numbers, but its searches cost more than such a line's digits.
+#[inline(always)]
 pub fn split_short<'a>(text: &'a str, most: usize, numbers: &mut Vec<Number<'a>>) -> Option<usize> {
-    let (mut start, mut value, mut separator) = (0, 0u64, None);
-    for (end, byte) in text.bytes().enumerate() {
-        if byte.is_ascii_digit() {
-            value = value.checked_mul(10)?.checked_add((byte - b'0').into())?;
-            continue;
-        }
-        let digits = text.get(start..end).filter(|_| end > start && numbers.len() < most)?;
-        numbers.push(Number { text: digits, digits, radix: 10, value: Some(value) });
-        match byte {
+    let (bytes, mut start, mut separator) = (text.as_bytes(), 0, None);
+    loop {
+        let (value, length) = leading_number(&bytes[start..])?;
+        let end = start + length;
+        let digits = text.get(start..end).filter(|_| length > 0 && numbers.len() < most)?;
+        numbers.push(Number { text: digits, form: Form::Short(value) });
+        match *bytes.get(end)? {
             b'\n' => return Some(end + 1),
-            b'\r' if text[end..].starts_with("\r\n") => return Some(end + 2),
-            b' ' | b',' | b';' | b'\t' if *separator.get_or_insert(byte) == byte => {}
-            _ => return None,
+            byte if separator == Some(byte) => {}
+            byte @ (b' ' | b',' | b';' | b'\t') if separator.is_none() => separator = Some(byte),
+            _ => return bytes[end..].starts_with(b"\r\n").then_some(end + 2),
         }
-        (start, value) = (end + 1, 0);
+        start = end + 1;
     }
-    None
 }
 
 /// A line has one kind of separator. A second kind within a field could as well be grouping the
@@ -145,7 +172,7 @@ mod tests {
             if length.is_some() {
                 split(line.trim_end(), |number| general.push(number.to_u64())).unwrap();
                 prop_assert_eq!(length, Some(line.len()));
-                prop_assert_eq!(Vec::from_iter(quick.iter().map(|number| number.value)), general);
+                prop_assert_eq!(Vec::from_iter(quick.iter().map(|number| number.short_value())), general);
             }
             prop_assert_eq!(split_short("12,0\r\n3", 2, &mut Vec::new()), Some(6));
         }

@@ -1,15 +1,17 @@
 //! The text that `compute` reads: one record of integers a line.
 
 mod columns;
+pub(super) mod decimal;
 mod fields;
 mod header;
 
 use std::io::{BufRead, Read};
 
+pub(crate) use fields::DIGEST_DIGITS;
 pub use fields::Number;
 use rayon::prelude::*;
 
-use crate::{Error, Result, error::About};
+use crate::{Error, Result, device::with_huge_pages, error::About};
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
@@ -18,22 +20,34 @@ const MAX_WIDTH: usize = 1 << 24;
 
 const SHOWN_CHARACTERS: usize = 100;
 
-/// A core reads about this much text at a time, and this many such chunks are held at once.
+/// A core reads about this much text at a time.
 const CHUNK_BYTES: usize = 64 << 10;
-const CHUNKS: usize = 64;
+
+/// The number of chunks that are read at once for each core. It is small, so that they stay in the
+/// cache.
+const CHUNKS_PER_CORE: usize = 8;
 
 /// The lines of numbers that `compute` reads.
 pub struct Records<'a> {
     name: String,
     input: Box<dyn BufRead + 'a>,
     columns: Vec<&'static str>,
-    has_secrets: bool,
+    syntax: Syntax,
     is_matrix: bool,
     /// The last title or header of a matrix.
     header: Option<String>,
 }
 
-/// Why a line is refused, and which of a text's lines that is, from 0.
+/// What the lines may hold.
+#[derive(Clone, Copy, Default)]
+struct Syntax {
+    /// The numbers of each record, if that is fixed.
+    width: Option<usize>,
+    has_secrets: bool,
+    has_digests: bool,
+}
+
+/// A refused line: its index within its chunk, its text, and the reason.
 type Fault<'a> = (u64, &'a [u8], String);
 
 impl<'a> Records<'a> {
@@ -43,7 +57,7 @@ impl<'a> Records<'a> {
             name: name.into(),
             input: Box::new(input),
             columns: Vec::new(),
-            has_secrets: false,
+            syntax: Syntax::default(),
             is_matrix: false,
             header: None,
         }
@@ -56,23 +70,31 @@ impl<'a> Records<'a> {
 
     /// Keeps the input's text out of error messages.
     pub fn mark_secret(&mut self) {
-        self.has_secrets = true;
+        self.syntax.has_secrets = true;
     }
 
-    /// Returns the words that `take` appends for each record, in order. It gets the first record
-    /// alone, and the others on all cores; its errors get the line put to them. If `width` is given,
-    /// each record must have that many numbers. An input without records is an error.
+    /// Lets a line be just the hex digits of a digest, with no `0x`. It is then a record of one number.
+    pub(crate) fn accept_digests(&mut self) {
+        self.syntax.has_digests = true;
+    }
+
+    /// Returns the words that `take` appends for each record, in order. `take` gets the first
+    /// record alone, and then the others on all cores. Its errors are reported with the line that
+    /// caused them. If `width` is given, each record must have that many numbers. An input without
+    /// records is an error.
     pub fn read<W: Copy + Send>(
         &mut self,
         width: Option<usize>,
         take: impl Fn(&[Number<'_>], &mut Vec<W>) -> Result<(), String> + Sync,
     ) -> Result<Vec<W>> {
         let (mut text, mut words, mut lines_read) = (Vec::new(), Vec::new(), 0);
-        let (mut has_record, mut has_more, has_secrets) = (false, true, self.has_secrets);
+        let (mut has_record, mut has_more) = (false, true);
+        let syntax @ Syntax { has_secrets, .. } = Syntax { width, ..self.syntax };
+        // Each chunk's words reuse the memory of an earlier chunk, which saves page faults.
+        let mut places = Vec::<Vec<W>>::new();
         let is_header = if self.is_matrix { header::is_matrix_header } else { header::is_header };
         while has_more {
-            has_more =
-                self.next_lines(&mut text, if has_record { CHUNKS * CHUNK_BYTES } else { 0 })?;
+            has_more = self.next_lines(&mut text, if has_record { batch_bytes() } else { 0 })?;
             let at_line = |lines_read: u64, (index, line, cause): Fault<'_>| {
                 let message = format!("{}, line {}: {cause}", self.name, lines_read + index + 1);
                 let line = String::from_utf8_lossy(&line[..line.len().min(SHOWN_CHARACTERS)]);
@@ -89,14 +111,16 @@ impl<'a> Records<'a> {
                 lines_read += 1;
                 continue;
             }
-            let parsed =
-                chunks(&text).into_par_iter().map(|text| parse(text, width, has_secrets, &take));
+            let chunks = chunks(&text);
+            places.resize_with(chunks.len(), Vec::new);
+            let parsed = chunks.into_par_iter().zip(&mut places);
+            let parsed = parsed.map(|(text, place)| parse(text, syntax, place, &take));
             for chunk in parsed.collect::<Vec<_>>() {
                 let chunk = chunk.map_err(|fault| at_line(lines_read, fault))?;
-                words.extend_from_slice(&chunk.words);
                 lines_read += chunk.lines;
                 has_record |= chunk.has_record;
             }
+            append(&mut words, &places);
         }
         match has_record {
             true => Ok(words),
@@ -139,7 +163,22 @@ impl<'a> Records<'a> {
     }
 }
 
-/// Cuts a text after ends of lines.
+/// The number of bytes that are read at once.
+fn batch_bytes() -> usize {
+    rayon::current_num_threads() * CHUNKS_PER_CORE * CHUNK_BYTES
+}
+
+/// Grows the list on huge pages, since mapping small ones takes as long as parsing short lines.
+fn append<W: Copy>(words: &mut Vec<W>, more: &[Vec<W>]) {
+    let length = words.len() + more.iter().map(Vec::len).sum::<usize>();
+    if length > words.capacity() {
+        let earlier = std::mem::replace(words, with_huge_pages(Vec::with_capacity(2 * length)));
+        words.extend_from_slice(&earlier);
+    }
+    more.iter().for_each(|list| words.extend_from_slice(list));
+}
+
+/// Cuts a text into chunks of whole lines.
 fn chunks(mut text: &[u8]) -> Vec<&[u8]> {
     let next = std::iter::from_fn(|| {
         let least = CHUNK_BYTES.min(text.len());
@@ -149,21 +188,25 @@ fn chunks(mut text: &[u8]) -> Vec<&[u8]> {
     next.collect()
 }
 
-struct Chunk<W> {
-    words: Vec<W>,
+struct Chunk {
     lines: u64,
     has_record: bool,
 }
 
-fn parse<W>(
-    text: &[u8],
-    width: Option<usize>,
-    has_secrets: bool,
+/// Replaces `place` with the words of the text's records.
+fn parse<'a, W>(
+    text: &'a [u8],
+    syntax: Syntax,
+    place: &mut Vec<W>,
     take: impl Fn(&[Number<'_>], &mut Vec<W>) -> Result<(), String>,
-) -> Result<Chunk<W>, Fault<'_>> {
-    let (mut chunk, mut numbers) =
-        (Chunk { words: Vec::new(), lines: 0, has_record: false }, Vec::new());
-    // Checking all lines at once is quicker. Where that fails, one of them will.
+) -> Result<Chunk, Fault<'a>> {
+    let (mut chunk, mut numbers) = (Chunk { lines: 0, has_record: false }, Vec::new());
+    // The list is moved out while it grows, since its length shares a cache line with those of
+    // other cores' lists.
+    let mut words = std::mem::take(place);
+    words.clear();
+    // Checking the whole chunk for UTF-8 is quicker than checking each line. If that fails, the
+    // lines are checked one by one to find the fault.
     let plain = str::from_utf8(text).ok().filter(|_| memchr::memchr(0, text).is_none());
     let mut start = 0;
     while start < text.len() {
@@ -176,28 +219,32 @@ fn parse<W>(
         let at_line = |cause| (chunk.lines, bytes, cause);
         if short.is_none() {
             let line = plain.map_or_else(|| decode(bytes), |plain| trimmed(&plain[start..end]));
-            split_line(line.map_err(at_line)?, width, has_secrets, &mut numbers)
-                .map_err(at_line)?;
+            split_line(line.map_err(at_line)?, syntax, &mut numbers).map_err(at_line)?;
         }
         if !numbers.is_empty() {
-            check_width(numbers.len(), width).map_err(at_line)?;
-            take(&numbers, &mut chunk.words).map_err(at_line)?;
+            check_width(numbers.len(), syntax.width).map_err(at_line)?;
+            take(&numbers, &mut words).map_err(at_line)?;
             chunk.has_record = true;
         }
         chunk.lines += 1;
         start = end;
     }
+    *place = words;
     Ok(chunk)
 }
 
 /// Replaces `numbers` with those of any line.
 fn split_line<'a>(
     line: &'a str,
-    width: Option<usize>,
-    has_secrets: bool,
+    Syntax { width, has_secrets, has_digests }: Syntax,
     numbers: &mut Vec<Number<'a>>,
 ) -> Result<(), String> {
-    // A bad field's message starts by quoting it, and quotes nothing else.
+    numbers.clear();
+    if has_digests && let Some(digest) = Number::of_digest(line) {
+        numbers.push(digest);
+        return Ok(());
+    }
+    // The message for a bad field starts by quoting it, so cutting off the quote hides the secret.
     let hide_field = |cause: String| match cause.rsplit_once('`').filter(|_| has_secrets) {
         Some((_, fault)) => format!("a field{fault}"),
         None => cause,
@@ -208,7 +255,6 @@ fn split_line<'a>(
         fields::split(line, |_| count += 1).map_err(hide_field)?;
         check_width(count, width)?;
     }
-    numbers.clear();
     fields::split(line, |number| numbers.push(number)).map_err(hide_field)
 }
 
@@ -267,7 +313,7 @@ mod tests {
 
     #[test]
     fn a_long_file_keeps_its_order_and_its_first_fault_is_named() {
-        let count = (CHUNKS * CHUNK_BYTES / 3) as u64;
+        let count = (batch_bytes() / 3) as u64;
         let mut lines = Vec::from_iter((1..=count).map(|number| format!("{number}\n")));
         assert!(read(lines.concat().as_bytes()).unwrap().concat().into_iter().eq(1..=count));
         for number in [count, count - 50_000, 20_000] {

@@ -44,15 +44,20 @@ pub trait HostField: HostElement {
     }
 }
 
+#[inline]
 pub(super) fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
-    let mut words = [0; N];
-    bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-    words
+    // A copy of a length that is known at compile time needs no call.
+    bytemuck::try_pod_read_unaligned(bytes).unwrap_or_else(|_| {
+        let mut words = [0; N];
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        words
+    })
 }
 
 impl HostElement for BaseElement {
     const LIBRARY: &str = "winter-math 0.13";
 
+    #[inline]
     fn read(bytes: &[u8]) -> Self {
         Self::new(words::<1>(bytes)[0])
     }

@@ -17,6 +17,7 @@ use crate::{
         integers::{parse_digits, print_lines, push_decimals},
         records::Number,
     },
+    device::with_huge_pages,
     ops::fixnum::{Op, Results, WIDTHS, batch::Batch, op::Role},
     runtime::Input,
 };
@@ -49,8 +50,8 @@ impl Batch {
             records.mark_secret();
         }
         let mut digits = records.read(Some(self.sharing.len()), |numbers, digits| {
-            let (start, mut place) = (digits.len(), 0);
-            // Each record lies at the narrowest width that holds it, after the place of that width.
+            let (start, mut place) = (digits.len(), widest.load(Relaxed));
+            // A record starts with the index of its width, which is at least the widest so far.
             let primes = loop {
                 digits.truncate(start);
                 digits.extend(may_widen.then_some(place as u32));
@@ -139,7 +140,7 @@ fn record_digits(columns: &[Range<usize>]) -> usize {
 
 /// Pads records of several widths to one. `columns` has each width's layout.
 fn widen(mut records: &[u32], columns: &[Vec<Range<usize>>], widest: usize) -> Vec<u32> {
-    let mut padded = Vec::with_capacity(records.len());
+    let mut padded = with_huge_pages(Vec::with_capacity(records.len()));
     while let Some((&place, rest)) = records.split_first() {
         let own = &columns[place as usize];
         for (from, to) in own.iter().zip(&columns[widest]) {
