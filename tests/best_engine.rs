@@ -3,10 +3,15 @@
 mod common;
 
 use fieldbench::{
-    DeviceMatrix, Engine, Tuning,
+    Convention, DeviceMatrix, Engine, Tuning,
     curve::{self, Fr},
     device::Inventory,
+    field::{Babybear, Babybear4},
     fixnum::{BigUint, Fixnum, Op, Operand::*, device},
+    fri,
+    lde::{self, Domain},
+    merkle::{Config, Hash},
+    trace,
 };
 
 /// Whether the call used the device, which then keeps its inputs.
@@ -59,4 +64,26 @@ fn resident_numbers_pass_between_the_host_and_the_kernels() {
     }
     let expected = digits.chunks(32).map(|number| BigUint::from_slice(number).pow(4) % &modulus);
     assert!(numbers.download().unwrap().chunks(32).map(BigUint::from_slice).eq(expected));
+}
+
+#[test]
+fn the_steps_of_a_small_proof_stay_on_the_host() {
+    let (best, cpu) = (Engine::best().unwrap(), Engine::open("cpu").unwrap());
+    let has_gpu = !best.device().is_processor;
+    let (domain, elements) = (Domain::new(Convention::Plonky3, 2), Vec::from_iter(0..8 * 3));
+    let config = Config::new(Convention::Plonky3, Hash::Blake3);
+    let prove = |engine: &Engine| {
+        let matrix = trace::Matrix { elements: &elements, columns: 3, domain };
+        let commitment = trace::commit::<Babybear>(engine, &config, &[matrix]).unwrap();
+        let extension = commitment.device_matrix(0).unwrap();
+        let combined = fri::combine::<Babybear4>(engine, extension, &[[1, 2, 3, 4]; 3]).unwrap();
+        let folded = fri::fold(engine, &combined, [5, 6, 7, 8], None).unwrap();
+        let is_on_device = engine.memory_in_use() > 0;
+        let opening = commitment.open(&[5]).unwrap();
+        (is_on_device, (commitment.root().unwrap(), opening, folded.download().unwrap()))
+    };
+    assert_eq!(prove(&best), (has_gpu, prove(&cpu).1));
+    let extend =
+        |engine: &Engine| _ = lde::extend::<Babybear>(engine, &domain, &elements, 3).unwrap();
+    assert_eq!(runs_kernels(&best, extend), has_gpu);
 }

@@ -45,6 +45,11 @@ impl Operation for Gather {
         Ok(Plan { programs: vec![Program::gather()], launches: vec![launch], ..Plan::default() })
     }
 
+    /// The host may have to copy all of the source first, which at this size is still quicker than a launch.
+    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
+        self.source_bytes <= 64 << 10
+    }
+
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
         for (place, &row) in output.chunks_mut(self.row_bytes).zip(cast_slice::<_, u64>(inputs[1]))
         {

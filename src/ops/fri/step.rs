@@ -203,6 +203,19 @@ impl Operation for Step {
         Ok(plan)
     }
 
+    /// Up to these sizes, the host finishes in less time than the kernel launches take. The limits of
+    /// inverses and quotients are about the same on 2 cores and on 16.
+    fn is_faster_on_host(&self, processor: &DeviceInfo) -> bool {
+        let (rows, scale) = (1u64 << self.log_rows, u64::from(processor.compute_units.isqrt()));
+        match self.kind {
+            Kind::Denominators => rows <= 1024,
+            Kind::Quotient { .. } => rows <= 8192,
+            Kind::Fold { .. } => rows <= 1024 * scale,
+            Kind::Combine { columns } => rows * columns <= 4096 * scale,
+            Kind::Barycentric { columns, log_used } => columns << log_used <= 8192 * scale,
+        }
+    }
+
     fn run_on_host(&self, inputs: &[&[u8]], output: &mut [u8]) -> Result<()> {
         on_extension_host!(self.extension, E => self.on_host::<E>(inputs, output));
         Ok(())

@@ -162,6 +162,11 @@ impl Operation for Lde {
         tuning_keys()
     }
 
+    /// The host extends so small a matrix in less time than the kernel launches take.
+    fn is_faster_on_host(&self, processor: &DeviceInfo) -> bool {
+        self.layout().items <= 1024 * u64::from(processor.compute_units)
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         Some(TuningClass::new(
             format!("lde {} {}", self.field, self.order),

@@ -1,6 +1,8 @@
 //! The operation that computes every inner node of a Merkle tree. In its output, the level of
 //! `width` nodes starts at index `width - 1`.
 
+use std::time::Duration;
+
 use rayon::prelude::*;
 use strum::VariantNames;
 
@@ -174,8 +176,8 @@ impl Operation for MerkleNodes {
     }
 
     /// The host finishes so few merges in less time than the kernel launches take.
-    fn is_faster_on_host(&self, _: &DeviceInfo) -> bool {
-        self.leaves <= 16
+    fn is_faster_on_host(&self, processor: &DeviceInfo) -> bool {
+        self.leaves <= 16 || is_brief(self.hasher, self.leaves - 1, processor)
     }
 
     fn tuning_class(&self) -> Option<TuningClass> {
@@ -185,6 +187,14 @@ impl Operation for MerkleNodes {
             &[("leaves", self.leaves)],
         ))
     }
+}
+
+/// Whether the host's cores hash this many blocks in less time than it takes to launch a kernel on them.
+pub(super) fn is_brief(hasher: Hasher, blocks: u64, processor: &DeviceInfo) -> bool {
+    /// A launch wakes each of the driver's threads.
+    const LAUNCH_TIME_PER_CORE: Duration = Duration::from_micros(5);
+    let cores = processor.compute_units;
+    hasher.host_cost(blocks) / cores <= LAUNCH_TIME_PER_CORE * cores
 }
 
 pub fn tuning_keys() -> Vec<Key> {

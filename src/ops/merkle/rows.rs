@@ -156,6 +156,12 @@ impl Operation for RowDigests {
         Some(Self { rows, ..self.clone() })
     }
 
+    /// So few rows would leave most of a kernel's vector lanes idle, however long they are.
+    fn is_faster_on_host(&self, processor: &DeviceInfo) -> bool {
+        self.rows <= processor.compute_units.into()
+            || nodes::is_brief(self.hasher, self.permutations(), processor)
+    }
+
     fn tuning_class(&self) -> Option<TuningClass> {
         let Hasher { field, hash, convention, .. } = self.hasher;
         Some(TuningClass::new(

@@ -81,6 +81,12 @@ impl Operation for MatrixTree {
         self.nodes.run_on_host(&[&leaves], output)
     }
 
+    fn is_faster_on_host(&self, processor: &DeviceInfo) -> bool {
+        self.extension.iter().all(|extension| extension.is_faster_on_host(processor))
+            && self.leaves.is_faster_on_host(processor)
+            && self.nodes.is_faster_on_host(processor)
+    }
+
     fn tuning_keys(&self) -> Vec<Key> {
         self.nodes.tuning_keys()
     }
