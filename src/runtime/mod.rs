@@ -8,10 +8,10 @@ mod bound_plan;
 mod buffer;
 mod columns;
 mod context;
+#[allow(unsafe_code)]
+mod custom_operation;
 mod download;
 mod engine;
-#[allow(unsafe_code)]
-mod extension;
 mod floor;
 mod gather;
 mod group;
@@ -29,6 +29,7 @@ mod slice;
 mod split;
 mod staging;
 mod steps;
+mod tuning;
 mod winners;
 
 pub(crate) use bound_plan::{BoundPlan, Prepared};
@@ -46,11 +47,12 @@ pub use operation::{Axis, Layout, Operation};
 pub use pinned::PinnedBuffer;
 pub use plan::{Arg, HostSteps, Launch, Part, Plan, Table, Work};
 pub use records::{Input, Output};
-pub use settings::{Settings, Tuning, Value};
+pub use settings::{Settings, Value};
 pub(crate) use slice::Slice;
 #[cfg(feature = "cli")]
 pub(crate) use split::count_units;
 pub use steps::Steps;
+pub use tuning::Tuning;
 pub use winners::TuningClass;
 pub(crate) use winners::Winners;
 
