@@ -91,5 +91,5 @@ fn a_card_that_no_nvrtc_fits_is_left_out_with_what_to_install() {
     let out = with_libraries((13000, "70,90"), &[134], "devices").out;
     assert!(out.contains("cuda:1") && out.contains("Card 0 is left out"), "{out}");
     let sum = with_libraries((13000, "70"), &[134], "compute fixnum --set op=add --set bits=32");
-    assert_eq!((sum.code, sum.out.trim()), (0, "3"), "{}", sum.messages);
+    assert_eq!((sum.code, sum.out.trim()), (0, "3 0"), "{}", sum.messages);
 }
