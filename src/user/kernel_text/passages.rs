@@ -12,6 +12,8 @@ pub struct Passage<'a> {
     pub parameters: Vec<&'a str>,
     /// Its tokens apart from blanks, each with its index in the file. A `#` stands for a directive.
     tokens: Vec<(usize, Token<'a>)>,
+    /// For each place, that of the matching bracket.
+    partners: Vec<Option<usize>>,
 }
 
 /// The code comes first, and then the macros.
@@ -32,13 +34,29 @@ pub fn passages<'a>(tokens: &[Token<'a>]) -> Vec<Passage<'a>> {
             let (list, body) = body.split_at(end.map_or(0, |end| end + 1));
             let parameters = list.iter().filter(|(_, token)| token.kind == Kind::Word);
             let parameters = parameters.map(|(_, token)| token.text).collect();
-            passages.push(Passage { name: Some(name.text), parameters, tokens: body.into() });
+            let (name, tokens) = (Some(name.text), body.into());
+            passages.push(Passage { name, parameters, tokens, ..Passage::default() });
         }
     }
+    passages.iter_mut().for_each(Passage::match_brackets);
     passages
 }
 
 impl<'a> Passage<'a> {
+    fn match_brackets(&mut self) {
+        let mut open = Vec::new();
+        self.partners = vec![None; self.tokens.len()];
+        for at in self.places() {
+            match nesting(self.text(at)) {
+                1 => open.push(at),
+                -1 if let Some(start) = open.pop() => {
+                    (self.partners[start], self.partners[at]) = (Some(at), Some(start));
+                }
+                _ => {}
+            }
+        }
+    }
+
     pub fn places(&self) -> Range<usize> {
         0..self.tokens.len()
     }
@@ -63,16 +81,7 @@ impl<'a> Passage<'a> {
 
     /// The place of the bracket that matches the one at `at`.
     pub fn partner(&self, at: usize) -> Option<usize> {
-        let mut depth = 0;
-        let is_balanced = |&place: &usize| {
-            depth += nesting(self.text(place));
-            depth == 0
-        };
-        match nesting(self.text(at)) {
-            1 => (at..self.tokens.len()).find(is_balanced),
-            -1 => (0..=at).rev().find(is_balanced),
-            _ => None,
-        }
+        *self.partners.get(at)?
     }
 
     /// The items of a list that starts at `first`, and ends with a `;` or a closing bracket.
