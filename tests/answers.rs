@@ -35,6 +35,10 @@ fn a_run_ends_with_the_winner_or_the_tie_that_compare_finds() {
     let ranking: Value =
         serde_json::from_str(&bench.fieldbench("compare out --by T --format json").out).unwrap();
     assert_eq!(ranking["rankings"][0]["tie"], true);
+
+    let (short, _) = bench.run(&timed("defines = { T = [1000, 6000] }"), "--set max_samples=3");
+    assert_contains(short.out.lines().last().unwrap(), "too few samples");
+    assert!(!tied.out.contains("too few samples"), "{}", tied.out);
 }
 
 #[test]

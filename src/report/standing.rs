@@ -149,6 +149,10 @@ impl<'a> Standing<'a> {
                 format!("tie at {best} between {}", listed(names, "and"))
             }
         };
+        let lacks_samples = |place: &&Place<'_>| place.ratio.high.is_infinite();
+        if leaders.len() > 1 && leaders.iter().any(lacks_samples) {
+            text += ", with too few samples to tell them apart";
+        }
         let beaten = Vec::from_iter(self.0.iter().filter(|place| !place.leads()));
         if let [next, .., worst] | [next @ worst] = beaten[..] {
             text += &format!("; the runner-up ({}) takes {}", name(next), next.ratio.margin());
