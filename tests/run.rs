@@ -15,8 +15,8 @@ use hdrhistogram::{
 };
 use tempfile::tempdir;
 
-const SMALL: &str =
-    "run --set workload=merkle --set variant=tuned --set leaves=16 --set max_samples=30";
+const SMALL: &str = "run --set workload=merkle --set variant=tuned --set leaves=16 \
+    --set min_samples=30 --set max_samples=30";
 
 #[test]
 fn the_csv_the_histograms_and_the_samples_agree() {
